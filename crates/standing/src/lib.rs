@@ -1,0 +1,1 @@
+//! Weight, reputation, rapport, trust and merit.
