@@ -1,1 +1,72 @@
-//! What every part of a hive agrees on.
+//! What every part of a hive agrees on: types, signed envelopes, the codec, and certificates with their offline check.
+//!
+//! Nothing here reads a clock, a socket or a disk. People and programs exchange these types as JSON; nodes exchange
+//! and store them through [`codec`].
+
+mod actor;
+pub mod api;
+mod ballot;
+mod certificate;
+mod checkpoint;
+pub mod codec;
+mod command;
+mod digest;
+mod envelope;
+mod event;
+pub mod evidence;
+mod fixed;
+mod hex;
+mod keys;
+pub mod kv;
+pub mod limits;
+mod membership;
+pub mod merkle;
+mod name;
+mod network;
+mod policy;
+mod refusal;
+mod signed_read;
+mod statement;
+mod submission;
+#[cfg(test)]
+mod testing;
+mod time;
+mod verdict;
+
+pub use actor::{Actor, Grant, Role, Token, ValidatorKind, ValidatorProfile};
+pub use ballot::{Answer, Assignment, Ballot, LoggedBallot, Task, Vote};
+pub use certificate::{Certificate, CertificateError, Proven, Verifier};
+pub use checkpoint::{Certified, Checkpoint, Endorsement, OrderedBlock, QuorumError};
+pub use command::{Change, Command, PhaseId};
+pub use digest::{Digest, Hasher};
+pub use envelope::{Contents, Dsse, Envelope, EnvelopeError};
+pub use event::{Event, Happening};
+pub use fixed::{Fraction, Weight};
+pub use keys::{PublicKey, SecretKey, Signature};
+pub use membership::{Member, Membership};
+pub use name::Name;
+pub use network::{Genesis, Network, NetworkError, parse_versioned};
+pub use policy::Policy;
+pub use refusal::{Invalid, Refusal, RefusalCode, from_json};
+pub use signed_read::SignedRead;
+pub use statement::{Claim, Statement, normalise};
+pub use submission::Submission;
+pub use time::Timestamp;
+pub use verdict::{Doubt, Mode, Stakes, Status, Verdict};
+
+/// The version of every stored and exchanged format. Anything newer is refused.
+pub const FORMAT: u32 = 1;
+
+/// The newest version of the ledger's rules that this build can execute.
+pub const RULES: u32 = 1;
+
+/// Refuses data that a later release wrote.
+pub fn check_format(what: &str, format: u32) -> Result<(), Invalid> {
+    match format {
+        1..=FORMAT => Ok(()),
+        0 => Err(Invalid::new(format!("{what} has format 0, which no release wrote"))),
+        _ => Err(Invalid::new(format!(
+            "{what} has format {format}, and this build reads up to format {FORMAT}: upgrade credence"
+        ))),
+    }
+}

@@ -1,0 +1,202 @@
+//! The JSON bodies of the HTTP API.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::evidence::Evidence;
+use crate::{
+    Assignment, Ballot, Certificate, Change, Claim, Digest, Event, Fraction, Membership, Mode, Name, Policy, Refusal,
+    RefusalCode, Stakes, Statement, Status, Timestamp, Verdict,
+};
+
+/// A belief as the hive holds it, under a certified checkpoint.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Belief {
+    pub id: Digest,
+    /// `None` once forgotten.
+    pub content: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim: Option<Claim>,
+    pub status: Status,
+    /// `None` until somebody could judge.
+    pub confidence: Option<Fraction>,
+    pub scope: Name,
+    pub domain: Name,
+    pub context: BTreeMap<Name, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub valid_from: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub valid_until: Option<Timestamp>,
+    pub sponsors: Vec<Sponsor>,
+    /// The latest round's result.
+    pub verdict: Option<Verdict>,
+    /// Ballots of that round that came after its verdict.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub late_ballots: Vec<Ballot>,
+    /// A round that has not ended. Until it does, an earlier verdict stands.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub open_round: Option<OpenRound>,
+    /// When the back-off ends, and a recheck can open a new round.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recheck_after: Option<Timestamp>,
+    /// Contradicted beliefs with the same text, in a context that overlaps this confirmed one's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub disputed_by: Vec<Digest>,
+    /// Present when asked for with `certificate=true`, once there is a verdict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificate: Option<Box<Certificate>>,
+}
+
+impl Belief {
+    pub fn statement(&self) -> Option<Statement> {
+        Some(Statement {
+            content: self.content.clone()?,
+            claim: self.claim.clone(),
+            scope: self.scope.clone(),
+            context: self.context.clone(),
+            valid_from: self.valid_from,
+            valid_until: self.valid_until,
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sponsor {
+    pub agent: Name,
+    pub confidence: Fraction,
+    pub shareable: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<Name>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenRound {
+    pub round: u32,
+    pub mode: Mode,
+    pub stakes: Stakes,
+    /// Empty while the round waits for validators to have room.
+    pub seats: Vec<Name>,
+}
+
+/// The 202 answer: the wait ran out before the verdict.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pending {
+    pub id: Digest,
+    /// Always `pending`.
+    pub status: Status,
+    /// Whether a certified checkpoint holds the request. If not, it may still be lost: send it again.
+    pub ordered: bool,
+}
+
+/// The answer to `POST /v1/envelopes`: 200 once certified, or 202 with no receipts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    pub envelope: Digest,
+    pub ordered: bool,
+    /// One for each command, in order.
+    pub receipts: Vec<Receipt>,
+}
+
+/// What became of one command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "result", rename_all = "kebab-case")]
+pub enum Receipt {
+    Done,
+    /// A belief was accepted. `open` says whether a round is now judging it.
+    Submitted {
+        id: Digest,
+        open: bool,
+    },
+    /// An approval was counted. The change took effect if `missing` is 0.
+    Approved {
+        proposal: Digest,
+        missing: u32,
+    },
+    Refused(Refusal),
+}
+
+/// An entry of the log, as `GET /v1/events` and a belief's history give it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// Its place in the log, the same on every node: the cursor to resume after.
+    pub index: u64,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+/// A belief's latest events, oldest first. If the first has a `previous`, pass its `index` as `before` for more.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    pub events: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Inbox {
+    pub validator: Name,
+    pub assignments: Vec<Assignment>,
+}
+
+/// `GET /v1/status`. The log's figures are those of the latest certified checkpoint.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NodeStatus {
+    pub node: Name,
+    pub version: String,
+    pub hive: Digest,
+    pub epoch: u64,
+    pub height: u64,
+    pub log_size: u64,
+    pub log_root: Digest,
+    pub view: u64,
+    pub primary: Name,
+    /// How many other members it has heard from lately.
+    pub peers: usize,
+    /// Their certified heights.
+    pub peer_heights: BTreeMap<Name, u64>,
+    pub catching_up: bool,
+    /// Whether it is a member that can get a request ordered now.
+    pub ready: bool,
+    pub verdicts: u64,
+    pub open_rounds: u64,
+    /// The node's clock.
+    pub time: Timestamp,
+    /// The process's resident memory.
+    pub memory_bytes: u64,
+}
+
+/// `GET /v1/hive`: what the admins have settled, and what nodes are proven to have done.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hive {
+    pub membership: Membership,
+    pub policy: Policy,
+    pub equivocations: Vec<Equivocation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Equivocation {
+    pub node: Name,
+    pub recorded_at: Timestamp,
+    pub evidence: Evidence,
+}
+
+/// A change that waits for more admins, from `GET /v1/proposals`. Approve it by sending its `key` and `change`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proposal {
+    pub id: Digest,
+    pub key: Name,
+    pub change: Change,
+    pub approved_by: Vec<Name>,
+    pub expires: Timestamp,
+}
+
+/// An error, as RFC 9457 has it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    pub title: String,
+    pub status: u16,
+    /// The cause and the fix.
+    pub detail: String,
+    pub code: RefusalCode,
+}

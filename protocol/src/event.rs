@@ -1,0 +1,84 @@
+//! The leaves of the Merkle log. They hold hashes of free text, never the text.
+
+use serde::{Deserialize, Serialize};
+
+use crate::evidence::Evidence;
+use crate::{Actor, Change, Digest, Fraction, LoggedBallot, Name, RefusalCode, Role, Status, Timestamp, Verdict};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    #[serde(flatten)]
+    pub what: Happening,
+    pub time: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub belief: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Name>,
+    /// The index of the belief's event before this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+pub enum Happening {
+    /// An agent became a sponsor, changed what it claims, or opened a round.
+    Submitted {
+        sponsor: Name,
+        confidence: Fraction,
+        /// Covers the sponsor's tags and evidence.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        attachments: Option<Digest>,
+        /// The round that this opened.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        round: Option<u32>,
+    },
+    Verdict(Verdict<LoggedBallot>),
+    /// A ballot that was ordered after its round's verdict.
+    LateBallot {
+        round: u32,
+        ballot: LoggedBallot,
+    },
+    Forgotten,
+    /// An admin agreed to a change that needs more approvals.
+    Approved {
+        proposal: Digest,
+        admin: Name,
+    },
+    Changed {
+        proposal: Digest,
+        admins: Vec<Name>,
+        change: Box<Change>,
+    },
+    /// A node is proven to have signed two conflicting messages.
+    Equivocation {
+        node: Name,
+        evidence: Box<Evidence>,
+    },
+    /// Commands of one envelope were refused: each by its position, or the whole envelope if it has none.
+    Refused {
+        envelope: Digest,
+        signer: Option<Name>,
+        refusals: Vec<(Option<u32>, RefusalCode)>,
+    },
+}
+
+impl Event {
+    /// The status that this event gave its belief.
+    pub fn status(&self) -> Option<Status> {
+        match &self.what {
+            Happening::Verdict(verdict) => Some(verdict.status),
+            _ => None,
+        }
+    }
+
+    /// A belief's events go to those who hold its scope. The hive's own go to admins, since they name scopes.
+    pub fn is_visible_to(&self, actor: &Actor) -> bool {
+        match (&self.scope, &self.what) {
+            (Some(scope), _) => actor.scopes.covers(scope),
+            (None, Happening::Equivocation { .. }) => true,
+            (None, Happening::Refused { signer: Some(signer), .. }) if *signer == actor.name => true,
+            (None, _) => actor.is(Role::Admin),
+        }
+    }
+}

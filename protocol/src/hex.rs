@@ -1,0 +1,61 @@
+//! Fixed-length byte strings: lower-case hex for people, raw bytes in the codec.
+
+/// Defines a newtype over `[u8; $length]` with its text and serde forms.
+macro_rules! hex_bytes {
+    ($(#[$doc:meta])* $name:ident, $length:literal, $what:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub [u8; $length]);
+
+        impl AsRef<[u8]> for $name {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(const_hex::Buffer::<$length>::new().format(&self.0))
+            }
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(f, "{self:.12}")
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::Invalid;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                const_hex::decode_to_array(text)
+                    .map(Self)
+                    .map_err(|_| $crate::Invalid::new(format!("{} is {} hexadecimal digits", $what, 2 * $length)))
+            }
+        }
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                if serializer.is_human_readable() {
+                    serializer.serialize_str(const_hex::Buffer::<$length>::new().format(&self.0))
+                } else {
+                    serializer.serialize_bytes(&self.0)
+                }
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                if deserializer.is_human_readable() {
+                    $crate::name::parse_text(deserializer, $what)
+                } else {
+                    let bytes = <&[u8]>::deserialize(deserializer)?;
+                    bytes.try_into().map(Self).map_err(serde::de::Error::custom)
+                }
+            }
+        }
+    };
+}
+
+pub(crate) use hex_bytes;

@@ -1,0 +1,189 @@
+//! The ordered key-value store that the replica and the ledger see. The node backs it with RocksDB, the simulator
+//! with [`Memory`].
+
+use std::collections::BTreeMap;
+use std::ops::{Bound, ControlFlow};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::codec;
+
+/// Called with each key and value of a scan, in key order.
+pub type Visit<'a> = dyn FnMut(&[u8], &[u8]) -> ControlFlow<()> + 'a;
+
+pub trait View {
+    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError>;
+
+    /// Visits the keys in `from..to` until `visit` breaks.
+    fn scan(&self, from: &[u8], to: &[u8], visit: &mut Visit<'_>) -> Result<(), StoreError>;
+}
+
+/// Reads and decodes one value.
+pub fn load<T: DeserializeOwned>(view: &(impl View + ?Sized), key: &[u8]) -> Result<Option<T>, StoreError> {
+    Ok(view.get(key)?.map(|bytes| codec::decode(&bytes)).transpose()?)
+}
+
+/// Reads and decodes the first `limit` values in `from..to`, with their keys.
+pub fn load_range<T: DeserializeOwned>(
+    view: &(impl View + ?Sized),
+    from: &[u8],
+    to: &[u8],
+    limit: usize,
+) -> Result<Vec<(Vec<u8>, T)>, StoreError> {
+    let mut found = Vec::new();
+    view.scan(from, to, &mut |key, value| {
+        found.push(codec::decode(value).map(|value| (key.to_vec(), value)));
+        if found.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    Ok(found.into_iter().take(limit).collect::<Result<_, _>>()?)
+}
+
+/// The store failed or is damaged. A node stops on it: going on could sign a wrong state.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(pub String);
+
+impl From<codec::DecodeError> for StoreError {
+    fn from(error: codec::DecodeError) -> Self {
+        Self(format!("a stored value is damaged: {error}"))
+    }
+}
+
+/// Changes that are applied atomically. The last one made to a key wins.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Writes(BTreeMap<Vec<u8>, Option<Vec<u8>>>);
+
+impl Writes {
+    pub fn put(&mut self, key: impl Into<Vec<u8>>, value: Vec<u8>) {
+        self.0.insert(key.into(), Some(value));
+    }
+
+    /// Encodes and puts one value.
+    pub fn store<T: Serialize + ?Sized>(&mut self, key: impl Into<Vec<u8>>, value: &T) {
+        self.put(key, codec::encode(value));
+    }
+
+    pub fn delete(&mut self, key: impl Into<Vec<u8>>) {
+        self.0.insert(key.into(), None);
+    }
+
+    /// Adds changes made after these.
+    pub fn extend(&mut self, later: Self) {
+        if self.0.is_empty() {
+            *self = later;
+        } else {
+            self.0.extend(later.0);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Each key in order, with its new value, or `None` if it is deleted.
+    pub fn iter(&self) -> impl Iterator<Item = (&[u8], Option<&[u8]>)> {
+        self.0.iter().map(|(key, value)| (key.as_slice(), value.as_deref()))
+    }
+}
+
+/// A store as it will be once `writes` are applied.
+pub struct Overlay<'a> {
+    pub base: &'a dyn View,
+    pub writes: &'a Writes,
+}
+
+impl View for Overlay<'_> {
+    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
+        self.writes.0.get(key).map_or_else(|| self.base.get(key), |value| Ok(value.clone()))
+    }
+
+    fn scan(&self, from: &[u8], to: &[u8], visit: &mut Visit<'_>) -> Result<(), StoreError> {
+        let mut changes = between(&self.writes.0, from, to).peekable();
+        let mut flow = ControlFlow::Continue(());
+        self.base.scan(from, to, &mut |key, value| {
+            let mut replaced = false;
+            while let Some((changed, new)) = changes.next_if(|(changed, _)| changed.as_slice() <= key) {
+                replaced = changed == key;
+                if let Some(new) = new {
+                    flow = visit(changed, new);
+                    flow?;
+                }
+            }
+            if !replaced {
+                flow = visit(key, value);
+            }
+            flow
+        })?;
+        if flow.is_continue() {
+            let _ = changes.try_for_each(|(key, new)| new.as_ref().map_or(flow, |new| visit(key, new)));
+        }
+        Ok(())
+    }
+}
+
+/// A store in memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Memory(BTreeMap<Vec<u8>, Vec<u8>>);
+
+impl Memory {
+    pub fn apply(&mut self, writes: &Writes) {
+        for (key, value) in writes.iter() {
+            match value {
+                Some(value) => self.0.insert(key.to_vec(), value.to_vec()),
+                None => self.0.remove(key),
+            };
+        }
+    }
+}
+
+impl View for Memory {
+    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
+        Ok(self.0.get(key).cloned())
+    }
+
+    fn scan(&self, from: &[u8], to: &[u8], visit: &mut Visit<'_>) -> Result<(), StoreError> {
+        let _ = between(&self.0, from, to).try_for_each(|(key, value)| visit(key, value));
+        Ok(())
+    }
+}
+
+fn between<'a, V>(
+    map: &'a BTreeMap<Vec<u8>, V>,
+    from: &[u8],
+    to: &[u8],
+) -> std::collections::btree_map::Range<'a, Vec<u8>, V> {
+    map.range::<[u8], _>((Bound::Included(from), Bound::Excluded(to.max(from))))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn writes(changes: &[(u8, Option<u8>)]) -> Writes {
+        Writes(changes.iter().map(|(key, value)| (vec![*key], value.map(|value| vec![value]))).collect())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #[test]
+        fn an_overlay_reads_like_the_applied_writes(
+            old in prop::collection::vec((0..12u8, any::<Option<u8>>()), 0..12),
+            new in prop::collection::vec((0..12u8, any::<Option<u8>>()), 0..12),
+            (from, to, limit) in (0..12u8, 0..13u8, 0..12usize),
+        ) {
+            let mut base = Memory::default();
+            base.apply(&writes(&old));
+            let mut applied = base.clone();
+            applied.apply(&writes(&new));
+            let overlay = Overlay { base: &base, writes: &writes(&new) };
+            prop_assert_eq!(overlay.get(&[from])?, applied.get(&[from])?);
+            prop_assert_eq!(
+                load_range::<u8>(&overlay, &[from], &[to], limit)?,
+                load_range::<u8>(&applied, &[from], &[to], limit)?
+            );
+        }
+    }
+}

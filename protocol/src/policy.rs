@@ -1,0 +1,63 @@
+//! The numbers that a hive's admins choose.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Invalid, limits};
+
+/// Only whole numbers, so that a genesis hashes the same after any JSON tool has rewritten it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Policy {
+    /// f: how many faulty owners the hive tolerates, across all roles.
+    pub faults: u32,
+    /// How many distinct owners must agree to an outcome, or to a change of members, privileged actors or policy.
+    pub approvals: u32,
+    /// How long a phase of a round waits for its seats.
+    pub deadline_seconds: u32,
+    /// How long a round waits for ballots that can no longer change its winner.
+    pub grace_millis: u32,
+    /// The wait before a belief's second round. It doubles with each round, up to `backoff_most_seconds`.
+    pub backoff_seconds: u32,
+    pub backoff_most_seconds: u32,
+    pub open_rounds: u32,
+    pub open_rounds_per_agent: u32,
+    /// The least ordered data between automatic snapshots.
+    pub snapshot_mebibytes: u32,
+}
+
+impl Policy {
+    /// The defaults for a hive of `nodes` nodes.
+    pub fn for_nodes(nodes: usize) -> Self {
+        let faults = (nodes.saturating_sub(1) / 3) as u32;
+        Self {
+            faults,
+            approvals: faults + 1,
+            deadline_seconds: 30,
+            grace_millis: 250,
+            backoff_seconds: 60,
+            backoff_most_seconds: 86_400,
+            open_rounds: 32_768,
+            open_rounds_per_agent: 4096,
+            snapshot_mebibytes: 1024,
+        }
+    }
+
+    pub fn check(&self) -> Result<(), Invalid> {
+        let ranges = [
+            ("faults", self.faults, 0..=(limits::NODES as u32 - 1) / 3),
+            ("approvals", self.approvals, 1..=limits::NODES as u32),
+            ("deadline_seconds", self.deadline_seconds, 1..=limits::DEADLINE_SECONDS),
+            ("grace_millis", self.grace_millis, 0..=60_000),
+            ("backoff_seconds", self.backoff_seconds, 1..=self.backoff_most_seconds.max(1)),
+            ("backoff_most_seconds", self.backoff_most_seconds, 1..=30 * 86_400),
+            ("open_rounds", self.open_rounds, 1..=1 << 20),
+            ("open_rounds_per_agent", self.open_rounds_per_agent, 1..=self.open_rounds.max(1)),
+            ("snapshot_mebibytes", self.snapshot_mebibytes, 1..=1 << 20),
+        ];
+        ranges.into_iter().try_for_each(|(field, value, range)| {
+            Invalid::unless(range.contains(&value), || {
+                format!("the policy's {field} is {value}: it must be from {} to {}", range.start(), range.end())
+            })
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! How a round ends.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Ballot, Fraction, LoggedBallot, Name, Timestamp};
+
+/// A round's result, with all that is needed to recompute it. `B` is [`LoggedBallot`] in the log.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdict<B = Ballot> {
+    /// Which of this belief's rounds, from 1.
+    pub round: u32,
+    /// `confirmed`, `contradicted` or `inconclusive`.
+    pub status: Status,
+    /// Why it is inconclusive.
+    pub reason: Option<Doubt>,
+    /// The belief's confidence after this round; `None` when nobody could judge.
+    pub confidence: Option<Fraction>,
+    pub mode: Mode,
+    pub stakes: Stakes,
+    pub threshold: Fraction,
+    /// Confirming weight over confirming plus contradicting weight. It is a share, not a probability.
+    pub support: Option<Fraction>,
+    pub f: u32,
+    pub seats_wanted: u32,
+    pub seats: u32,
+    /// In `pbft` mode these are the second ballots, if the round got that far.
+    pub ballots: Vec<B>,
+    /// The first ballots of a round that had two.
+    pub first_ballots: Vec<B>,
+    /// Seats that have no ballot in `ballots`.
+    pub absent: Vec<Name>,
+    pub decided_at: Timestamp,
+}
+
+impl Verdict {
+    pub fn logged(&self) -> Verdict<LoggedBallot> {
+        Verdict {
+            round: self.round,
+            status: self.status,
+            reason: self.reason,
+            confidence: self.confidence,
+            mode: self.mode,
+            stakes: self.stakes,
+            threshold: self.threshold,
+            support: self.support,
+            f: self.f,
+            seats_wanted: self.seats_wanted,
+            seats: self.seats,
+            ballots: self.ballots.iter().map(Ballot::logged).collect(),
+            first_ballots: self.first_ballots.iter().map(Ballot::logged).collect(),
+            absent: self.absent.clone(),
+            decided_at: self.decided_at,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Pending,
+    Confirmed,
+    Contradicted,
+    Inconclusive,
+    Rejected,
+    Stale,
+    Superseded,
+    Retracted,
+}
+
+/// Why neither side won.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Doubt {
+    /// Too few validators knew.
+    Unknown,
+    /// They disagreed.
+    Split,
+    /// Seats that could have decided it did not answer.
+    Silent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    Majority,
+    Quorum,
+    Pbft,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stakes {
+    Low,
+    Medium,
+    High,
+    Critical,
+}
+
+crate::words!(Status, Doubt, Mode, Stakes);
