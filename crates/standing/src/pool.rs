@@ -1,0 +1,148 @@
+//! The million units whose shares route work to validators.
+
+use credence_protocol::standing::Points;
+use serde::{Deserialize, Serialize};
+
+use crate::{Merit, math};
+
+pub const POOL_UNITS: u32 = 1_000_000;
+const ELIGIBLE: Points = Points::whole(30);
+const TEMPERATURE: i64 = 12;
+const SMALLEST_MOVE: u64 = POOL_UNITS as u64 / 20;
+const LARGEST_MOVE: u64 = POOL_UNITS as u64 / 4;
+const SEASONS_OF_REST: u8 = 3;
+
+/// Every list of validators here is in order of registration, with `None` for one that has left.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pool {
+    units: Vec<u32>,
+    /// Whether scores set the shares. Until somebody is eligible, all share equally.
+    by_score: bool,
+    resting: u8,
+}
+
+impl Pool {
+    pub fn units(&self, validator: usize) -> u32 {
+        self.units.get(validator).copied().unwrap_or(0)
+    }
+
+    /// Moves towards the shares that scores call for, as a season ends.
+    pub fn close_season(&mut self, validators: &[Option<&Merit>]) {
+        if self.repair(validators) {
+            return;
+        }
+        if self.resting > 0 {
+            self.resting -= 1;
+            return;
+        }
+        let target = target(validators);
+        let pairs = || self.units.iter().zip(&target).map(|(held, due)| (u64::from(*held), u64::from(*due)));
+        let shift: u64 = pairs().map(|(held, due)| due.saturating_sub(held)).sum();
+        if shift >= SMALLEST_MOVE {
+            let moved = shift.min(LARGEST_MOVE);
+            let given = apportion(moved, &pairs().map(|(held, due)| held.saturating_sub(due)).collect::<Vec<_>>());
+            let taken = apportion(moved, &pairs().map(|(held, due)| due.saturating_sub(held)).collect::<Vec<_>>());
+            for ((units, given), taken) in self.units.iter_mut().zip(given).zip(taken) {
+                *units = *units - given + taken;
+            }
+            self.resting = SEASONS_OF_REST;
+        }
+    }
+
+    /// Routes the whole pool afresh if scores did not set it, or a holder may no longer hold. Says whether it did.
+    pub fn repair(&mut self, validators: &[Option<&Merit>]) -> bool {
+        self.units.resize(validators.len(), 0);
+        let sound =
+            self.by_score && self.units.iter().zip(validators).all(|(units, merit)| *units == 0 || is_eligible(*merit));
+        if !sound {
+            *self =
+                Self { units: target(validators), by_score: validators.iter().copied().any(is_eligible), resting: 0 };
+        }
+        !sound
+    }
+}
+
+fn is_eligible(merit: Option<&Merit>) -> bool {
+    merit.is_some_and(|merit| !merit.is_barred() && merit.score() >= ELIGIBLE)
+}
+
+fn target(validators: &[Option<&Merit>]) -> Vec<u32> {
+    let score = |merit: &Option<&Merit>| merit.filter(|_| is_eligible(*merit)).map(|merit| i64::from(merit.score().0));
+    let best = validators.iter().filter_map(score).max();
+    let claims = validators.iter().map(|merit| match best {
+        Some(best) => score(merit).map_or(0, |score| math::exp_negative((best - score) / TEMPERATURE) as u64),
+        None => merit.is_some_and(|merit| !merit.is_barred()).into(),
+    });
+    apportion(POOL_UNITS.into(), &claims.collect::<Vec<_>>())
+}
+
+/// Splits `units` in proportion to `claims`, by largest remainder, with ties to the earlier.
+fn apportion(units: u64, claims: &[u64]) -> Vec<u32> {
+    let total: u64 = claims.iter().sum();
+    if total == 0 {
+        return vec![0; claims.len()];
+    }
+    let mut shares: Vec<u32> = claims.iter().map(|claim| (units * claim / total) as u32).collect();
+    let mut order: Vec<usize> = (0..claims.len()).collect();
+    order.sort_by_key(|&n| std::cmp::Reverse(units * claims[n] % total));
+    let left = units - u64::from(shares.iter().sum::<u32>());
+    for n in order.into_iter().take(left as usize) {
+        shares[n] += 1;
+    }
+    shares
+}
+
+#[cfg(test)]
+mod tests {
+    use credence_protocol::standing::Violation;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn season(pool: &mut Pool, scores: &[i32]) -> Vec<u32> {
+        let merits: Vec<_> = scores.iter().map(|score| Merit::scoring(Points::whole(*score))).collect();
+        pool.close_season(&merits.iter().map(Some).collect::<Vec<_>>());
+        pool.units.clone()
+    }
+
+    #[test]
+    fn the_eligible_share_by_softmax_or_else_all_equally() {
+        let pool = &mut Pool::default();
+        assert_eq!(season(pool, &[20, 29, 0]), [333_334, 333_333, 333_333]);
+        assert_eq!(season(pool, &[42, 30, 29]), [731_059, 268_941, 0]);
+    }
+
+    #[test]
+    fn small_shifts_are_ignored_and_large_ones_go_a_quarter_at_a_time() {
+        let pool = &mut Pool::default();
+        assert_eq!([[50, 50], [52, 50]].map(|scores| season(pool, &scores)[0]), [500_000; 2]);
+        let held = [(); 5].map(|()| season(pool, &[100, 30])[0]);
+        assert_eq!(held, [750_000, 750_000, 750_000, 750_000, 997_081]);
+        assert_eq!(season(pool, &[29, 30]), [0, POOL_UNITS], "a holder that is not eligible ends the rest");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn the_pool_is_conserved_to_the_unit(
+            seasons in prop::collection::vec(prop::collection::vec((25_000_000..=100_000_000, 0..40u8), 12), 1..30),
+        ) {
+            let mut pool = Pool::default();
+            for (number, season) in seasons.iter().enumerate() {
+                let merits: Vec<_> = season.iter().take(3 + number).map(|&(score, fate)| {
+                    let mut merit = Merit::scoring(Points(score));
+                    if fate == 0 {
+                        merit.violate(Violation::Fatal);
+                    }
+                    (fate != 1).then_some(merit)
+                }).collect();
+                let merits: Vec<_> = merits.iter().map(Option::as_ref).collect();
+                pool.close_season(&merits);
+                let may_hold = |merit: &Option<&Merit>| merit.is_some_and(|merit| !merit.is_barred());
+                let due = if merits.iter().any(may_hold) { POOL_UNITS } else { 0 };
+                prop_assert_eq!(pool.units.iter().sum::<u32>(), due);
+                prop_assert!(pool.units.iter().zip(&merits).all(|(units, merit)| *units == 0 || may_hold(merit)));
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! An actor's overall score, over all domains.
+
+use credence_protocol::standing::ReputationReport;
+use credence_protocol::{Fraction, Stakes};
+use serde::{Deserialize, Serialize};
+
+use crate::math::{self, ONE};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reputation {
+    checked: u64,
+    right: u64,
+    /// The sum, in millionths, of 1 - |confidence - (1 if right, else 0)|.
+    closeness: u64,
+    reliability: Fraction,
+}
+
+impl Default for Reputation {
+    fn default() -> Self {
+        Self { checked: 0, right: 0, closeness: 0, reliability: Fraction::HALF }
+    }
+}
+
+impl Reputation {
+    /// 0.4 accuracy + 0.3 calibration + 0.3 reliability.
+    pub fn score(&self) -> Fraction {
+        self.report().score
+    }
+
+    pub fn report(&self) -> ReputationReport {
+        let Self { checked, right, closeness, reliability } = *self;
+        let accuracy = math::steadied_mean(right * ONE as u64, checked, Fraction::HALF);
+        let calibration = math::steadied_mean(closeness, checked, Fraction::HALF);
+        let [a, c, r] = [accuracy, calibration, reliability].map(math::millionths);
+        let score = math::fraction((4 * a + 3 * c + 3 * r) / 10);
+        ReputationReport { score, accuracy, calibration, reliability, checked, right }
+    }
+
+    /// Counts a belief or a ballot that an outcome checked.
+    pub(crate) fn observe(&mut self, right: bool, confidence: Fraction) {
+        self.checked += 1;
+        self.right += u64::from(right);
+        self.closeness += closeness(right, confidence);
+    }
+
+    /// Turns an earlier observation into its opposite.
+    pub(crate) fn reverse(&mut self, now_right: bool, confidence: Fraction) {
+        self.right = self.right + u64::from(now_right) - u64::from(!now_right);
+        self.closeness = self.closeness + closeness(now_right, confidence) - closeness(!now_right, confidence);
+    }
+
+    /// Moves reliability for a checked ballot, having taken back the move `undone`. Returns the move made.
+    pub(crate) fn step(&mut self, right: bool, stakes: Stakes, undone: i64) -> i64 {
+        let before = math::fraction(math::millionths(self.reliability) - undone);
+        self.reliability = stepped(before, right, stakes);
+        math::millionths(self.reliability) - math::millionths(before)
+    }
+}
+
+/// Up by 0.01, 0.02, 0.04 or 0.08 with the stakes when right, and down by twice that when wrong.
+fn stepped(reliability: Fraction, right: bool, stakes: Stakes) -> Fraction {
+    let step = (ONE / 100) << stakes as u32;
+    math::fraction(math::millionths(reliability) + if right { step } else { -2 * step })
+}
+
+fn closeness(right: bool, confidence: Fraction) -> u64 {
+    confidence.millionths().abs_diff(if right { 0 } else { ONE as u32 }).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_start_counts_as_eight_observations() {
+        let mut reputation = Reputation::default();
+        assert_eq!(reputation.score(), Fraction::HALF);
+        reputation.observe(true, Fraction::percent(90));
+        reputation.observe(false, Fraction::percent(80));
+        reputation.step(true, Stakes::Critical, 0);
+        let report = reputation.report();
+        let parts = [report.accuracy, report.calibration, report.reliability, report.score];
+        assert_eq!(parts.map(Fraction::millionths), [500_000, 510_000, 580_000, 527_000]);
+    }
+
+    #[test]
+    fn reliability_steps_with_the_stakes_and_falls_twice_as_fast() {
+        let all = [Stakes::Low, Stakes::Medium, Stakes::High, Stakes::Critical];
+        assert_eq!(all.map(|stakes| stepped(Fraction::HALF, true, stakes)), [51, 52, 54, 58].map(Fraction::percent));
+        assert_eq!(all.map(|stakes| stepped(Fraction::HALF, false, stakes)), [48, 46, 42, 34].map(Fraction::percent));
+    }
+}
