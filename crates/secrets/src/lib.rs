@@ -36,10 +36,15 @@ pub fn new_token() -> String {
 /// Makes a key and saves it. It never replaces a file, which may be the only copy of another key.
 pub fn create_key(path: &Path) -> io::Result<SecretKey> {
     let key = new_key();
+    save_key(path, &key)?;
+    Ok(key)
+}
+
+/// Saves a key, unless the file exists.
+pub fn save_key(path: &Path, key: &SecretKey) -> io::Result<()> {
     let json =
         serde_json::to_vec_pretty(&KeyFile { format: FORMAT, public_key: key.public(), seed: Digest(key.seed()) })?;
-    save(path, &json, |file| file.persist_noclobber(path))?;
-    Ok(key)
+    save(path, &json, |file| file.persist_noclobber(path))
 }
 
 pub fn read_key(path: &Path) -> io::Result<SecretKey> {

@@ -1,0 +1,122 @@
+//! Commands signed with the actor's own key.
+
+use std::time::Duration;
+
+use credence_protocol::api::{Delivery, Receipt};
+use credence_protocol::{Change, Command, Contents, Digest, Dsse, Envelope, Invalid, Name, limits};
+use reqwest::Method;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use tokio::time::Instant;
+
+use crate::node::{Fault, read, send};
+use crate::{Client, Error, PATIENCE, now};
+
+/// How long one node is given to get a request ordered before the next is tried.
+pub(crate) const ORDERING: Duration = Duration::from_secs(2);
+/// Long enough for clocks that differ by minutes.
+const LIFETIME: Duration = Duration::from_secs(600);
+/// Room in an envelope for its hive, expiry and nonce.
+const HEADER_BYTES: usize = 256;
+
+/// An admin's approval, as the ledger counted it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Approval {
+    pub proposal: Digest,
+    /// How many more owners must approve. At 0 the change has taken effect.
+    pub missing: u32,
+}
+
+impl Client {
+    /// Has the hive order `commands`, under as few signatures as the limits allow, and returns a receipt for each.
+    pub async fn send(&self, commands: &[Command]) -> Result<Vec<Receipt>, Error> {
+        let mut receipts = Vec::with_capacity(commands.len());
+        for batch in batches(commands)? {
+            receipts.extend(self.deliver(&batch, Instant::now() + PATIENCE).await?.1);
+        }
+        Ok(receipts)
+    }
+
+    /// Sends one command. Its refusal is an error.
+    pub async fn send_one(&self, command: Command) -> Result<Receipt, Error> {
+        match self.send(&[command]).await?.swap_remove(0) {
+            Receipt::Refused(refusal) => Err(refusal.into()),
+            receipt => Ok(receipt),
+        }
+    }
+
+    /// Proposes `change` as an admin, or agrees to it. Admins who mean the same wish give the same `key`.
+    pub async fn approve(&self, key: Name, change: Change) -> Result<Approval, Error> {
+        match self.send_one(Command::Approve { key, change: Box::new(change) }).await? {
+            Receipt::Approved { proposal, missing } => Ok(Approval { proposal, missing }),
+            other => Err(Error::Unreachable(format!("a node answered an approval with {other:?}"))),
+        }
+    }
+
+    /// Returns one receipt a command, and the node whose certified state holds them.
+    pub(crate) async fn deliver(
+        &self,
+        batch: &[Box<RawValue>],
+        deadline: Instant,
+    ) -> Result<(usize, Vec<Receipt>), Error> {
+        let (key, target) = (self.key()?, &format!("/v1/envelopes?wait={}", ORDERING.as_secs()));
+        let attempt = |node: usize| async move {
+            // An envelope takes effect once and a replay is refused, so each attempt is a new one.
+            let nonce = u64::from_le_bytes(credence_secrets::random());
+            let contents = Contents { hive: self.0.hive, expires: now() + LIFETIME, nonce, commands: batch };
+            let body = Dsse::from(&Envelope::sign(key, &contents));
+            match read(send(self.0.nodes[node].request(Method::POST, target).json(&body)).await?).await? {
+                Delivery { ordered: false, .. } => Err(not_ordered()),
+                Delivery { receipts, .. } if receipts.len() == batch.len() => Ok(receipts),
+                Delivery { .. } => Err(Fault::unsound("it does not have one receipt for each command")),
+            }
+        };
+        self.on_any_node(ORDERING, deadline, attempt).await
+    }
+}
+
+pub(crate) fn not_ordered() -> Fault {
+    Fault::stalled("it could not get the request ordered")
+}
+
+/// Splits `commands`, in order, into runs that each fit an envelope.
+pub(crate) fn batches(commands: &[Command]) -> Result<Vec<Vec<Box<RawValue>>>, Invalid> {
+    let mut batches: Vec<Vec<Box<RawValue>>> = Vec::new();
+    let mut room = 0;
+    for command in commands {
+        let json = serde_json::value::to_raw_value(command).expect("commands have only string keys");
+        let bytes = json.get().len();
+        Invalid::unless(bytes <= limits::COMMAND_BYTES, || {
+            format!("a command is at most {} bytes, and this one is {bytes}", limits::COMMAND_BYTES)
+        })?;
+        match batches.last_mut() {
+            Some(batch) if bytes < room && batch.len() < limits::ENVELOPE_COMMANDS => batch.push(json),
+            _ => {
+                batches.push(vec![json]);
+                room = limits::ENVELOPE_BYTES - HEADER_BYTES;
+            }
+        }
+        room -= bytes + ",".len();
+    }
+    Ok(batches)
+}
+
+#[cfg(test)]
+mod tests {
+    use credence_protocol::Submission;
+
+    use super::*;
+
+    #[test]
+    fn batches_keep_within_both_limits_of_an_envelope() {
+        let large = Command::Submit(Box::new(Submission::text("x".repeat(limits::TEXT_BYTES))));
+        for (command, count, envelopes) in [(Command::Tick, 2 * limits::ENVELOPE_COMMANDS + 1, 3), (large, 200, 4)] {
+            let batches = batches(&vec![command; count]).unwrap();
+            assert_eq!((batches.len(), batches.iter().map(Vec::len).sum()), (envelopes, count));
+            for commands in batches {
+                let contents = Contents { hive: Digest::ZERO, expires: now(), nonce: u64::MAX, commands };
+                Envelope::sign(&credence_secrets::new_key(), &contents).check_signature().unwrap();
+            }
+        }
+    }
+}

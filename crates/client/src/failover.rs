@@ -1,0 +1,142 @@
+//! Getting one good answer out of nodes of which some are down, paused, behind or lying.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use credence_protocol::{Refusal, RefusalCode};
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use tokio::time::{Instant, sleep_until};
+
+use crate::node::Fault;
+use crate::{Client, Error};
+
+/// How far past its due time an answer may be before the next node is asked too.
+const HEDGE: Duration = Duration::from_millis(500);
+/// How far past its due time an answer may be before it is given up.
+pub(crate) const OVERDUE: Duration = Duration::from_secs(5);
+/// The least pause before going round the nodes again.
+const BREATH: Duration = Duration::from_millis(100);
+
+/// How one pass over the nodes ended.
+enum Pass<T> {
+    Done(Result<(usize, T), Error>),
+    Again { pause: Duration, otherwise: Error },
+}
+
+impl Client {
+    /// Runs `attempt` on node after node until one succeeds, and returns which. Attempts may overlap, so they must be
+    /// safe to repeat. `due` is how long the request asks a node to wait.
+    pub(crate) async fn on_any_node<T, F>(
+        &self,
+        due: Duration,
+        deadline: Instant,
+        attempt: impl Fn(usize) -> F,
+    ) -> Result<(usize, T), Error>
+    where
+        F: Future<Output = Result<T, Fault>>,
+    {
+        loop {
+            match self.pass(due, deadline, &attempt).await {
+                Pass::Done(result) => return result,
+                Pass::Again { pause, otherwise } => {
+                    let resume = Instant::now() + pause.max(BREATH);
+                    if resume >= deadline {
+                        return Err(otherwise);
+                    }
+                    sleep_until(resume).await;
+                }
+            }
+        }
+    }
+
+    /// Asks each node at most once.
+    async fn pass<T, F>(&self, due: Duration, deadline: Instant, attempt: &impl Fn(usize) -> F) -> Pass<T>
+    where
+        F: Future<Output = Result<T, Fault>>,
+    {
+        let (count, first) = (self.0.nodes.len(), self.preferred());
+        let mut unasked = (0..count).map(|offset| (first + offset) % count);
+        let mut running = FuturesUnordered::new();
+        let mut faults = Vec::new();
+        loop {
+            // Past the deadline, only a node that is known to be of no use is replaced.
+            let in_time = Instant::now() < deadline || !faults.iter().any(|(_, f)| matches!(f, Fault::Stalled { .. }));
+            if in_time && let Some(node) = unasked.next() {
+                let answer = tokio::time::timeout(due + OVERDUE, attempt(node));
+                running.push(async move { (node, answer.await.unwrap_or(Err(Fault::stalled("it did not answer")))) });
+            } else if !in_time {
+                break;
+            }
+            let (node, fault) = match tokio::time::timeout(due + HEDGE, running.next()).await {
+                Err(_) if Instant::now() >= deadline && unasked.len() == 0 => break,
+                Err(_) => continue,
+                Ok(None) => break,
+                Ok(Some((node, Ok(answer)))) => {
+                    self.0.preferred.store(node, Ordering::Relaxed);
+                    return Pass::Done(Ok((node, answer)));
+                }
+                Ok(Some((node, Err(fault)))) => (node, fault),
+            };
+            self.report(node, &fault);
+            // Spreading a refused load to the other nodes at once would multiply it.
+            if let Fault::Overloaded { refusal, retry_after } = fault {
+                self.pass_over(node);
+                return Pass::Again { pause: retry_after, otherwise: refusal.into() };
+            }
+            faults.push((node, fault));
+            if let Some(refusal) = self.credible_refusal(&faults) {
+                return Pass::Done(Err(refusal.clone().into()));
+            }
+        }
+        self.conclude(&faults, !running.is_empty())
+    }
+
+    /// A refusal carries no proof, so it is believed once more nodes give it than may lie. One that a node may give
+    /// merely because it is behind needs all but that many.
+    fn credible_refusal<'a>(&self, faults: &'a [(usize, Fault)]) -> Option<&'a Refusal> {
+        let Some((_, Fault::Refused(latest))) = faults.last() else { return None };
+        let tolerated = self.0.verifier.lock().network().latest().tolerated();
+        let needed = match latest.code {
+            RefusalCode::NotFound | RefusalCode::Unauthenticated => self.0.nodes.len().saturating_sub(tolerated),
+            _ => 0,
+        };
+        let alike = faults.iter().filter(|(_, fault)| matches!(fault, Fault::Refused(r) if r.code == latest.code));
+        (alike.count() >= needed.max(tolerated + 1)).then_some(latest)
+    }
+
+    fn conclude<T>(&self, faults: &[(usize, Fault)], unanswered: bool) -> Pass<T> {
+        let causes = faults.iter().map(|(node, fault)| format!("{}: {fault}", self.0.nodes[*node].url.authority()));
+        let causes = causes.chain(unanswered.then(|| "other nodes are silent".into())).collect::<Vec<_>>().join("; ");
+        let pauses = faults.iter().filter_map(|(_, fault)| match fault {
+            Fault::Stalled { retry_after, .. } => Some(*retry_after),
+            _ => None,
+        });
+        let refusal = faults.iter().find_map(|(_, fault)| match fault {
+            Fault::Refused(refusal) => Some(Error::Refused(refusal.clone())),
+            _ => None,
+        });
+        match pauses.min().or(unanswered.then_some(Duration::ZERO)) {
+            Some(pause) => Pass::Again { pause, otherwise: refusal.unwrap_or(Error::TimedOut(causes)) },
+            None => Pass::Done(Err(refusal.unwrap_or(Error::Unreachable(causes)))),
+        }
+    }
+
+    pub(crate) fn preferred(&self) -> usize {
+        self.0.preferred.load(Ordering::Relaxed)
+    }
+
+    /// Starts the next request at the node after `node`, unless another request has already moved on.
+    pub(crate) fn pass_over(&self, node: usize) {
+        let next = (node + 1) % self.0.nodes.len();
+        let _ = self.0.preferred.compare_exchange(node, next, Ordering::Relaxed, Ordering::Relaxed);
+    }
+
+    pub(crate) fn report(&self, node: usize, fault: &Fault) {
+        let (node, cause) = (self.0.nodes[node].url.as_str(), fault.to_string());
+        match fault {
+            Fault::Unsound(_) => tracing::warn!(node, ?cause, "passing over a node that may be lying"),
+            _ => tracing::debug!(node, ?cause, "passing over a node"),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The Rust client of a hive.
+//!
+//! It trusts the pinned `network.json` and no single node: each verdict is checked against its certificate, and a node
+//! that is down, stalled or caught lying is passed over for the next.
+//!
+//! ```no_run
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! use credence_client::{DEFAULT_WAIT, Folder};
+//! use credence_protocol::Submission;
+//!
+//! let client = Folder::open(".credence")?.client(None)?;
+//! let outcome = client.validate(&Submission::text("The billing queue is Kafka"), DEFAULT_WAIT).await?;
+//! println!("{}", outcome.status());
+//! # Ok(()) }
+//! ```
+
+mod beliefs;
+mod commands;
+mod error;
+mod events;
+mod failover;
+mod folder;
+mod node;
+mod reads;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::time::{Duration, SystemTime};
+
+use credence_protocol::{Digest, Network, SecretKey, Timestamp, Verifier};
+use parking_lot::Mutex;
+pub use url::Url;
+
+pub use beliefs::Outcome;
+pub use commands::Approval;
+pub use error::Error;
+pub use folder::{Folder, read_network};
+use node::Node;
+
+/// A wait that outlasts every phase of a round under the default policy.
+pub const DEFAULT_WAIT: Duration = Duration::from_secs(150);
+
+/// How long a read or a command keeps trying a hive that answers but cannot serve it.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Acts as one actor of one hive. Clones share their connections and what they have learned of the nodes.
+#[derive(Clone)]
+pub struct Client(Arc<Shared>);
+
+struct Shared {
+    hive: Digest,
+    nodes: Vec<Node>,
+    /// The node to ask first.
+    preferred: AtomicUsize,
+    credential: Credential,
+    verifier: Mutex<Verifier>,
+}
+
+#[derive(Clone)]
+pub enum Credential {
+    /// Has a node act for an agent.
+    Token(String),
+    /// Signs commands and reads, so that no node can act for this actor.
+    Key(Box<SecretKey>),
+}
+
+impl From<SecretKey> for Credential {
+    fn from(key: SecretKey) -> Self {
+        Self::Key(Box::new(key))
+    }
+}
+
+/// Where a hive is, and what to trust of it.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub network: Network,
+    /// The nodes' API addresses, in the order to try them.
+    pub nodes: Vec<Url>,
+    /// PEM certificates to trust for TLS in place of the system's.
+    pub ca: Option<Vec<u8>>,
+}
+
+impl Client {
+    pub fn new(target: &Target, credential: Credential) -> Result<Self, Error> {
+        if target.nodes.is_empty() {
+            return Err(Error::Setup("no node is listed: give the API address of at least one".into()));
+        }
+        let nodes = target.nodes.iter().map(|url| Node::new(url, target.ca.as_deref())).collect::<Result<_, _>>()?;
+        let verifier = Mutex::new(Verifier::new(target.network.clone()));
+        Ok(Self(Arc::new(Shared { hive: target.network.hive(), nodes, preferred: 0.into(), credential, verifier })))
+    }
+
+    pub fn hive_id(&self) -> Digest {
+        self.0.hive
+    }
+
+    /// The pinned network, with the changes of membership that certificates have proven since.
+    pub fn network(&self) -> Network {
+        self.0.verifier.lock().network().clone()
+    }
+
+    pub fn credential(&self) -> &Credential {
+        &self.0.credential
+    }
+
+    fn key(&self) -> Result<&SecretKey, Error> {
+        match self.credential() {
+            Credential::Key(key) => Ok(key),
+            Credential::Token(_) => Err(Error::NeedsKey),
+        }
+    }
+}
+
+/// This machine's clock.
+pub fn now() -> Timestamp {
+    SystemTime::now().into()
+}

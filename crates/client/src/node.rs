@@ -1,0 +1,142 @@
+//! One HTTP exchange with one node.
+
+use std::time::Duration;
+
+use credence_protocol::api::Problem;
+use credence_protocol::{Digest, Refusal, SignedRead};
+use reqwest::header::{AUTHORIZATION, HeaderValue, RETRY_AFTER};
+use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode};
+use serde::de::DeserializeOwned;
+use url::{Host, Url};
+
+use crate::{Credential, Error, now};
+
+/// The most of one answer that is read.
+const ANSWER_BYTES: usize = 64 << 20;
+/// Half of what nodes allow, so that the clocks may differ either way.
+const READ_LIFETIME: Duration = Duration::from_secs(150);
+/// The longest `Retry-After` that is honoured: one node must not be able to silence a client.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+pub(crate) struct Node {
+    pub url: Url,
+    http: reqwest::Client,
+}
+
+/// Why one node's answer is of no use.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("{0}")]
+    Down(String),
+    #[error("its answer cannot be trusted: {0}")]
+    Unsound(String),
+    /// It is there, but cannot serve the request yet.
+    #[error("{cause}")]
+    Stalled { cause: String, retry_after: Duration },
+    #[error("{refusal}")]
+    Overloaded { refusal: Refusal, retry_after: Duration },
+    #[error("{0}")]
+    Refused(Refusal),
+}
+
+impl Fault {
+    pub fn stalled(cause: impl Into<String>) -> Self {
+        Self::Stalled { cause: cause.into(), retry_after: Duration::ZERO }
+    }
+
+    pub fn unsound(cause: impl ToString) -> Self {
+        Self::Unsound(cause.to_string())
+    }
+}
+
+impl From<reqwest::Error> for Fault {
+    fn from(error: reqwest::Error) -> Self {
+        if error.is_timeout() && !error.is_connect() {
+            return Self::stalled("it did not answer");
+        }
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        Self::Down(causes.last().map(ToString::to_string).unwrap_or_default())
+    }
+}
+
+impl Node {
+    pub fn new(url: &Url, ca: Option<&[u8]>) -> Result<Self, Error> {
+        let loopback = match url.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        };
+        // It fails only if the program has already chosen a provider, which then serves.
+        #[expect(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but the rest of the build already uses it"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let unusable = |error: reqwest::Error| Error::Setup(format!("cannot set up TLS: {}", Fault::from(error)));
+        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        let http = match (url.scheme(), ca) {
+            ("https", None) => http,
+            ("https", Some(pem)) => match Certificate::from_pem_bundle(pem).map_err(unusable)? {
+                roots if roots.is_empty() => return Err(Error::Setup("the CA file holds no PEM certificate".into())),
+                roots => http.tls_certs_only(roots),
+            },
+            // No roots, so that a machine without any can still reach its own nodes.
+            ("http", _) if loopback => http.tls_certs_only([]),
+            _ => return Err(Error::Setup(format!("{url} must start with https://, or with http:// on loopback"))),
+        };
+        let http = if loopback { http.no_proxy() } else { http };
+        Ok(Self { url: url.clone(), http: http.connect_timeout(Duration::from_secs(5)).build().map_err(unusable)? })
+    }
+
+    /// `target` is the path and query, already percent-encoded.
+    pub fn request(&self, method: Method, target: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{target}", self.url.as_str().trim_end_matches('/')))
+    }
+
+    pub fn authorised(&self, method: Method, target: &str, hive: &Digest, credential: &Credential) -> RequestBuilder {
+        let request = self.request(method, target);
+        match credential {
+            Credential::Token(token) => request.bearer_auth(token),
+            Credential::Key(key) => {
+                let signed = SignedRead::sign(key, hive, target, now() + READ_LIFETIME).to_string();
+                let mut header = HeaderValue::try_from(signed).expect("a signed read is ASCII");
+                header.set_sensitive(true);
+                request.header(AUTHORIZATION, header)
+            }
+        }
+    }
+}
+
+/// Sends a request, and turns an error's problem document into a fault.
+pub(crate) async fn send(request: RequestBuilder) -> Result<Response, Fault> {
+    let response = request.send().await?;
+    let status = response.status();
+    if status.is_success() {
+        return Ok(response);
+    }
+    let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    let retry_after = Duration::from_secs(seconds.unwrap_or(1)).min(LONGEST_PAUSE);
+    let refusal = read::<Problem>(response).await.map(|problem| Refusal::new(problem.code, problem.detail));
+    Err(match refusal {
+        Ok(refusal) if status == StatusCode::TOO_MANY_REQUESTS => Fault::Overloaded { refusal, retry_after },
+        Ok(refusal) if status.is_server_error() => Fault::Stalled { cause: refusal.detail, retry_after },
+        Ok(refusal) => Fault::Refused(refusal),
+        // A proxy's page.
+        Err(_) if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
+            Fault::Stalled { cause: status.to_string(), retry_after }
+        }
+        Err(_) => Fault::Down(format!("it answered {status}, and not as a Credence node does")),
+    })
+}
+
+pub(crate) async fn read<T: DeserializeOwned>(mut response: Response) -> Result<T, Fault> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > ANSWER_BYTES {
+            return Err(Fault::unsound(format!("it is over {ANSWER_BYTES} bytes")));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    credence_protocol::from_json(&body).map_err(Fault::unsound)
+}

@@ -1,0 +1,95 @@
+//! Reads that carry no proof. Each gives one node's word.
+
+use std::time::Duration;
+
+use credence_protocol::api::{History, Hive, Inbox, NodeStatus, Proposal};
+use credence_protocol::{Actor, Digest, Name};
+use reqwest::{Method, RequestBuilder};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::time::Instant;
+use url::Url;
+
+use crate::node::{Fault, read, send};
+use crate::{Client, Error, PATIENCE};
+
+impl Client {
+    /// Reads a route from the first node that can answer. `target` is a path and query, already percent-encoded.
+    pub async fn get<T: DeserializeOwned>(&self, target: &str) -> Result<T, Error> {
+        let attempt = |node| self.get_from(node, target);
+        Ok(self.on_any_node(Duration::ZERO, Instant::now() + PATIENCE, attempt).await?.1)
+    }
+
+    /// Reads `route/NAME`.
+    pub async fn get_named<T: DeserializeOwned>(&self, route: &str, name: &Name) -> Result<T, Error> {
+        // A form writes a space as `+`, and a path does not.
+        let segment: String = url::form_urlencoded::byte_serialize(name.as_ref()).collect();
+        self.get(&format!("{route}/{}", segment.replace('+', "%20"))).await
+    }
+
+    pub async fn status(&self) -> Result<NodeStatus, Error> {
+        self.get("/v1/status").await
+    }
+
+    /// Asks every node once, all at the same time, and gives each `limit` to answer.
+    pub async fn statuses(&self, limit: Duration) -> Vec<(Url, Result<NodeStatus, String>)> {
+        let ask = async |node: usize| {
+            let status = async { read(send(self.read_request(node, "/v1/status").timeout(limit)).await?).await };
+            (self.0.nodes[node].url.clone(), status.await.map_err(|fault| fault.to_string()))
+        };
+        futures::future::join_all((0..self.0.nodes.len()).map(ask)).await
+    }
+
+    pub async fn hive(&self) -> Result<Hive, Error> {
+        self.get("/v1/hive").await
+    }
+
+    /// A belief's latest events, or those before the entry `before`.
+    pub async fn history(&self, id: &Digest, before: Option<u64>) -> Result<History, Error> {
+        let query = before.map(|index| format!("?before={index}")).unwrap_or_default();
+        self.get(&format!("/v1/beliefs/{id}/history{query}")).await
+    }
+
+    pub async fn actor(&self, name: &Name) -> Result<Actor, Error> {
+        self.get_named("/v1/registry", name).await
+    }
+
+    /// Every registered actor. Only an admin may ask.
+    pub async fn actors(&self) -> Result<Vec<Actor>, Error> {
+        #[derive(Deserialize)]
+        struct Registry {
+            actors: Vec<Actor>,
+        }
+        Ok(self.get::<Registry>("/v1/registry").await?.actors)
+    }
+
+    /// Changes that wait for more approvals. Only an admin may ask.
+    pub async fn proposals(&self) -> Result<Vec<Proposal>, Error> {
+        #[derive(Deserialize)]
+        struct Proposals {
+            proposals: Vec<Proposal>,
+        }
+        Ok(self.get::<Proposals>("/v1/proposals").await?.proposals)
+    }
+
+    /// What this validator still owes. If that is nothing, the node waits up to `wait` for something.
+    pub async fn inbox(&self, wait: Duration) -> Result<Inbox, Error> {
+        self.key()?;
+        let target = format!("/v1/assignments?wait={}", wait.as_secs());
+        let attempt = |node| self.get_from::<Inbox>(node, &target);
+        let (node, inbox) = self.on_any_node(wait, Instant::now() + wait + PATIENCE, attempt).await?;
+        // A node that is cut off, or hides work, has an empty inbox too.
+        if inbox.assignments.is_empty() {
+            self.pass_over(node);
+        }
+        Ok(inbox)
+    }
+
+    pub(crate) async fn get_from<T: DeserializeOwned>(&self, node: usize, target: &str) -> Result<T, Fault> {
+        read(send(self.read_request(node, target)).await?).await
+    }
+
+    pub(crate) fn read_request(&self, node: usize, target: &str) -> RequestBuilder {
+        self.0.nodes[node].authorised(Method::GET, target, &self.0.hive, self.credential())
+    }
+}

@@ -1,0 +1,114 @@
+//! The client against scripted nodes. Real ones are in the end-to-end tests.
+
+use std::sync::atomic::Ordering;
+
+use axum::Router;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use credence_protocol::{Genesis, Member, Membership, Name, Policy, RULES, RefusalCode, Submission};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::time::Instant;
+
+use super::*;
+
+/// Answers the nth request to one node, or with `None` never does.
+type Script = fn(usize) -> Option<Response>;
+
+const GOOD: Script = |_| Some(axum::Json(json!("good")).into_response());
+const SILENT: Script = |_| None;
+const MISSING: Script = |_| problem(StatusCode::NOT_FOUND, "not-found");
+const FORBIDDEN: Script = |_| problem(StatusCode::FORBIDDEN, "forbidden");
+
+fn problem(status: StatusCode, code: &str) -> Option<Response> {
+    let body = json!({"title": "", "status": status.as_u16(), "detail": code, "code": code});
+    Some((status, [("retry-after", "1")], axum::Json(body)).into_response())
+}
+
+fn network() -> Network {
+    let member = |index: u8| {
+        let name = Name::new(&format!("node{index}:1")).unwrap();
+        Member { owner: name.clone(), address: name.clone(), name, key: credence_secrets::new_key().public() }
+    };
+    let membership = Membership { epoch: 0, rules: RULES, members: (0..4).map(member).collect() };
+    Network::found(&Genesis { created: now(), membership, policy: Policy::for_nodes(4), actors: vec![] }).unwrap()
+}
+
+async fn client(scripts: &[Script]) -> Client {
+    let mut nodes = Vec::new();
+    for &script in scripts {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        nodes.push(format!("http://{}", listener.local_addr().unwrap()).parse().unwrap());
+        let requests = Arc::new(AtomicUsize::new(0));
+        let router = Router::new().fallback(async move || match script(requests.fetch_add(1, Ordering::Relaxed)) {
+            Some(response) => response,
+            None => std::future::pending().await,
+        });
+        tokio::spawn(async { axum::serve(listener, router).await });
+    }
+    Client::new(&Target { network: network(), nodes, ca: None }, Credential::Token("token".into())).unwrap()
+}
+
+#[tokio::test]
+async fn a_silent_node_is_passed_over_and_not_asked_first_again() {
+    let client = client(&[SILENT, GOOD]).await;
+    assert_eq!(client.get::<Value>("/").await.unwrap(), "good");
+    assert_eq!(client.preferred(), 1);
+}
+
+#[tokio::test]
+async fn a_refusal_is_believed_only_from_enough_nodes() {
+    let code = async |scripts: [Script; 4]| client(&scripts).await.get::<Value>("/").await.err().and_then(|e| e.code());
+    assert_eq!(code([FORBIDDEN, GOOD, GOOD, GOOD]).await, None);
+    assert_eq!(code([FORBIDDEN, FORBIDDEN, GOOD, GOOD]).await, Some(RefusalCode::Forbidden));
+    assert_eq!(code([MISSING, MISSING, GOOD, GOOD]).await, None);
+    assert_eq!(code([MISSING, MISSING, MISSING, SILENT]).await, Some(RefusalCode::NotFound));
+}
+
+#[tokio::test]
+async fn retry_after_is_honoured() {
+    let busy_once: Script = |nth| if nth == 0 { problem(StatusCode::TOO_MANY_REQUESTS, "busy") } else { GOOD(nth) };
+    let (client, start) = (client(&[busy_once]).await, Instant::now());
+    assert_eq!(client.get::<Value>("/").await.unwrap(), "good");
+    assert!(start.elapsed() >= Duration::from_secs(1));
+}
+
+#[tokio::test]
+async fn a_verdict_without_a_certificate_is_never_returned() {
+    let bare: Script = |_| {
+        let id = Submission::text("x").statement().unwrap().id();
+        let belief = json!({"id": id, "content": "x", "status": "confirmed", "scope": "shared", "domain": "general",
+            "context": {}, "sponsors": []});
+        Some(axum::Json(belief).into_response())
+    };
+    let error = client(&[bare]).await.validate(&Submission::text("x"), DEFAULT_WAIT).await.unwrap_err();
+    assert!(error.to_string().contains("without a certificate"), "{error}");
+}
+
+#[tokio::test]
+async fn a_wait_that_runs_out_still_gives_the_id() {
+    let belief = Submission::text("x");
+    let outcome = client(&[SILENT]).await.validate(&belief, Duration::from_millis(100)).await.unwrap();
+    let id = belief.statement().unwrap().id();
+    assert_eq!(json!(outcome), json!({"id": id, "status": "pending", "ordered": false}));
+}
+
+#[test]
+fn a_credential_never_leaves_the_machine_in_clear() {
+    let target = Target { network: network(), nodes: vec!["http://node.invalid".parse().unwrap()], ca: None };
+    let error = Client::new(&target, Credential::Token("token".into())).err().unwrap();
+    assert!(error.to_string().contains("https://"));
+}
+
+#[test]
+fn a_folder_keeps_any_name_inside_itself_and_stays_with_one_hive() {
+    let scratch = tempfile::tempdir().unwrap();
+    let target = || Target { network: network(), nodes: vec!["http://localhost:1".parse().unwrap()], ca: None };
+    let name = Name::new("../team/kim").unwrap();
+    let folder = Folder::create(scratch.path(), target(), name.clone()).unwrap();
+    let file = folder.keep(&name, &credence_secrets::new_key().into()).unwrap();
+    assert_eq!(file.parent().unwrap(), scratch.path().join("actors"));
+    assert!(folder.keep(&name, &credence_secrets::new_key().into()).is_err());
+    assert!(matches!(Folder::open(scratch.path()).unwrap().client(None).unwrap().credential(), Credential::Key(_)));
+    assert!(Folder::create(scratch.path(), target(), name).unwrap_err().to_string().contains("another hive"));
+}
