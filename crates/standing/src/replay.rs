@@ -12,7 +12,7 @@ pub enum Rule {
     #[default]
     Earned,
     HeadCount,
-    /// Weight is a score that starts at 0.5, and steps up by 0.01 when right and down by 0.02 when wrong.
+    /// Weight is a score that starts at 0.5, and steps up by 0.02 when right and down by 0.04 when wrong.
     Classic,
 }
 
@@ -23,7 +23,6 @@ pub struct RecordedVote {
     /// Validators are numbered from 0.
     pub validator: usize,
     pub confirms: bool,
-    pub confidence: Fraction,
 }
 
 /// A hive of one domain, at low stakes, in which every vote is seated.
@@ -52,19 +51,20 @@ impl Replay {
         }
         if let Some(truth) = truth {
             self.clock.outcomes += 1;
+            // The classic score is reliability, with the steps of medium stakes. Stakes change nothing else that is read here.
             for vote in votes {
                 let right = vote.confirms == truth;
-                self.validators[vote.validator].learn(self.clock, &Name::GENERAL, Stakes::Low, vote.confidence, right);
+                self.validators[vote.validator].learn(self.clock, &Name::GENERAL, Stakes::Medium, Fraction::ONE, right);
             }
         }
         Fraction::ratio(sides[1], sides[0] + sides[1])
     }
 
     fn weights(&self, votes: &[RecordedVote]) -> Vec<u32> {
-        let casts = votes.iter().map(|&RecordedVote { validator, confirms, confidence }| Cast {
+        let casts = votes.iter().map(|&RecordedVote { validator, confirms }| Cast {
             standing: &self.validators[validator],
             confirms,
-            confidence,
+            confidence: Fraction::ONE,
         });
         match self.rule {
             Rule::Earned => {
@@ -82,7 +82,7 @@ mod tests {
     use super::*;
 
     fn round(replay: &mut Replay, votes: &[bool], truth: Option<bool>) -> Fraction {
-        let vote = |(validator, &confirms)| RecordedVote { validator, confirms, confidence: Fraction::ONE };
+        let vote = |(validator, &confirms)| RecordedVote { validator, confirms };
         replay.round(&votes.iter().enumerate().map(vote).collect::<Vec<_>>(), truth).unwrap()
     }
 
@@ -129,6 +129,6 @@ mod tests {
             assert_eq!(round(&mut replay, &[true, false], Some(true)), Fraction::HALF);
             round(&mut replay, &[true, false], None).millionths()
         });
-        assert_eq!(after_one_outcome, [771_628, 500_000, 515_151]);
+        assert_eq!(after_one_outcome, [771_628, 500_000, 530_612]);
     }
 }
