@@ -1,6 +1,6 @@
 //! One signer's commands under one signature, framed as DSSE so that any language can sign them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
@@ -14,7 +14,7 @@ const PAYLOAD_TYPE: &str = "application/vnd.credence.commands.v1+json";
 
 /// Signed JSON bytes, cheap to clone. Holding one says nothing of its signature: see [`Envelope::check_signature`].
 #[derive(Clone, Debug)]
-pub struct Envelope(Arc<(Parts, Digest)>);
+pub struct Envelope(Arc<(Parts, Digest, OnceLock<bool>)>);
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 struct Parts {
@@ -51,12 +51,14 @@ impl Envelope {
 
     pub fn sign_payload(key: &SecretKey, payload: Vec<u8>) -> Self {
         let signature = key.sign(&pre_authentication(PAYLOAD_TYPE, &payload));
-        Self::from_parts(key.public(), signature, payload.into())
+        let envelope = Self::from_parts(key.public(), signature, payload.into());
+        envelope.0.2.get_or_init(|| true);
+        envelope
     }
 
     pub fn from_parts(signer: PublicKey, signature: Signature, payload: Bytes) -> Self {
         let digest = Hasher::new("credence envelope v1").bytes(signer).bytes(&payload).finish();
-        Self(Arc::new((Parts { signer, signature, payload }, digest)))
+        Self(Arc::new((Parts { signer, signature, payload }, digest, OnceLock::new())))
     }
 
     /// Covers the signer and the payload, so signing the same payload again does not make a new envelope.
@@ -82,12 +84,13 @@ impl Envelope {
     }
 
     /// Checks the size and the signature. It needs no state: who the signer is, is the ledger's question.
+    /// Clones share the answer, so only the first check costs anything.
     pub fn check_signature(&self) -> Result<(), EnvelopeError> {
         if self.payload().len() > limits::ENVELOPE_BYTES {
             return Err(EnvelopeError::TooLarge(self.payload().len()));
         }
-        let signed = self.signer().verifies(&pre_authentication(PAYLOAD_TYPE, self.payload()), &self.signature());
-        signed.then_some(()).ok_or(EnvelopeError::BadSignature)
+        let verify = || self.signer().verifies(&pre_authentication(PAYLOAD_TYPE, self.payload()), &self.signature());
+        self.0.2.get_or_init(verify).then_some(()).ok_or(EnvelopeError::BadSignature)
     }
 
     /// Parses the payload and checks that it is meant for `hive`. Parse each command with [`Command::parse`].

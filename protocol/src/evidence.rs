@@ -2,35 +2,95 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Checkpoint, Invalid, Member, Network, PublicKey, Signature};
+use crate::{Checkpoint, Digest, Hasher, Invalid, Member, Network, PublicKey, Signature};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Evidence {
+    /// Proposals of, or prepares for, two different blocks at one height of one view.
+    Votes { signer: PublicKey, signed: Box<[(BlockVote, Signature); 2]> },
     /// Two different checkpoints for one height.
-    Checkpoints { signer: PublicKey, signed: [(Checkpoint, Signature); 2] },
+    Checkpoints { signer: PublicKey, signed: Box<[(Checkpoint, Signature); 2]> },
+}
+
+/// What a primary signs to propose a block, and a backup to prepare it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BlockVote {
+    pub hive: Digest,
+    pub epoch: u64,
+    pub view: u64,
+    pub height: u64,
+    pub block: Digest,
+}
+
+impl BlockVote {
+    /// The 32 bytes that a node signs.
+    pub fn digest(&self) -> Digest {
+        let mut hasher = Hasher::new("credence block vote v1");
+        hasher.bytes(self.hive).number(self.epoch).number(self.view).number(self.height).bytes(self.block).finish()
+    }
+
+    /// Whether no honest node signs both.
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        self.block != other.block && *self == Self { block: self.block, ..*other }
+    }
 }
 
 impl Evidence {
     /// The key of the node that it accuses.
     pub fn signer(&self) -> PublicKey {
         match self {
-            Self::Checkpoints { signer, .. } => *signer,
+            Self::Votes { signer, .. } | Self::Checkpoints { signer, .. } => *signer,
         }
     }
 
     /// Returns the member that this proves faulty.
     pub fn check<'a>(&self, network: &'a Network) -> Result<&'a Member, Invalid> {
-        let Self::Checkpoints { signer, signed } = self;
-        let [(first, _), (second, _)] = signed;
-        Invalid::unless(first.height == second.height && first != second, || {
-            "the two messages do not conflict".into()
-        })?;
-        for (checkpoint, signature) in signed {
-            Invalid::unless(checkpoint.hive == network.hive(), || "it comes from another hive".into())?;
-            Invalid::unless(signer.verifies(&checkpoint.digest().0, signature), || "a signature is wrong".into())?;
+        let (conflict, epoch, signed) = match self {
+            Self::Votes { signed, .. } => {
+                let parts = signed.map(|(vote, signature)| (vote.hive, vote.digest(), signature));
+                (signed[0].0.conflicts_with(&signed[1].0), signed[0].0.epoch, parts)
+            }
+            Self::Checkpoints { signed, .. } => {
+                let [(first, _), (second, _)] = &**signed;
+                let parts = signed.each_ref().map(|(point, signature)| (point.hive, point.digest(), *signature));
+                (first.height == second.height && first != second, first.epoch, parts)
+            }
+        };
+        Invalid::unless(conflict, || "the two messages do not conflict".into())?;
+        for (hive, digest, signature) in signed {
+            Invalid::unless(hive == network.hive(), || "it comes from another hive".into())?;
+            Invalid::unless(self.signer().verifies(&digest.0, &signature), || "a signature is wrong".into())?;
         }
-        let member = network.membership(first.epoch).and_then(|membership| membership.by_key(signer));
+        let member = network.membership(epoch).and_then(|membership| membership.by_key(&self.signer()));
         member.ok_or_else(|| Invalid::new("its signer was not a member of the hive"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{key, network};
+
+    #[test]
+    fn only_two_signed_votes_for_one_slot_convict() {
+        let network = network(0..4);
+        let first = BlockVote { hive: network.hive(), epoch: 0, view: 3, height: 7, block: Digest([1; 32]) };
+        let second = BlockVote { block: Digest([2; 32]), ..first };
+        let judge = |accused: u8, signer: u8, votes: [BlockVote; 2]| {
+            let signed = Box::new(votes.map(|vote| (vote, key(signer).sign(&vote.digest().0))));
+            let evidence = Evidence::Votes { signer: key(accused).public(), signed };
+            evidence.check(&network).map_or_else(|error| error.to_string(), |member| member.name.to_string())
+        };
+        assert_eq!(judge(1, 1, [first, second]), "node1");
+        let later = [BlockVote { view: 4, ..second }, BlockVote { height: 8, ..second }];
+        for innocent in later.into_iter().chain([first, BlockVote { epoch: 1, ..second }]) {
+            assert_eq!(judge(1, 1, [first, innocent]), "the two messages do not conflict");
+        }
+        assert_eq!(judge(1, 2, [first, second]), "a signature is wrong");
+        assert_eq!(judge(9, 9, [first, second]), "its signer was not a member of the hive");
+        let elsewhere = [first, second].map(|vote| BlockVote { hive: Digest::ZERO, ..vote });
+        assert_eq!(judge(1, 1, elsewhere), "it comes from another hive");
     }
 }

@@ -1,0 +1,116 @@
+//! Handing blocks to the ledger, and holding its checkpoints against the certified ones.
+
+use credence_protocol::kv::View;
+use credence_protocol::{Certified, Checkpoint, Digest, Invalid, OrderedBlock};
+
+use super::Replica;
+use crate::limits::WINDOW;
+use crate::message::{Entry, extend_chain};
+use crate::tally::Signed;
+use crate::{Halt, Now};
+
+pub(super) struct Execution {
+    /// The last block handed out.
+    pub height: u64,
+    chain: Digest,
+    /// Set until that block is answered, and holding its certificate if it has one already.
+    running: Option<Option<Certified>>,
+    /// Whether that block ended its epoch, and its certificate is still to come.
+    pub ends_epoch: bool,
+    /// The height of the last certificate that a batch carried.
+    pub delivered: u64,
+}
+
+impl Execution {
+    pub fn after(certified: Option<&Certified>) -> Self {
+        let (height, chain) =
+            certified.map_or((0, Digest::ZERO), |last| (last.checkpoint.height, last.checkpoint.chain));
+        Self { height, chain, running: None, ends_epoch: false, delivered: height }
+    }
+}
+
+impl Replica {
+    /// The next block to execute. Answer it with [`Self::executed`] before asking for another.
+    ///
+    /// Execution runs at most [`WINDOW`] blocks beyond the last certificate that a batch carried, and not at all
+    /// beyond the end of an epoch until a batch has carried its certificate.
+    pub fn next_block(&mut self, journal: &dyn View, now: Now) -> Result<Option<OrderedBlock>, Halt> {
+        self.now = now;
+        self.take_block(journal).inspect_err(|halt| self.halt = Some(halt.clone()))
+    }
+
+    fn take_block(&mut self, disk: &dyn View) -> Result<Option<OrderedBlock>, Halt> {
+        if !self.can_execute() {
+            self.advance(disk)?;
+        }
+        if let Some(halt) = &self.halt {
+            return Err(halt.clone());
+        }
+        if !self.can_execute() {
+            return Ok(None);
+        }
+        let height = self.execution.height + 1;
+        let Entry { block, certificate } = match self.committed(height).and_then(|proposal| proposal.full_block()) {
+            Some(block) => Entry { block, certificate: None },
+            None => self.journal.entry(disk, height)?,
+        };
+        let chain = extend_chain(self.execution.chain, block.header().digest());
+        self.execution = Execution { height, chain, running: Some(certificate), ends_epoch: false, ..self.execution };
+        self.pool.remove_executed(&block.envelopes, self.timers.ticks);
+        Ok(Some(OrderedBlock { height, time: block.time, chain, envelopes: block.envelopes }))
+    }
+
+    pub(super) fn can_execute(&self) -> bool {
+        let Execution { height, delivered, ends_epoch, ref running, .. } = self.execution;
+        let ended = ends_epoch || self.output.certified.last().is_some_and(|last| last.checkpoint.next.is_some());
+        running.is_none()
+            && !ended
+            && height < delivered + WINDOW
+            && (height < self.certified() || self.committed(height + 1).is_some())
+    }
+
+    /// Takes the ledger's checkpoint for the block that [`Self::next_block`] gave last.
+    pub fn executed(&mut self, checkpoint: Checkpoint, now: Now) {
+        self.now = now;
+        let Execution { height, chain, .. } = self.execution;
+        let answers = (checkpoint.hive, checkpoint.height, checkpoint.chain) == (self.notary.hive, height, chain);
+        let Some(certificate) = self.execution.running.take().filter(|_| answers) else {
+            let fault =
+                format!("the ledger's checkpoint for height {} answers no block given to it", checkpoint.height);
+            self.halt = Some(Invalid::new(fault).into());
+            return;
+        };
+        self.execution.ends_epoch = checkpoint.next.is_some();
+        if let Some(certified) = certificate {
+            self.confirm(&checkpoint, certified);
+        } else if height > self.certified() {
+            // This needs no sync. The block is committed, so after a crash this node would sign the same bytes.
+            let digest = checkpoint.digest();
+            self.count_checkpoint(Signed::own(checkpoint, digest, &self.notary));
+            if let Some(message) = self.own_checkpoint(height) {
+                self.tell_members(message);
+            }
+        }
+    }
+
+    /// A certificate has arrived. If its block is still to be executed, the journal will bring it up again then.
+    pub(super) fn on_anchored(&mut self, certified: &Certified, own: Option<&Checkpoint>) {
+        if let Some(own) = own {
+            self.confirm(own, certified.clone());
+        } else if let Some(running) = &mut self.execution.running
+            && self.execution.height == certified.checkpoint.height
+        {
+            *running = Some(certified.clone());
+        }
+    }
+
+    fn confirm(&mut self, own: &Checkpoint, certified: Certified) {
+        if *own == certified.checkpoint {
+            self.execution.ends_epoch &= own.height != self.execution.height;
+            self.output.certified.push(certified);
+        } else {
+            let diverged = Halt::Diverged { own: Box::new(own.clone()), certified: Box::new(certified.checkpoint) };
+            self.halt.get_or_insert(diverged);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! How envelopes enter the pool, and how they are sent again when they seem stuck.
+
+use std::collections::HashSet;
+
+use credence_protocol::{Digest, Envelope, EnvelopeError, PublicKey};
+
+use super::{Checks, Replica};
+use crate::limits::{FORWARDED_SHARE, OWN_QUEUE, PARCEL, PEER_QUEUE};
+use crate::pool::{Kind, Queue, QueueId, Selection};
+use crate::{Gossip, Lane, Message, Now, To};
+
+/// A head that no block has named for this many ticks is sent again, and again after as many more.
+const NUDGE_TICKS: u64 = 3;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NotAdmitted {
+    #[error("this node's queue is full: try again shortly")]
+    Full,
+    #[error("this node is not a member of the hive's current epoch: use another node")]
+    NotAMember,
+    #[error(transparent)]
+    Envelope(#[from] EnvelopeError),
+}
+
+impl Replica {
+    /// Admits an envelope, which this node then sees ordered unless it stops or is retired first.
+    pub fn submit(&mut self, envelope: Envelope, lane: Lane, now: Now) -> Result<(), NotAdmitted> {
+        self.now = now;
+        if !self.has_room(lane) {
+            return Err(if self.is_member() { NotAdmitted::Full } else { NotAdmitted::NotAMember });
+        }
+        envelope.check_signature()?;
+        let queue = self.own_queue(lane);
+        if self.pool.contains(queue, &envelope.digest()) {
+            return Ok(());
+        }
+        self.pool.push(queue, envelope.clone(), now.monotonic, self.timers.ticks);
+        if self.pool.executed_lately(&envelope.digest()) {
+            // Peers would take its gossip for a late copy.
+            self.tell_members(Message::Offer(Gossip { lane, envelopes: vec![envelope] }));
+        } else if self.membership().members.len() > 1 {
+            let filled =
+                |parcel: &[Envelope]| PARCEL.is_filled_by(parcel.len(), parcel.iter().map(Envelope::size).sum());
+            match self.output.gossip.iter_mut().rfind(|gossip| gossip.lane == lane) {
+                Some(gossip) if !filled(&gossip.envelopes) => gossip.envelopes.push(envelope),
+                _ => self.output.gossip.push(Gossip { lane, envelopes: vec![envelope] }),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn has_room(&self, lane: Lane) -> bool {
+        self.is_member() && self.pool.has_room(self.own_queue(lane), OWN_QUEUE)
+    }
+
+    /// Takes gossip that `from` published.
+    pub fn gossiped(&mut self, from: PublicKey, Gossip { lane, mut envelopes }: Gossip, now: Now) {
+        self.metered(from, now, |replica| {
+            envelopes.retain(|envelope| replica.works_with(&from) && !replica.pool.executed_lately(&envelope.digest()));
+            replica.admit(from, Kind::Lane(lane), envelopes)
+        });
+    }
+
+    /// Queues what fits. The origin keeps the rest, and sends it again.
+    pub(super) fn admit(&mut self, origin: PublicKey, kind: Kind, envelopes: Vec<Envelope>) -> Checks {
+        let queue = QueueId { kind, origin };
+        for envelope in envelopes.into_iter().take(PARCEL.count) {
+            let digest = envelope.digest();
+            if !self.pool.has_room(queue, PEER_QUEUE) {
+                break;
+            }
+            if self.pool.contains(queue, &digest) {
+                continue;
+            }
+            // A digest does not cover the signature, so the copy that was checked is the one to keep.
+            let checked = self.checked_copy(&digest).cloned();
+            match checked.or_else(|| self.notary.verifies_envelope(&envelope).then_some(envelope)) {
+                Some(envelope) => self.pool.push(queue, envelope, self.now.monotonic, self.timers.ticks),
+                None => return Checks::Charged,
+            }
+        }
+        Checks::Earned
+    }
+
+    fn checked_copy(&self, digest: &Digest) -> Option<&Envelope> {
+        let in_blocks = || self.window().find_map(|(_, slot)| slot.proposal.as_ref()?.contents.as_ref()?.find(digest));
+        self.pool.get(digest).or_else(in_blocks)
+    }
+
+    /// The envelopes that proposals name and that are not executed yet.
+    pub(super) fn proposed_envelopes(&self) -> HashSet<Digest> {
+        let proposals = self.slots.range(self.execution.height + 1..).filter_map(|(_, slot)| slot.proposal.as_ref());
+        proposals
+            .filter_map(|proposal| proposal.contents.as_ref())
+            .flat_map(|named| &named.block.envelopes)
+            .copied()
+            .collect()
+    }
+
+    /// Makes sure that the primary has what this node would accuse it of ignoring, and that the other backups have
+    /// this node's own envelopes, so that they can join in.
+    pub(super) fn nudge(&mut self) {
+        let ticks = self.timers.ticks;
+        let due = |queue: &Queue| ticks > queue.head_since && (ticks - queue.head_since).is_multiple_of(NUDGE_TICKS);
+        if !self.pool.queues().any(|(_, queue)| due(queue)) {
+            return;
+        }
+        let mut proposed = self.proposed_envelopes();
+        let unnamed = |queue: &Queue| queue.head().is_some_and(|head| !proposed.contains(&head));
+        let stuck: Vec<_> =
+            self.pool.queues().filter(|(_, queue)| due(queue) && unnamed(queue)).map(|(id, _)| *id).collect();
+        for lane in [Lane::Urgent, Lane::Bulk] {
+            if stuck.contains(&self.own_queue(lane)) {
+                self.offer(To::All, lane);
+            }
+        }
+        let mut overdue = Selection::default();
+        self.pool.select(|id, _| stuck.contains(id), FORWARDED_SHARE, ticks / NUDGE_TICKS, &mut proposed, &mut overdue);
+        if !overdue.envelopes.is_empty() {
+            self.send(To::One(self.primary()), Message::Forward(overdue.envelopes));
+        }
+    }
+
+    pub(super) fn offer(&mut self, to: To, lane: Lane) {
+        let (own, mut parcel) = (self.own_queue(lane), Selection::default());
+        self.pool.select(|id, _| *id == own, PARCEL, 0, &mut self.proposed_envelopes(), &mut parcel);
+        if !parcel.envelopes.is_empty() {
+            self.send(to, Message::Offer(Gossip { lane, envelopes: parcel.envelopes }));
+        }
+    }
+
+    fn own_queue(&self, lane: Lane) -> QueueId {
+        QueueId { kind: Kind::Lane(lane), origin: self.me }
+    }
+}

@@ -1,0 +1,171 @@
+//! What happens as time passes: heartbeats, retransmission and suspicion.
+
+use std::time::Duration;
+
+use credence_protocol::PublicKey;
+
+use super::Replica;
+use crate::journal::Stage;
+use crate::message::Heartbeat;
+use crate::{Lane, Message, To};
+
+const HEARTBEAT_TICKS: u64 = 5;
+/// Votes and accusations are repeated this often while nothing is being certified.
+const RESEND_TICKS: u64 = 2;
+/// An accusation that is not repeated for this long is withdrawn.
+const ACCUSATION_TICKS: u64 = 10;
+/// While other blocks are being certified, a queue's head may wait this many times the patience.
+const CENSORSHIP_FACTOR: u64 = 4;
+/// Patience doubles with each view in a row that fails, after the first, up to this many times.
+const MOST_DOUBLINGS: u32 = 4;
+
+pub(super) struct Timers {
+    pub ticks: u64,
+    next_tick: Duration,
+    /// The last tick at which a block was certified or there was nothing to do.
+    pub stalled_since: u64,
+    /// The last tick at which a block was certified.
+    pub anchored_at: u64,
+    /// The primary is blamed for no wait before this tick: the view is new, or the fault lay elsewhere.
+    pub watching_since: u64,
+    pub failed_views: u32,
+}
+
+impl Timers {
+    pub fn starting(now: Duration) -> Self {
+        Self { ticks: 0, next_tick: now, stalled_since: 0, anchored_at: 0, watching_since: 0, failed_views: 0 }
+    }
+}
+
+impl Replica {
+    /// The transport has a new connection to `peer`, so earlier messages to it may be lost.
+    pub fn connected(&mut self, peer: PublicKey) {
+        let known = self.peer(peer);
+        (known.disconnected, known.shunned_until) = (false, 0);
+        self.send_heartbeat(To::One(peer));
+        if self.works_with(&peer) {
+            self.offer(To::One(peer), Lane::Urgent);
+            self.offer(To::One(peer), Lane::Bulk);
+        }
+    }
+
+    /// The transport has lost its last connection to `peer`. A primary that is gone is not waited for.
+    pub fn disconnected(&mut self, peer: PublicKey) {
+        self.peer(peer).disconnected = true;
+    }
+
+    pub(super) fn run_timers(&mut self) {
+        let due = self.now.monotonic >= self.timers.next_tick;
+        if due {
+            self.timers.next_tick = self.now.monotonic + self.timing.tick;
+        }
+        self.output.wake = self.timers.next_tick;
+        if due {
+            self.tick();
+        }
+    }
+
+    fn tick(&mut self) {
+        self.timers.ticks += 1;
+        self.peers.tick();
+        let ticks = self.timers.ticks;
+        if !self.has_work() {
+            self.timers.stalled_since = ticks;
+        }
+        let stalled = ticks - self.timers.stalled_since;
+        let resend = stalled > 0 && stalled.is_multiple_of(RESEND_TICKS);
+        if resend || ticks % HEARTBEAT_TICKS == 1 {
+            self.send_heartbeat(To::All);
+        }
+        if !self.is_member() {
+            return;
+        }
+        if resend {
+            self.resend();
+        }
+        self.accusations.retain(|since| ticks - since < ACCUSATION_TICKS);
+        // Without a quorum no primary could do better, and a node that is far behind cannot judge.
+        if !self.hears_quorum(self.now) || self.is_catching_up() {
+            self.timers.watching_since = ticks;
+            return;
+        }
+        self.nudge();
+        if self.suspects_primary() {
+            let view = self.stage.view();
+            if self.accusations.get(&self.me).is_none_or(|own| ticks - own.value >= RESEND_TICKS) {
+                self.accuse();
+            }
+            if self.stage.view() != view {
+                self.wake_by(self.now.monotonic);
+            }
+        } else if !self.stage.is_changing() && ticks - self.timers.watching_since > 2 * self.patience() {
+            self.timers.failed_views = 0;
+        }
+    }
+
+    fn has_work(&self) -> bool {
+        let open = self.window().any(|(_, slot)| slot.proposal.is_some() || slot.certificate.is_some());
+        self.is_member() && (open || !self.pool.is_empty() || self.stage.is_changing())
+    }
+
+    fn resend(&mut self) {
+        self.announce_view_change();
+        let own = self.window().flat_map(|(&height, slot)| {
+            let certificate = slot.certificate.clone().map(|certified| Message::Certificate(Box::new(certified)));
+            [self.own_prepare(height), self.own_commit(height), self.own_checkpoint(height), certificate]
+        });
+        for message in own.flatten().collect::<Vec<_>>() {
+            self.tell_members(message);
+        }
+    }
+
+    fn patience(&self) -> u64 {
+        self.timing.patience_ticks() << self.timers.failed_views.saturating_sub(1).min(MOST_DOUBLINGS)
+    }
+
+    /// The ticks for which the hive has certified nothing despite work, and for which the oldest head has waited.
+    pub(super) fn waits(&self) -> (u64, u64) {
+        let Timers { ticks, stalled_since, .. } = self.timers;
+        let oldest_head = self.pool.queues().map(|(_, queue)| queue.head_since).min().unwrap_or(ticks);
+        (ticks - stalled_since, ticks - oldest_head)
+    }
+
+    fn suspects_primary(&self) -> bool {
+        let watched = self.timers.ticks - self.timers.watching_since;
+        let (stalled, head) = self.waits();
+        let stalled = if self.stage.is_changing() { watched } else { stalled.min(watched) };
+        let gone = self.peers.0.get(&self.primary()).is_some_and(|primary| primary.disconnected);
+        stalled >= if gone { RESEND_TICKS } else { self.patience() }
+            || head.min(watched) >= CENSORSHIP_FACTOR * self.patience()
+            || self.convicted.contains(&self.primary())
+    }
+
+    pub(super) fn send_heartbeat(&mut self, to: To) {
+        let heartbeat = Heartbeat {
+            epoch: self.membership().epoch,
+            view: self.stage.view(),
+            changing_view: self.stage.is_changing(),
+            certified: self.certified(),
+            pruned: self.pruned,
+            clock: self.now.wall,
+        };
+        self.send(to, Message::Heartbeat(heartbeat));
+    }
+
+    /// Notes where a peer stands. One that is in an earlier view gets the proof of this one.
+    pub(super) fn on_heartbeat(&mut self, from: PublicKey, heartbeat: Heartbeat) {
+        let behind = (heartbeat.view, !heartbeat.changing_view) < (self.stage.view(), true);
+        let remind = behind && heartbeat.epoch == self.membership().epoch && self.works_with(&from);
+        let (ticks, wall) = (self.timers.ticks, self.now.wall);
+        let peer = self.peers.entry(from, &self.epoch.membership);
+        (peer.certified, peer.pruned) = (heartbeat.certified, heartbeat.pruned);
+        peer.clock_ahead_ms = heartbeat.clock.millis() - wall.millis();
+        if let Stage::Entered(new_view) = &self.stage
+            && remind
+            && ticks >= peer.reminded_until
+        {
+            peer.reminded_until = ticks + RESEND_TICKS;
+            self.send(To::One(from), Message::NewView(new_view.clone()));
+        }
+    }
+}
