@@ -22,6 +22,8 @@ mod pool;
 mod replica;
 mod slot;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 pub use batch::{Batch, Halt, Output, To};
 pub use config::{Config, Now, Signer, Timing};

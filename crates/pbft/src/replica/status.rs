@@ -98,11 +98,15 @@ impl Replica {
         self.member_peers().filter(|peer| self.hears(peer, now)).count() + 1 >= self.membership().quorum()
     }
 
-    /// A member believes that it is far behind only when more nodes say so than can be lying.
+    /// A member believes that it is behind only when more nodes say so than can be lying.
+    pub(super) fn lags_by_more_than(&self, blocks: u64) -> bool {
+        self.member_peers().filter(|peer| peer.certified > self.certified() + blocks).count()
+            > self.membership().tolerated()
+    }
+
     pub(super) fn is_catching_up(&self) -> bool {
         let behind = if self.is_member() {
-            let ahead = self.member_peers().filter(|peer| peer.certified > self.certified() + WINDOW);
-            ahead.count() > self.membership().tolerated()
+            self.lags_by_more_than(WINDOW)
         } else {
             self.peers.0.values().any(|peer| peer.certified > self.certified())
         };

@@ -89,7 +89,10 @@ impl Replica {
             self.timers.watching_since = ticks;
             return;
         }
-        self.nudge();
+        // What a node that lags still holds has probably been ordered already.
+        if !self.lags_by_more_than(0) && self.window().all(|(_, slot)| slot.certificate.is_none()) {
+            self.nudge();
+        }
         if self.suspects_primary() {
             let view = self.stage.view();
             if self.accusations.get(&self.me).is_none_or(|own| ticks - own.value >= RESEND_TICKS) {
