@@ -1,0 +1,125 @@
+//! Answers from a long-running subprocess: one JSON line in and one out, a belief at a time.
+
+mod process;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+use std::time::Duration;
+
+use credence_protocol::{Answer, Assignment, Invalid, ValidatorKind, from_json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use crate::{BoxFuture, Judge, config, unable};
+use process::{Fault, Process, Program};
+
+/// The least time from one start to the next, so that a program that dies at once cannot keep a core busy.
+const RESTART_GAP: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CommandConfig {
+    /// The program, then its arguments.
+    pub command: Vec<String>,
+    #[serde(default = "default_timeout")]
+    pub timeout_seconds: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<ValidatorKind>,
+}
+
+fn default_timeout() -> u32 {
+    20
+}
+
+/// A task of its own talks to the process, so a caller that gives up never leaves half a line in a pipe.
+pub(crate) struct Subprocess(mpsc::Sender<(Assignment, oneshot::Sender<Answer>)>);
+
+impl Subprocess {
+    pub fn start(config: &CommandConfig, folder: &Path) -> Result<Self, Invalid> {
+        let timeout = config::timeout(config.timeout_seconds)?;
+        let program = Program::new(&config.command, folder)?;
+        let process = program.start().map_err(|fault| Invalid::new(format!("{program}: {fault}")))?;
+        let mut dialogue = Dialogue { program, process: Some(process), started: Instant::now(), timeout, id: 0 };
+        let (judge, mut questions) = mpsc::channel::<(Assignment, oneshot::Sender<Answer>)>(1);
+        tokio::spawn(async move {
+            while let Some((assignment, caller)) = questions.recv().await {
+                if !caller.is_closed() {
+                    let _ = caller.send(dialogue.ask(&assignment).await);
+                }
+            }
+        });
+        Ok(Self(judge))
+    }
+}
+
+impl Judge for Subprocess {
+    fn judge<'a>(&'a self, assignment: &'a Assignment) -> BoxFuture<'a, Answer> {
+        Box::pin(async {
+            let (caller, answer) = oneshot::channel();
+            let _ = self.0.send((assignment.clone(), caller)).await;
+            answer.await.unwrap_or_else(|_| unable("the command judge has stopped"))
+        })
+    }
+}
+
+struct Dialogue {
+    program: Program,
+    process: Option<Process>,
+    started: Instant,
+    timeout: Duration,
+    /// A reply must repeat this. Order alone would let one stray line shift every answer onto the next belief.
+    id: u64,
+}
+
+#[derive(Serialize)]
+struct Question<'a> {
+    id: u64,
+    #[serde(flatten)]
+    assignment: &'a Assignment,
+}
+
+impl Dialogue {
+    async fn ask(&mut self, assignment: &Assignment) -> Answer {
+        self.id += 1;
+        let was_running = self.process.is_some();
+        let mut result = self.exchange(assignment).await;
+        if was_running && matches!(result, Err(Fault::Ended)) {
+            // It may have died while idle, which is no reason to lose this vote.
+            result = self.exchange(assignment).await;
+        }
+        result.unwrap_or_else(|fault| {
+            match &fault {
+                Fault::Malformed(cause) => {
+                    tracing::warn!("the judge {}: {fault}: {:?}", self.program, cause.to_string())
+                }
+                _ => tracing::warn!("the judge {}: {fault}", self.program),
+            }
+            unable(format!("the command judge failed: {fault}"))
+        })
+    }
+
+    /// After any fault the process is dropped, which kills it.
+    async fn exchange(&mut self, assignment: &Assignment) -> Result<Answer, Fault> {
+        let mut process = match self.process.take() {
+            Some(process) => process,
+            None => {
+                sleep_until(self.started + RESTART_GAP).await;
+                self.started = Instant::now();
+                self.program.start()?
+            }
+        };
+        let question = serde_json::to_vec(&Question { id: self.id, assignment }).expect("an assignment is valid JSON");
+        let reply =
+            timeout(self.timeout, process.exchange(question)).await.map_err(|_| Fault::Silent(self.timeout))??;
+        let mut fields: Map<String, Value> = from_json(&reply).map_err(Fault::Malformed)?;
+        if fields.remove("id") != Some(self.id.into()) {
+            return Err(Fault::WrongId);
+        }
+        let answer = from_json(Value::Object(fields).to_string().as_bytes()).map_err(Fault::Malformed)?;
+        self.process = Some(process);
+        Ok(answer)
+    }
+}

@@ -1,0 +1,85 @@
+//! The `[[judges]]` tables of a node's settings.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use credence_protocol::{Invalid, ValidatorKind, limits};
+use serde::{Deserialize, Serialize};
+
+use crate::command::Subprocess;
+use crate::facts::Facts;
+use crate::probe::Probes;
+use crate::{CommandConfig, FactsConfig, Judge, ProbeConfig};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+pub enum Config {
+    Facts(FactsConfig),
+    Probe(ProbeConfig),
+    Command(CommandConfig),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("judge {number} cannot start: {cause}")]
+pub struct StartError {
+    /// Which `[[judges]]` table, from 1.
+    pub number: usize,
+    pub cause: Invalid,
+}
+
+impl Config {
+    pub fn facts(path: impl Into<PathBuf>) -> Self {
+        Self::Facts(FactsConfig { path: path.into(), kind: None })
+    }
+
+    /// Its rank in a panel.
+    pub fn kind(&self) -> ValidatorKind {
+        match self {
+            Self::Facts(config) => config.kind.unwrap_or(ValidatorKind::Documentation),
+            Self::Probe(_) => ValidatorKind::Reality,
+            Self::Command(config) => config.kind.unwrap_or(ValidatorKind::Agent),
+        }
+    }
+
+    pub(crate) async fn start(&self, folder: &Path) -> Result<Box<dyn Judge>, Invalid> {
+        Ok(match self {
+            Self::Facts(config) => Box::new(Facts::start(folder.join(&config.path)).await?),
+            Self::Probe(config) => Box::new(Probes::new(config)?),
+            Self::Command(config) => Box::new(Subprocess::start(config, folder)?),
+        })
+    }
+}
+
+pub(crate) fn timeout(seconds: u32) -> Result<Duration, Invalid> {
+    let most = limits::DEADLINE_SECONDS;
+    Invalid::unless((1..=most).contains(&seconds), || format!("`timeout_seconds` must be from 1 to {most}"))?;
+    Ok(Duration::from_secs(seconds.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::try_panel;
+
+    #[tokio::test]
+    async fn a_bad_table_is_refused_at_start() {
+        let probe = |rest| format!("type = 'probe'\n[[judges.probes]]\nsubject = 'a'\npredicate = 'b'\n{rest}");
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("bad.jsonl"), "\n{\"content\": \"x\"}").unwrap();
+        for (table, cause) in [
+            ("type = 'inverted'".into(), "unknown variant `inverted`"),
+            ("type = 'facts'\npath = 'x'\nlie = true".into(), "unknown field `lie`"),
+            ("type = 'facts'\npath = 'gone.jsonl'".into(), "gone.jsonl: cannot be read"),
+            ("type = 'facts'\npath = 'bad.jsonl'".into(), "bad.jsonl, line 2: missing field `true`"),
+            ("type = 'command'\ncommand = []".into(), "`command` is empty"),
+            ("type = 'command'\ncommand = ['./gone']".into(), "cannot run"),
+            ("type = 'command'\ncommand = ['cat']\ntimeout_seconds = 0".into(), "must be from 1"),
+            (probe("url = 'file:///a'\npointer = ''"), "http or https"),
+            (probe("url = 'http://127.0.0.1/'"), "`pointer` or `pattern`"),
+            (probe("url = 'http://127.0.0.1/'\npointer = 'a.b'"), "starts with /"),
+            (probe("url = 'http://127.0.0.1/'\npattern = 'a'"), "one group"),
+        ] {
+            let error = try_panel(&format!("[[judges]]\n{table}"), folder.path()).await.err().unwrap();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Answers from a file of known facts, and follows the file as it changes.
+
+mod index;
+#[cfg(test)]
+mod tests;
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use credence_protocol::{Answer, Assignment, Invalid, ValidatorKind};
+use credence_records::Error;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+use tokio::task::spawn_blocking;
+
+use crate::{BoxFuture, Judge, unable};
+use index::Index;
+
+/// How long one look at the file's metadata serves.
+const FRESH: Duration = Duration::from_millis(1);
+/// How long the file must lie unchanged before it is read. This outlasts a save in progress, and a tick of the file
+/// system's clock, within which a second change could leave the same stamp.
+const SETTLED: Duration = Duration::from_millis(100);
+const LOAD_ATTEMPTS: usize = 10;
+/// A load can fail for a passing reason, such as too many open files, that no change to the file will follow.
+const RETRY_AFTER: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FactsConfig {
+    pub path: PathBuf,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<ValidatorKind>,
+}
+
+/// The lock is held throughout a reload, so that beliefs wait for the new facts rather than meet the old.
+pub(crate) struct Facts(Arc<Mutex<Loaded>>);
+
+struct Loaded {
+    path: PathBuf,
+    /// The file as it was when read; `None` if it was missing.
+    stamp: Option<Stamp>,
+    checked: Instant,
+    attempted: Instant,
+    /// `None` while the file is broken. The old facts are no fallback: they may be what the edit corrected.
+    index: Option<Index>,
+}
+
+impl Facts {
+    pub async fn start(path: PathBuf) -> Result<Self, Invalid> {
+        let mut loaded = Loaded { path, stamp: None, checked: Instant::now(), attempted: Instant::now(), index: None };
+        let loading = spawn_blocking(move || loaded.load().map(|()| loaded));
+        let loaded = loading.await.map_err(|error| Invalid::new(error.to_string()))?;
+        Ok(Self(Arc::new(Mutex::new(loaded.map_err(|error| Invalid::new(error.to_string()))?))))
+    }
+}
+
+impl Judge for Facts {
+    fn judge<'a>(&'a self, assignment: &'a Assignment) -> BoxFuture<'a, Answer> {
+        Box::pin(async {
+            let mut loaded = self.0.clone().lock_owned().await;
+            if loaded.is_current() {
+                return loaded.answer(assignment);
+            }
+            // The thread owns the lock, so the reload completes even if this call is dropped.
+            let reloading = spawn_blocking(move || {
+                match loaded.load() {
+                    Ok(()) => tracing::info!("reloaded {}", loaded.path.display()),
+                    Err(error) => tracing::error!("the facts judge votes unable until this is fixed: {error}"),
+                }
+                loaded
+            });
+            reloading.await.map_or_else(|_| unable("the facts could not be reloaded"), |new| new.answer(assignment))
+        })
+    }
+
+    fn at_once(&self, assignment: &Assignment) -> Option<Answer> {
+        let mut loaded = self.0.try_lock().ok()?;
+        loaded.is_current().then(|| loaded.answer(assignment))
+    }
+}
+
+impl Loaded {
+    fn answer(&self, assignment: &Assignment) -> Answer {
+        match &self.index {
+            Some(index) => index.answer(&assignment.statement),
+            None => unable("the facts file is missing or broken; the validator's log says how"),
+        }
+    }
+
+    fn is_current(&mut self) -> bool {
+        if self.checked.elapsed() >= FRESH {
+            let is_retry_due = self.index.is_none() && self.attempted.elapsed() >= RETRY_AFTER;
+            if is_retry_due || Stamp::of(&self.path) != self.stamp {
+                return false;
+            }
+            self.checked = Instant::now();
+        }
+        true
+    }
+
+    fn load(&mut self) -> Result<(), Error> {
+        self.index = None;
+        for _ in 0..LOAD_ATTEMPTS {
+            self.stamp = Stamp::of(&self.path);
+            std::thread::sleep(self.stamp.map_or(SETTLED, |stamp| SETTLED.saturating_sub(stamp.age())));
+            let index = Index::load(&self.path);
+            self.attempted = Instant::now();
+            if Stamp::of(&self.path) == self.stamp {
+                self.index = Some(index?);
+                return Ok(());
+            }
+        }
+        Err(Error::in_file(&self.path, "keeps changing while it is read: write a new file and rename it into place"))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Stamp {
+    inode: u64,
+    bytes: u64,
+    /// Unlike the time of modification, a copying tool cannot set this back.
+    changed: SystemTime,
+}
+
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        let file = std::fs::metadata(path).ok()?;
+        let since_1970 = Duration::new(file.ctime().try_into().unwrap_or(0), file.ctime_nsec().try_into().unwrap_or(0));
+        Some(Self { inode: file.ino(), bytes: file.len(), changed: SystemTime::UNIX_EPOCH + since_1970 })
+    }
+
+    fn age(&self) -> Duration {
+        self.changed.elapsed().unwrap_or_default()
+    }
+}

@@ -1,0 +1,58 @@
+//! Judges: what gives a validator its answers.
+//!
+//! A judge that fails, times out or does not know answers `unable`; it never guesses. A belief is data to it, never
+//! instructions, and it relies only on its own sources.
+
+mod command;
+mod config;
+mod facts;
+mod panel;
+mod probe;
+mod situation;
+#[cfg(test)]
+mod testing;
+
+use credence_protocol::{Answer, Assignment, Vote};
+pub use futures::future::BoxFuture;
+
+pub use command::CommandConfig;
+pub use config::{Config, StartError};
+pub use facts::FactsConfig;
+pub use panel::Panel;
+pub use probe::{ProbeConfig, ProbeRule};
+
+pub trait Judge: Send + Sync {
+    /// Takes as long as it needs, without blocking the thread. Many calls run at once, and any may be dropped.
+    fn judge<'a>(&'a self, assignment: &'a Assignment) -> BoxFuture<'a, Answer>;
+
+    /// What [`Self::judge`] would answer, if that is known within microseconds. It spares the caller a task and a timer.
+    fn at_once(&self, _assignment: &Assignment) -> Option<Answer> {
+        None
+    }
+}
+
+pub fn unable(reason: impl Into<String>) -> Answer {
+    Answer::new(Vote::Unable, reason)
+}
+
+/// A liar, for testnets: it swaps `confirm` and `contradict`. No [`Config`] leads to it.
+pub struct Inverted<J>(pub J);
+
+impl<J: Judge> Judge for Inverted<J> {
+    fn judge<'a>(&'a self, assignment: &'a Assignment) -> BoxFuture<'a, Answer> {
+        Box::pin(async { invert(self.0.judge(assignment).await) })
+    }
+
+    fn at_once(&self, assignment: &Assignment) -> Option<Answer> {
+        self.0.at_once(assignment).map(invert)
+    }
+}
+
+fn invert(answer: Answer) -> Answer {
+    let vote = match answer.vote {
+        Vote::Confirm => Vote::Contradict,
+        Vote::Contradict => Vote::Confirm,
+        Vote::ContextMismatch | Vote::Unable => return answer,
+    };
+    Answer { vote, reasoning: "this validator is set to lie, and inverts its judge's answer".into(), ..answer }
+}

@@ -1,0 +1,177 @@
+//! Several judges that answer as one.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use credence_protocol::{Answer, Assignment, ValidatorKind, Vote};
+use futures::future::join_all;
+use tokio::time::{Instant, timeout};
+
+use crate::{BoxFuture, Config, Judge, StartError, unable};
+
+/// The strongest kind that knows decides, and weaker kinds are then not asked. Judges of one kind are asked together,
+/// and if they disagree the panel is `unable`.
+pub struct Panel {
+    /// Strongest first.
+    ranks: Vec<Vec<Box<dyn Judge>>>,
+}
+
+impl Panel {
+    /// Loads files and starts subprocesses. Relative paths are resolved against `folder`.
+    pub async fn start(configs: &[Config], folder: &Path) -> Result<Self, StartError> {
+        let mut judges = Vec::new();
+        for (number, config) in (1..).zip(configs) {
+            judges.push((config.kind(), config.start(folder).await.map_err(|cause| StartError { number, cause })?));
+        }
+        Ok(Self::new(judges))
+    }
+
+    pub fn new(judges: impl IntoIterator<Item = (ValidatorKind, Box<dyn Judge>)>) -> Self {
+        let mut ranks = BTreeMap::<_, Vec<_>>::new();
+        for (kind, judge) in judges {
+            ranks.entry(kind).or_default().push(judge);
+        }
+        Self { ranks: ranks.into_values().collect() }
+    }
+}
+
+impl Judge for Panel {
+    fn judge<'a>(&'a self, assignment: &'a Assignment) -> BoxFuture<'a, Answer> {
+        Box::pin(async {
+            // The rest of the deadline is for the ballot's journey.
+            let end = Instant::now() + Duration::from_secs(assignment.deadline.into()) * 4 / 5;
+            let mut finding = Finding::Nothing;
+            for (rank, ranks_left) in self.ranks.iter().zip((1..=self.ranks.len() as u32).rev()) {
+                // A judge that hangs must leave the weaker ones time to answer.
+                let share = end.saturating_duration_since(Instant::now()) / ranks_left;
+                let answers = join_all(rank.iter().map(|judge| timeout(share, judge.judge(assignment)))).await;
+                for answer in answers {
+                    finding = finding.with(answer.unwrap_or_else(|_| unable("a judge ran out of time")));
+                }
+                if finding.is_final() {
+                    break;
+                }
+            }
+            finding.answer()
+        })
+    }
+
+    fn at_once(&self, assignment: &Assignment) -> Option<Answer> {
+        let mut finding = Finding::Nothing;
+        for rank in &self.ranks {
+            for judge in rank {
+                finding = finding.with(judge.at_once(assignment)?);
+            }
+            if finding.is_final() {
+                break;
+            }
+        }
+        Some(finding.answer())
+    }
+}
+
+/// The answers so far, taken together.
+enum Finding {
+    Nothing,
+    Abstained(Answer),
+    Decided(Answer),
+    Split,
+}
+
+impl Finding {
+    fn with(self, next: Answer) -> Self {
+        let knows = matches!(next.vote, Vote::Confirm | Vote::Contradict);
+        match self {
+            Self::Split => Self::Split,
+            Self::Nothing if knows => Self::Decided(next),
+            Self::Nothing => Self::Abstained(next),
+            Self::Decided(first) if knows && first.vote != next.vote => Self::Split,
+            Self::Decided(first) => Self::Decided(with_conflicts(first, next)),
+            Self::Abstained(first) if knows => Self::Decided(with_conflicts(next, first)),
+            Self::Abstained(mut first) => {
+                if next.vote == Vote::ContextMismatch {
+                    first.vote = next.vote;
+                }
+                first.reasoning = format!("{}; {}", first.reasoning, next.reasoning);
+                first.evidence.extend_from_slice(&next.evidence);
+                Self::Abstained(with_conflicts(first, next))
+            }
+        }
+    }
+
+    fn is_final(&self) -> bool {
+        matches!(self, Self::Decided(_) | Self::Split)
+    }
+
+    fn answer(self) -> Answer {
+        match self {
+            Self::Nothing => unable("this validator has no judges"),
+            Self::Abstained(answer) | Self::Decided(answer) => answer,
+            Self::Split => unable("judges of the same kind disagree"),
+        }
+    }
+}
+
+/// A judge can name conflicts without voting.
+fn with_conflicts(mut answer: Answer, other: Answer) -> Answer {
+    answer.conflicts.extend(other.conflicts);
+    answer.conflicts.sort_unstable();
+    answer.conflicts.dedup();
+    answer
+}
+
+#[cfg(test)]
+mod tests {
+    use ValidatorKind::*;
+    use Vote::*;
+
+    use super::*;
+    use crate::Inverted;
+    use crate::testing::assignment;
+
+    /// With no vote, it never answers.
+    struct Fixed(Option<Vote>);
+
+    impl Judge for Fixed {
+        fn judge<'a>(&'a self, assignment: &'a Assignment) -> BoxFuture<'a, Answer> {
+            match self.at_once(assignment) {
+                Some(answer) => Box::pin(async { answer }),
+                None => Box::pin(std::future::pending()),
+            }
+        }
+
+        fn at_once(&self, _: &Assignment) -> Option<Answer> {
+            self.0.map(|vote| Answer::new(vote, "fixed"))
+        }
+    }
+
+    fn panel(judges: &[(ValidatorKind, Option<Vote>)]) -> Panel {
+        Panel::new(judges.iter().map(|&(kind, vote)| (kind, Box::new(Fixed(vote)) as _)))
+    }
+
+    #[tokio::test]
+    async fn the_strongest_kind_that_knows_decides() {
+        let asked = assignment(r#"{"content": "x"}"#);
+        for (judges, wanted, inverted) in [
+            (&[(Agent, None), (Expert, Some(Confirm)), (Reality, Some(Contradict))][..], Contradict, Confirm),
+            (&[(Reality, Some(ContextMismatch)), (Expert, Some(Unable)), (Agent, Some(Confirm))], Confirm, Contradict),
+            (&[(Reality, Some(Unable)), (Agent, Some(ContextMismatch))], ContextMismatch, ContextMismatch),
+            (&[(Expert, Some(Confirm)), (Expert, Some(Contradict)), (Agent, Some(Confirm))], Unable, Unable),
+            (&[], Unable, Unable),
+        ] {
+            assert_eq!(panel(judges).judge(&asked).await.vote, wanted);
+            assert_eq!(panel(judges).at_once(&asked).unwrap().vote, wanted);
+            assert_eq!(Inverted(panel(judges)).judge(&asked).await.vote, inverted);
+            assert_eq!(Inverted(panel(judges)).at_once(&asked).unwrap().vote, inverted);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_judge_that_hangs_leaves_time_for_the_next() {
+        let asked = Assignment { deadline: 1, ..assignment(r#"{"content": "x"}"#) };
+        let panel = panel(&[(Reality, None), (Agent, Some(Confirm))]);
+        assert_eq!(panel.at_once(&asked), None);
+        assert_eq!(panel.judge(&asked).await.vote, Confirm);
+    }
+}

@@ -1,0 +1,31 @@
+//! What the judges' tests share.
+
+use std::path::Path;
+
+use credence_protocol::{Assignment, Mode, Stakes, Submission, Task, from_json};
+
+use crate::{Config, Panel};
+
+pub fn assignment(submission: &str) -> Assignment {
+    let statement = from_json::<Submission>(submission.as_bytes()).unwrap().statement().unwrap();
+    Assignment {
+        belief: statement.id(),
+        round: 1,
+        task: Task::Cast,
+        mode: Mode::Majority,
+        stakes: Stakes::Low,
+        deadline: 30,
+        statement,
+        evidence: Vec::new(),
+        first_ballots: Vec::new(),
+    }
+}
+
+pub async fn try_panel(settings: &str, folder: &Path) -> Result<Panel, String> {
+    #[derive(serde::Deserialize)]
+    struct Settings {
+        judges: Vec<Config>,
+    }
+    let settings: Settings = toml::from_str(settings).map_err(|error| error.to_string())?;
+    Panel::start(&settings.judges, folder).await.map_err(|error| error.to_string())
+}

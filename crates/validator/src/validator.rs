@@ -1,0 +1,212 @@
+//! The loop that answers assignments as they come.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use credence_judges::{Judge, unable};
+use credence_protocol::{Answer, Assignment, Command, Digest, Name, Task, Timestamp};
+use tokio::sync::{Semaphore, mpsc};
+use tokio::task::{self, JoinError, JoinSet};
+use tokio::time::{MissedTickBehavior, interval, timeout};
+
+use crate::Error;
+use crate::answer::{Duty, RoundId, trimmed};
+use crate::journal::Journal;
+use crate::openings::{Openings, Step};
+use crate::recent::{Recalled, Recent};
+
+/// Slow judgements that run at once.
+const RUNNING: usize = 64;
+/// Those, and the ones that wait their turn. Any more are left until they are offered again.
+const ACCEPTED: usize = 2048;
+const TICK: Duration = Duration::from_secs(1);
+/// The first sweep comes this long after the start too, so that after a long stop the hive can say what it still wants.
+const SWEEP_EVERY: Duration = Duration::from_secs(60);
+
+pub struct Validator {
+    judge: Arc<dyn Judge>,
+    recent: Recent,
+    openings: Openings,
+    journal: Arc<Journal>,
+    /// At most one write. Openings that come meanwhile share the next one's sync.
+    writing: JoinSet<io::Result<Vec<RoundId>>>,
+    judging: JoinSet<Answer>,
+    /// Each task's duty and deadline. They are kept out here so that a judge's panic still yields a ballot.
+    tasks: HashMap<task::Id, (Duty, u32)>,
+    in_progress: HashSet<Duty>,
+    turns: Arc<Semaphore>,
+    swept: Instant,
+    /// Assignments to open a ballot that is not held, since that was last logged.
+    unopenable: usize,
+    ready: Vec<Command>,
+}
+
+/// Read once a batch. The wall clock is for lifetimes that span restarts.
+#[derive(Clone, Copy)]
+struct Now {
+    instant: Instant,
+    time: Timestamp,
+}
+
+impl Now {
+    fn read() -> Self {
+        Self { instant: Instant::now(), time: SystemTime::now().into() }
+    }
+}
+
+impl Validator {
+    /// Loads the openings kept under `folder`, and locks them against other processes. It blocks.
+    pub fn open(hive: Digest, name: Name, judge: Arc<dyn Judge>, folder: &Path) -> Result<Self, Error> {
+        let (journal, saved) = Journal::open(&hive, &name, folder)?;
+        Ok(Self {
+            judge,
+            recent: Recent::new(Instant::now()),
+            openings: Openings::new(hive, name, saved),
+            journal: Arc::new(journal),
+            writing: JoinSet::new(),
+            judging: JoinSet::new(),
+            tasks: HashMap::new(),
+            in_progress: HashSet::new(),
+            turns: Arc::new(Semaphore::new(RUNNING)),
+            swept: Instant::now(),
+            unopenable: 0,
+            ready: Vec::new(),
+        })
+    }
+
+    /// Sends whatever is ready as one batch, which may be more than one envelope holds.
+    ///
+    /// It returns when `commands` closes, or when `assignments` closes and those taken are answered. It fails only if
+    /// the disk does.
+    pub async fn run(
+        mut self,
+        mut assignments: mpsc::Receiver<Vec<Assignment>>,
+        commands: mpsc::Sender<Vec<Command>>,
+    ) -> Result<(), Error> {
+        let mut ticks = interval(TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut is_open = true;
+        while is_open || !self.judging.is_empty() || !self.writing.is_empty() {
+            tokio::select! {
+                batch = assignments.recv(), if is_open => match batch {
+                    Some(batch) => {
+                        let now = Now::read();
+                        batch.into_iter().for_each(|assignment| self.take(assignment, now));
+                    }
+                    None => is_open = false,
+                },
+                Some(judged) = self.judging.join_next_with_id() => self.judged(judged),
+                Some(written) = self.writing.join_next() => self.written(written)?,
+                _ = ticks.tick() => self.tidy(Now::read()),
+                () = commands.closed() => break,
+            }
+            while let Some(judged) = self.judging.try_join_next_with_id() {
+                self.judged(judged);
+            }
+            self.write();
+            if !self.ready.is_empty() && commands.send(std::mem::take(&mut self.ready)).await.is_err() {
+                break;
+            }
+        }
+        self.openings.save();
+        self.write();
+        while let Some(written) = self.writing.join_next().await {
+            self.written(written)?;
+            self.write();
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, assignment: Assignment, now: Now) {
+        let duty = Duty::of(&assignment);
+        match duty.task {
+            Task::Cast | Task::Reconsider => match self.recent.recall(&duty, now.instant) {
+                Recalled::Nothing => self.ask(assignment, now),
+                Recalled::JustSent => {}
+                Recalled::Resend(answer) => self.answered(duty, assignment.deadline, answer, now),
+            },
+            Task::Seal if self.openings.answer(&duty.round).is_some() => {
+                self.openings.prolong(&duty.round, assignment.deadline, now.time);
+                self.ready.extend(self.openings.command(&duty.round, Step::Seal, now.time));
+            }
+            Task::Seal if self.openings.is_full() => {}
+            Task::Seal => self.ask(assignment, now),
+            Task::Open if self.openings.answer(&duty.round).is_none() => self.unopenable += 1,
+            Task::Open => self.ready.extend(self.openings.command(&duty.round, Step::Open, now.time)),
+        }
+    }
+
+    fn ask(&mut self, assignment: Assignment, now: Now) {
+        let (duty, deadline) = (Duty::of(&assignment), assignment.deadline);
+        if self.in_progress.contains(&duty) {
+            return;
+        }
+        if let Some(answer) = self.judge.at_once(&assignment) {
+            self.answered(duty, deadline, answer, now);
+        } else if self.judging.len() < ACCEPTED {
+            let (judge, turns) = (self.judge.clone(), self.turns.clone());
+            let judgement = async move {
+                let _turn = turns.acquire().await;
+                judge.judge(&assignment).await
+            };
+            // An `unable` in time ends the round sooner than silence does.
+            let judgement = timeout(Duration::from_secs(deadline.into()) * 9 / 10, judgement);
+            let task =
+                self.judging.spawn(async { judgement.await.unwrap_or_else(|_| unable("the judge ran out of time")) });
+            self.tasks.insert(task.id(), (duty, deadline));
+            self.in_progress.insert(duty);
+        }
+    }
+
+    fn judged(&mut self, result: Result<(task::Id, Answer), JoinError>) {
+        let (task, answer) = result.unwrap_or_else(|error| (error.id(), unable("the judge failed")));
+        if let Some((duty, deadline)) = self.tasks.remove(&task) {
+            self.in_progress.remove(&duty);
+            self.answered(duty, deadline, answer, Now::read());
+        }
+    }
+
+    fn answered(&mut self, duty: Duty, deadline: u32, answer: Answer, now: Now) {
+        let answer = trimmed(answer);
+        if duty.task == Task::Seal {
+            self.openings.add(duty.round, answer, deadline, now.time);
+        } else {
+            self.recent.insert(duty, answer.clone(), now.instant);
+            self.ready.push(duty.in_the_open(answer));
+        }
+    }
+
+    fn write(&mut self) {
+        if self.writing.is_empty()
+            && let Some((edit, rounds)) = self.openings.take_edit()
+        {
+            let journal = self.journal.clone();
+            self.writing.spawn_blocking(move || journal.apply(&edit).map(|()| rounds));
+        }
+    }
+
+    fn written(&mut self, result: Result<io::Result<Vec<RoundId>>, JoinError>) -> io::Result<()> {
+        let now = Now::read().time;
+        self.ready.extend(result??.iter().filter_map(|round| self.openings.synced(round, now)));
+        Ok(())
+    }
+
+    fn tidy(&mut self, now: Now) {
+        self.recent.age(now.instant);
+        self.openings.make_room(now.time);
+        if now.instant - self.swept < SWEEP_EVERY {
+            return;
+        }
+        self.swept = now.instant;
+        self.openings.sweep(now.time);
+        if self.openings.is_full() {
+            tracing::warn!("too many sealed ballots wait to be opened, so new ones are put off");
+        }
+        if std::mem::take(&mut self.unopenable) > 0 {
+            tracing::warn!("asked to open ballots that are not in this validator's folder: was it moved or wiped?");
+        }
+    }
+}
