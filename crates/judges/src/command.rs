@@ -4,7 +4,7 @@ mod process;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use credence_protocol::{Answer, Assignment, Invalid, ValidatorKind, from_json};
@@ -24,10 +24,19 @@ const RESTART_GAP: Duration = Duration::from_millis(100);
 pub struct CommandConfig {
     /// The program, then its arguments.
     pub command: Vec<String>,
+    /// Where it runs, if not in the folder of its settings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
     #[serde(default = "default_timeout")]
     pub timeout_seconds: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kind: Option<ValidatorKind>,
+}
+
+impl CommandConfig {
+    pub(crate) fn folder_from(&self, base: &Path) -> PathBuf {
+        self.folder.as_ref().map_or_else(|| base.into(), |folder| base.join(folder))
+    }
 }
 
 fn default_timeout() -> u32 {
@@ -40,7 +49,7 @@ pub(crate) struct Subprocess(mpsc::Sender<(Assignment, oneshot::Sender<Answer>)>
 impl Subprocess {
     pub fn start(config: &CommandConfig, folder: &Path) -> Result<Self, Invalid> {
         let timeout = config::timeout(config.timeout_seconds)?;
-        let program = Program::new(&config.command, folder)?;
+        let program = Program::new(&config.command, &config.folder_from(folder))?;
         let process = program.start().map_err(|fault| Invalid::new(format!("{program}: {fault}")))?;
         let mut dialogue = Dialogue { program, process: Some(process), started: Instant::now(), timeout, id: 0 };
         let (judge, mut questions) = mpsc::channel::<(Assignment, oneshot::Sender<Answer>)>(1);

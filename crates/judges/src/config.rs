@@ -32,6 +32,16 @@ impl Config {
         Self::Facts(FactsConfig { path: path.into(), kind: None })
     }
 
+    /// Resolves its relative paths against `folder`, so that it means the same in settings that are kept elsewhere.
+    pub fn anchored(mut self, folder: &Path) -> Self {
+        match &mut self {
+            Self::Facts(config) => config.path = folder.join(&config.path),
+            Self::Probe(_) => {}
+            Self::Command(config) => config.folder = Some(config.folder_from(folder)),
+        }
+        self
+    }
+
     /// Its rank in a panel.
     pub fn kind(&self) -> ValidatorKind {
         match self {
