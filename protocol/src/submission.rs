@@ -8,6 +8,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::statement::scalar_text;
 use crate::{Claim, Fraction, Invalid, Mode, Name, Stakes, Statement, Timestamp, limits, normalise};
 
+const CRITICAL_TAGS: [&str; 3] = ["security", "safety", "compliance"];
+const HIGH_TAGS: [&str; 2] = ["irreversible", "destructive"];
+const HIGH_DOMAINS: [&str; 3] = ["medical", "legal", "financial"];
+
 /// The body of `POST /v1/beliefs`. An unknown field is refused, since a misspelt `stakes` must not pass as none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -89,6 +93,21 @@ impl Submission {
         };
         statement.check()?;
         Ok(statement)
+    }
+
+    /// The stakes of this request about a belief in `domain`. A request can raise them, and never lower them.
+    pub fn stakes_in(&self, domain: &Name) -> Stakes {
+        let tagged = |tags: &[&str]| self.tags.iter().any(|tag| tags.contains(&tag.lower_case().as_str()));
+        let least = if tagged(&CRITICAL_TAGS) {
+            Stakes::Critical
+        } else if tagged(&HIGH_TAGS) || HIGH_DOMAINS.contains(&domain.as_str()) {
+            Stakes::High
+        } else if self.confidence > Some(Fraction::percent(80)) {
+            Stakes::Medium
+        } else {
+            Stakes::Low
+        };
+        least.max(self.stakes.unwrap_or(least))
     }
 
     /// Keys and the domain are lower-cased, so that `Domain: Medical` cannot slip under the stakes of `medical`.

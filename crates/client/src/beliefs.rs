@@ -48,6 +48,7 @@ impl Outcome {
 struct Request<'a> {
     submission: &'a Submission,
     id: Digest,
+    stakes: Stakes,
 }
 
 /// How far sending a belief has got.
@@ -212,12 +213,12 @@ fn whole_seconds_until(deadline: Instant) -> Duration {
 
 impl<'a> Request<'a> {
     fn new(submission: &'a Submission) -> Result<Self, Invalid> {
-        let id = submission.statement()?.id();
+        let statement = submission.statement()?;
         let bytes = serde_json::to_vec(submission).expect("a submission has only string keys").len();
         Invalid::unless(bytes <= limits::REQUEST_BYTES, || {
             format!("the request is {bytes} bytes, over the limit of {}: shorten it", limits::REQUEST_BYTES)
         })?;
-        Ok(Self { submission, id })
+        Ok(Self { submission, id: statement.id(), stakes: submission.stakes_in(&statement.domain()) })
     }
 
     fn command(&self) -> Command {
@@ -230,7 +231,7 @@ impl<'a> Request<'a> {
             return Ok(false);
         }
         match &belief.verdict {
-            Some(verdict) if verdict.stakes < self.submission.stakes.unwrap_or(Stakes::Low) => {
+            Some(verdict) if verdict.stakes < self.stakes => {
                 Err(Fault::unsound("its verdict is from a round at lower stakes than were asked for"))
             }
             _ => Ok(true),

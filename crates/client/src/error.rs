@@ -18,7 +18,7 @@ pub enum Error {
     TimedOut(String),
     #[error("this needs an actor with its own key: a token can only send beliefs and read")]
     NeedsKey,
-    /// The client's own folder or settings are at fault.
+    /// The client's own folder, disk or settings are at fault.
     #[error("{0}")]
     Setup(String),
 }

@@ -61,7 +61,7 @@ impl Client {
         let mut faults = Vec::new();
         loop {
             // Past the deadline, only a node that is known to be of no use is replaced.
-            let in_time = Instant::now() < deadline || !faults.iter().any(|(_, f)| matches!(f, Fault::Stalled { .. }));
+            let in_time = Instant::now() < deadline || soonest_retry(&faults).is_none();
             if in_time && let Some(node) = unasked.next() {
                 let answer = tokio::time::timeout(due + OVERDUE, attempt(node));
                 running.push(async move { (node, answer.await.unwrap_or(Err(Fault::stalled("it did not answer")))) });
@@ -89,7 +89,11 @@ impl Client {
                 return Pass::Done(Err(refusal.clone().into()));
             }
         }
-        self.conclude(&faults, !running.is_empty())
+        let error = self.explain(&faults, !running.is_empty());
+        match soonest_retry(&faults) {
+            Some(pause) => Pass::Again { pause, otherwise: error },
+            None => Pass::Done(Err(error)),
+        }
     }
 
     /// A refusal carries no proof, so it is believed once more nodes give it than may lie. One that a node may give
@@ -105,20 +109,18 @@ impl Client {
         (alike.count() >= needed.max(tolerated + 1)).then_some(latest)
     }
 
-    fn conclude<T>(&self, faults: &[(usize, Fault)], unanswered: bool) -> Pass<T> {
+    /// The error that best explains `faults`. `unanswered` says whether other nodes are still silent.
+    pub(crate) fn explain(&self, faults: &[(usize, Fault)], unanswered: bool) -> Error {
+        let refusal = faults.iter().find_map(|(_, fault)| match fault {
+            Fault::Refused(refusal) | Fault::Overloaded { refusal, .. } => Some(refusal),
+            _ => None,
+        });
         let causes = faults.iter().map(|(node, fault)| format!("{}: {fault}", self.0.nodes[*node].url.authority()));
         let causes = causes.chain(unanswered.then(|| "other nodes are silent".into())).collect::<Vec<_>>().join("; ");
-        let pauses = faults.iter().filter_map(|(_, fault)| match fault {
-            Fault::Stalled { retry_after, .. } => Some(*retry_after),
-            _ => None,
-        });
-        let refusal = faults.iter().find_map(|(_, fault)| match fault {
-            Fault::Refused(refusal) => Some(Error::Refused(refusal.clone())),
-            _ => None,
-        });
-        match pauses.min().or(unanswered.then_some(Duration::ZERO)) {
-            Some(pause) => Pass::Again { pause, otherwise: refusal.unwrap_or(Error::TimedOut(causes)) },
-            None => Pass::Done(Err(refusal.unwrap_or(Error::Unreachable(causes)))),
+        match refusal {
+            Some(refusal) => refusal.clone().into(),
+            None if unanswered || soonest_retry(faults).is_some() => Error::TimedOut(causes),
+            None => Error::Unreachable(causes),
         }
     }
 
@@ -139,4 +141,12 @@ impl Client {
             _ => tracing::debug!(node, ?cause, "passing over a node"),
         }
     }
+}
+
+fn soonest_retry(faults: &[(usize, Fault)]) -> Option<Duration> {
+    let pause = |(_, fault): &(usize, Fault)| match fault {
+        Fault::Stalled { retry_after, .. } => Some(*retry_after),
+        _ => None,
+    };
+    faults.iter().filter_map(pause).min()
 }

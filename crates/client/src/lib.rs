@@ -20,6 +20,7 @@ mod error;
 mod events;
 mod failover;
 mod folder;
+mod inbox;
 mod node;
 mod reads;
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use credence_protocol::api::{History, Hive, Inbox, NodeStatus, Proposal};
+use credence_protocol::api::{History, Hive, NodeStatus, Proposal};
 use credence_protocol::{Actor, Digest, Name};
 use reqwest::{Method, RequestBuilder};
 use serde::Deserialize;
@@ -70,19 +70,6 @@ impl Client {
             proposals: Vec<Proposal>,
         }
         Ok(self.get::<Proposals>("/v1/proposals").await?.proposals)
-    }
-
-    /// What this validator still owes. If that is nothing, the node waits up to `wait` for something.
-    pub async fn inbox(&self, wait: Duration) -> Result<Inbox, Error> {
-        self.key()?;
-        let target = format!("/v1/assignments?wait={}", wait.as_secs());
-        let attempt = |node| self.get_from::<Inbox>(node, &target);
-        let (node, inbox) = self.on_any_node(wait, Instant::now() + wait + PATIENCE, attempt).await?;
-        // A node that is cut off, or hides work, has an empty inbox too.
-        if inbox.assignments.is_empty() {
-            self.pass_over(node);
-        }
-        Ok(inbox)
     }
 
     pub(crate) async fn get_from<T: DeserializeOwned>(&self, node: usize, target: &str) -> Result<T, Fault> {
