@@ -139,9 +139,10 @@ fn facts_read_alike_from_json_and_csv() {
 
 #[test]
 fn votes_and_truths_are_read_by_column_name() {
-    let (_folder, path) = save("v.csv", "Vote;note;Item;Validator;truth\nCONFIRM;x;1;kim;TRUE\nmaybe;;2;kim;\n");
+    let (_folder, path) =
+        save("v.csv", "Vote;note;Item;Validator;truth\nCONFIRM;x;1;Zoe\u{308}\u{a0}Li;TRUE\nmaybe;;2;kim;\n");
     let mut votes = Votes::open(&path).unwrap();
-    let value = RecordedVote { item: "1", validator: "kim", vote: Vote::Confirm };
+    let value = RecordedVote { item: "1", validator: "Zoë Li", vote: Vote::Confirm };
     assert_eq!(votes.next_row(), Some(Ok(Row { line: 2, value })));
     assert!(votes.next_row().unwrap().unwrap_err().to_string().contains("v.csv, line 3: \"maybe\" is not a vote"));
     assert_eq!(votes.next_row(), None);

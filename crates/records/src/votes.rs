@@ -1,8 +1,8 @@
-//! Recorded votes and their truths. Rows borrow from the reader, so a large file costs no allocation a row.
+//! Recorded votes and their truths. Rows borrow from the reader, so plain names cost no allocation.
 
 use std::path::Path;
 
-use credence_protocol::{Invalid, Vote};
+use credence_protocol::{Invalid, Vote, normalise};
 
 use crate::source::Source;
 use crate::table::Table;
@@ -52,6 +52,8 @@ struct Columns<const N: usize> {
     table: Table,
     names: [&'static str; N],
     places: [usize; N],
+    /// Holds the cells that had to be normalised, so that two spellings of a name are one validator.
+    respelt: [String; N],
 }
 
 impl<const N: usize> Columns<N> {
@@ -65,15 +67,22 @@ impl<const N: usize> Columns<N> {
         for (place, name) in places.iter_mut().zip(names) {
             *place = table.column(name)?;
         }
-        Ok(Self { table, names, places })
+        Ok(Self { table, names, places, respelt: [const { String::new() }; N] })
     }
 
     fn next_row<'a, T>(
         &'a mut self,
         parse: impl FnOnce([&'a str; N]) -> Result<T, Invalid>,
     ) -> Option<Result<Row<T>, Error>> {
+        let respelt = self.respelt.each_mut();
         Some(self.table.next_row()?.and_then(|cells| {
-            let values = self.places.map(|place| cells.get(place));
+            let mut values = self.places.map(|place| cells.get(place));
+            for (value, respelt) in values.iter_mut().zip(respelt) {
+                if !value.bytes().all(|byte| byte.is_ascii_graphic()) {
+                    *respelt = normalise(value);
+                    *value = respelt;
+                }
+            }
             let value = match values.iter().position(|value| value.is_empty()) {
                 Some(empty) => {
                     Err(Invalid::new(format!("`{}` is empty: fill it in or remove the row", self.names[empty])))
