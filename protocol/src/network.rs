@@ -67,6 +67,13 @@ impl Network {
         Ok(network)
     }
 
+    /// The same hive with no change of membership known.
+    pub fn at_genesis(&self) -> Self {
+        let mut network = self.clone();
+        network.file.changes.clear();
+        network
+    }
+
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(&self.file).expect("a network has only string keys") + "\n"
     }

@@ -1,0 +1,110 @@
+//! A belief's record. Its text is stored apart, once, and so are its sponsors' tags and evidence.
+
+use credence_protocol::kv::{self, StoreError, View, Writes};
+use credence_protocol::{Ballot, Digest, Fraction, Hasher, Name, Stakes, Statement, Status, Timestamp, Verdict};
+use serde::{Deserialize, Serialize};
+
+use crate::keys::{self, Table};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Belief {
+    pub id: Digest,
+    /// Its place in the order of arrival.
+    pub number: u64,
+    pub scope: Name,
+    pub domain: Name,
+    pub status: Status,
+    pub sponsors: Vec<Sponsorship>,
+    /// The highest so far, which every later round inherits.
+    pub stakes: Stakes,
+    /// How many rounds have been opened.
+    pub rounds: u32,
+    pub verdict: Option<Verdict>,
+    /// The seats of that verdict whose ballot may still come, each with its seal if the round was sealed.
+    pub awaited: Vec<(Name, Option<Digest>)>,
+    pub late_ballots: Vec<Ballot>,
+    pub recheck_after: Option<Timestamp>,
+    pub last_event: Option<u64>,
+    /// The event that its certificate proves.
+    pub status_event: Option<u64>,
+    pub forgotten: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sponsorship {
+    pub agent: Name,
+    pub confidence: Fraction,
+    pub shareable: bool,
+    /// The hash of its [`Attachments`], if it has any.
+    pub attachments: Option<Digest>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Attachments {
+    pub tags: Vec<Name>,
+    pub evidence: Vec<String>,
+}
+
+impl Attachments {
+    pub fn digest(&self) -> Option<Digest> {
+        let any = !self.tags.is_empty() || !self.evidence.is_empty();
+        any.then(|| Hasher::new("credence attachments v1").list(&self.tags).list(&self.evidence).finish())
+    }
+}
+
+/// A belief's row: the belief, and its round while one is open.
+pub(crate) type Row = (Belief, Option<crate::rounds::Round>);
+
+impl Belief {
+    pub fn new(id: Digest, number: u64, statement: &Statement) -> Self {
+        Self {
+            id,
+            number,
+            scope: statement.scope.clone(),
+            domain: statement.domain(),
+            status: Status::Pending,
+            sponsors: Vec::new(),
+            stakes: Stakes::Low,
+            rounds: 0,
+            verdict: None,
+            awaited: Vec::new(),
+            late_ballots: Vec::new(),
+            recheck_after: None,
+            last_event: None,
+            status_event: None,
+            forgotten: false,
+        }
+    }
+
+    pub fn find(view: &dyn View, id: &Digest) -> Result<Option<Row>, StoreError> {
+        kv::load(view, &Table::Numbers.at(id))?.map(|number| Self::load(view, number)).transpose()
+    }
+
+    pub fn load(view: &dyn View, number: u64) -> Result<Row, StoreError> {
+        keys::required(view, &Table::Beliefs.nth(number))
+    }
+
+    pub fn save(&self, round: Option<&crate::rounds::Round>, writes: &mut Writes) {
+        writes.store(Table::Beliefs.nth(self.number), &(self, round));
+    }
+
+    /// `None` once forgotten.
+    pub fn statement(&self, view: &dyn View) -> Result<Option<Statement>, StoreError> {
+        (!self.forgotten).then(|| keys::required(view, &Table::Statements.nth(self.number))).transpose()
+    }
+
+    pub fn sponsor(&self, agent: &Name) -> Option<&Sponsorship> {
+        self.sponsors.iter().find(|sponsor| sponsor.agent == *agent)
+    }
+
+    pub fn attachments_key(&self, agent: &Name) -> Vec<u8> {
+        Table::Attachments.nth_at(self.number, agent)
+    }
+
+    pub fn attachments(&self, view: &dyn View, sponsor: &Sponsorship) -> Result<Attachments, StoreError> {
+        match sponsor.attachments {
+            Some(_) => keys::required(view, &self.attachments_key(&sponsor.agent)),
+            None => Ok(Attachments::default()),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The layout of the store: one byte names a table, and the rest is the key within it. Numbers are big-endian, so
+//! that they sort.
+
+use std::ops::Range;
+
+use credence_protocol::kv::{self, StoreError, View};
+use serde::de::DeserializeOwned;
+
+/// The keys whose values are the same on every node at a given height: what a snapshot holds.
+pub const REPLICATED: Range<&[u8]> = &[0]..&[Table::Certified as u8];
+
+/// The discriminants are stored, so they never change.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub(crate) enum Table {
+    Format = 0,
+    Head = 1,
+    Policy = 2,
+    Membership = 3,
+    /// By name.
+    Actors = 4,
+    /// By proposal id: those that wait for admins, and those that took effect.
+    Proposals = 5,
+    Enacted = 6,
+    /// By node key.
+    Equivocations = 7,
+    /// By expiry and digest: envelopes that took effect.
+    Seen = 8,
+    /// By agent: beliefs sent in the current minute.
+    Usage = 9,
+    /// By validator: since when it has not answered.
+    Absences = 10,
+    /// By belief number / 64: a bit for each belief with an open round.
+    Open = 11,
+    /// From a belief's id to its number. The large tables are keyed by number, so that their writes are sequential.
+    Numbers = 12,
+    /// By belief number.
+    Beliefs = 13,
+    Statements = 14,
+    /// By belief number and sponsor: tags and evidence.
+    Attachments = 15,
+    /// By text id: the beliefs with that text that stand contradicted.
+    Disputes = 16,
+    /// By the index of the last of a run of leaves.
+    Leaves = 0xe0,
+    /// By level and index: roots of the log's larger subtrees.
+    Subtrees = 0xe1,
+    /// The rest differ between nodes, which each collect their own quorum of signatures.
+    Certified = 0xf0,
+    /// By epoch: its last checkpoint.
+    EpochEnds = 0xf1,
+}
+
+impl Table {
+    /// The key of a table that has one value, which is also where any table starts.
+    pub fn key(self) -> [u8; 1] {
+        [self as u8]
+    }
+
+    /// The first key after the table.
+    pub fn end(self) -> [u8; 1] {
+        [self as u8 + 1]
+    }
+
+    pub fn at(self, key: impl AsRef<[u8]>) -> Vec<u8> {
+        [&self.key(), key.as_ref()].concat()
+    }
+
+    pub fn nth(self, number: u64) -> Vec<u8> {
+        self.at(number.to_be_bytes())
+    }
+
+    pub fn nth_at(self, number: u64, key: impl AsRef<[u8]>) -> Vec<u8> {
+        [&self.key(), number.to_be_bytes().as_slice(), key.as_ref()].concat()
+    }
+
+    /// Every row, for tables of bounded size.
+    pub fn rows<T: DeserializeOwned>(self, view: &dyn View) -> Result<Vec<(Vec<u8>, T)>, StoreError> {
+        kv::load_range(view, &self.key(), &self.end(), usize::MAX)
+    }
+
+    pub fn values<T: DeserializeOwned>(self, view: &dyn View) -> Result<Vec<T>, StoreError> {
+        Ok(self.rows(view)?.into_iter().map(|(_, value)| value).collect())
+    }
+}
+
+/// The number in a key made by [`Table::nth`] or [`Table::nth_at`].
+pub(crate) fn number(key: &[u8]) -> Result<u64, StoreError> {
+    let bytes = key.get(1..).and_then(<[u8]>::first_chunk).ok_or_else(|| StoreError("a key is cut short".into()))?;
+    Ok(u64::from_be_bytes(*bytes))
+}
+
+/// Reads a value that another one refers to.
+pub(crate) fn required<T: DeserializeOwned>(view: &dyn View, key: &[u8]) -> Result<T, StoreError> {
+    kv::load(view, key)?.ok_or_else(|| StoreError(format!("the value at key {key:02x?} is missing")))
+}

@@ -1,0 +1,141 @@
+//! The state machine that every node runs: ordered commands in, changes to a key-value store and a checkpoint out.
+//!
+//! It reads no clock but the block's and does no I/O. A bad command gets a recorded refusal and never stops a block,
+//! so each command makes all its checks before it changes anything.
+//!
+//! What is needed for every command (actors, policy, open rounds) is also kept in memory. All of it can be rebuilt
+//! from the store, so a restart changes no result.
+
+#![deny(clippy::float_arithmetic)]
+
+mod accusations;
+mod belief;
+pub mod certified;
+mod changes;
+mod directory;
+mod dispatch;
+mod disputes;
+mod execution;
+mod genesis;
+mod inbox;
+mod keys;
+mod log;
+mod proposals;
+mod read;
+mod replay_guard;
+mod rounds;
+mod sponsorship;
+mod standing;
+#[cfg(test)]
+mod tests;
+
+use credence_protocol::kv::{self, StoreError, View, Writes};
+use credence_protocol::merkle::Frontier;
+use credence_protocol::{Digest, Invalid, Membership, Network, OrderedBlock, Policy, Timestamp};
+use serde::{Deserialize, Serialize};
+
+pub use crate::directory::Directory;
+pub use crate::execution::{Effects, Executed, Receipts};
+pub use crate::genesis::genesis;
+pub use crate::keys::REPLICATED;
+use crate::keys::Table;
+pub use crate::read::Reader;
+use crate::rounds::Rounds;
+use crate::standing::Standing;
+
+pub struct Ledger {
+    head: Head,
+    policy: Policy,
+    membership: Membership,
+    directory: Directory,
+    rounds: Rounds,
+    standing: Standing,
+}
+
+/// Where the ledger stands. It is written with every block.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Head {
+    pub hive: Digest,
+    pub height: u64,
+    pub time: Timestamp,
+    pub log: Frontier,
+    /// The hash chain over every change so far.
+    pub state: Digest,
+    pub beliefs: u64,
+    pub verdicts: u64,
+    /// Bytes of envelopes ordered: in all, and when the last snapshot was due.
+    ordered_bytes: u64,
+    snapshot_bytes: u64,
+    /// Envelopes that expired before this are no longer remembered.
+    swept: Timestamp,
+}
+
+/// A reason to stop the node.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+    #[error(
+        "this node's data belongs to the hive {stored:.12}, and its network.json describes {given:.12}: \
+         put back the right network.json, or run `credence node init` in a new folder"
+    )]
+    OtherHive { stored: Digest, given: Digest },
+    #[error("the hive runs version {0} of the rules, and this build knows up to {known}: upgrade credence", known = credence_protocol::RULES)]
+    UnknownRules(u32),
+}
+
+impl Ledger {
+    /// Opens the ledger that `view` holds; `None` if it holds none, and needs [`genesis`] written first.
+    pub fn open(view: &dyn View, hive: Digest) -> Result<Option<Self>, Error> {
+        let Some(format) = kv::load(view, &Table::Format.key())? else { return Ok(None) };
+        credence_protocol::check_format("the node's data", format)?;
+        let head: Head = keys::required(view, &Table::Head.key())?;
+        if head.hive != hive {
+            return Err(Error::OtherHive { stored: head.hive, given: hive });
+        }
+        Ok(Some(Self {
+            head,
+            policy: keys::required(view, &Table::Policy.key())?,
+            membership: keys::required(view, &Table::Membership.key())?,
+            directory: Directory::load(view)?,
+            rounds: Rounds::load(view)?,
+            standing: Standing,
+        }))
+    }
+
+    /// Executes the next block. `view` holds the writes of every block before it, and `network` exactly the
+    /// membership changes before it. After an error the ledger must be dropped.
+    pub fn execute(&mut self, view: &dyn View, network: &Network, block: &OrderedBlock) -> Result<Executed, Error> {
+        if self.membership.rules > credence_protocol::RULES {
+            return Err(Error::UnknownRules(self.membership.rules));
+        }
+        if block.height != self.head.height + 1 {
+            return Err(StoreError(format!("block {} cannot follow block {}", block.height, self.head.height)).into());
+        }
+        Ok(execution::Execution::run(self, view, network, block)?)
+    }
+
+    pub fn head(&self) -> &Head {
+        &self.head
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// The members who order the next block.
+    pub fn membership(&self) -> &Membership {
+        &self.membership
+    }
+
+    pub fn directory(&self) -> &Directory {
+        &self.directory
+    }
+
+    fn save_settings(&self, writes: &mut Writes) {
+        writes.store(Table::Policy.key(), &self.policy);
+        writes.store(Table::Membership.key(), &self.membership);
+    }
+}

@@ -1,0 +1,106 @@
+//! What seats and nodes say to a round. The first that is ordered counts, and a repeat is harmless.
+
+use credence_protocol::api::Receipt;
+use credence_protocol::{Answer, Ballot, Digest, Happening, Name, PhaseId, Refusal, RefusalCode, Task};
+
+use super::Phase;
+use crate::execution::{Execution, Fault, require};
+
+pub(crate) enum Response {
+    Seal(Digest),
+    /// With the salt, in a sealed round.
+    First(Answer, Option<Digest>),
+    Second(Answer),
+}
+
+impl Execution<'_> {
+    pub(crate) fn respond(
+        &mut self,
+        validator: &Name,
+        id: &Digest,
+        number: u32,
+        response: Response,
+    ) -> Result<Receipt, Fault> {
+        if let Response::First(answer, _) | Response::Second(answer) = &response {
+            answer.check()?;
+        }
+        self.ledger.rounds.attendance.heard(validator, &mut self.store.writes);
+        let hive = self.ledger.head.hive;
+        let opens = |seal: Option<Digest>, answer: &Answer, salt: Option<Digest>| {
+            require(
+                seal == salt.map(|salt| answer.seal(&hive, id, number, validator, &salt)),
+                RefusalCode::Invalid,
+                || {
+                    "the ballot does not match its seal: send the answer and salt that were sealed, and no salt otherwise".into()
+                },
+            )
+        };
+        let Some(round) = self.ledger.rounds.touch(id).filter(|round| round.number == number) else {
+            return self.respond_late(validator, id, number, response, opens);
+        };
+        let position =
+            round.seats.iter().position(|seat| seat.validator == *validator).ok_or_else(|| not_seated(validator))?;
+        let (task, is_sealed) = (round.owed(&round.seats[position]), round.terms.is_sealed());
+        let is_first_vote = round.phase != Phase::Reconsidering;
+        let (seat, ballot) = (&mut round.seats[position], |answer| Some(Ballot::new(validator.clone(), answer)));
+        // A first ballot also counts while the round waits for its second draw, or seals that.
+        let takes_first = is_first_vote && seat.first.is_none() && !seat.lapsed && seat.seal.is_some() == is_sealed;
+        match (response, task) {
+            (Response::Seal(seal), Some(Task::Seal)) => seat.seal = Some(seal),
+            (Response::Second(answer), Some(Task::Reconsider)) => seat.second = ballot(answer),
+            (Response::First(..), Some(Task::Seal)) | (Response::Seal(_), Some(Task::Cast)) => {
+                let fix = if is_sealed { "is sealed: send `seal` first" } else { "is not sealed: send `cast`" };
+                return Err(Refusal::new(RefusalCode::Conflict, format!("this round {fix}")).into());
+            }
+            (Response::First(answer, salt), _) if takes_first => {
+                opens(seat.seal, &answer, salt)?;
+                seat.first = ballot(answer);
+            }
+            _ => {}
+        }
+        Ok(Receipt::Done)
+    }
+
+    /// A first ballot that comes after the verdict changes no result, but counts towards its validator's standing.
+    fn respond_late(
+        &mut self,
+        validator: &Name,
+        id: &Digest,
+        number: u32,
+        response: Response,
+        opens: impl Fn(Option<Digest>, &Answer, Option<Digest>) -> Result<(), Refusal>,
+    ) -> Result<Receipt, Fault> {
+        let may_know = |scope| self.ledger.directory.by_name(validator).is_some_and(|actor| actor.scopes.covers(scope));
+        let known = self.belief(id)?;
+        let is_known = known.as_ref().is_some_and(|(it, _)| may_know(&it.scope) && (1..=it.rounds).contains(&number));
+        let (mut belief, open) = known.filter(|_| is_known).ok_or_else(|| not_seated(validator))?;
+        let is_latest = belief.verdict.as_ref().is_some_and(|verdict| verdict.round == number);
+        let awaited = belief.awaited.iter().position(|(name, _)| name == validator).filter(|_| is_latest);
+        let (Some(position), Response::First(answer, salt)) = (awaited, response) else { return Ok(Receipt::Done) };
+        opens(belief.awaited.remove(position).1, &answer, salt)?;
+        let ballot = Ballot::new(validator.clone(), answer);
+        self.record_about(&mut belief, Happening::LateBallot { round: number, ballot: ballot.logged() });
+        belief.late_ballots.push(ballot);
+        self.put_belief(belief, open);
+        Ok(Receipt::Done)
+    }
+
+    pub(crate) fn time_out(&mut self, node: &Name, phases: &[PhaseId]) -> Receipt {
+        for phase in phases {
+            let round = self.ledger.rounds.touch(&phase.belief);
+            if let Some(round) =
+                round.filter(|it| it.phase_id(phase.belief) == Some(*phase) && !it.timeouts.contains(node))
+            {
+                round.timeouts.push(node.clone());
+            }
+        }
+        Receipt::Done
+    }
+}
+
+fn not_seated(validator: &Name) -> Refusal {
+    Refusal::new(
+        RefusalCode::NotFound,
+        format!("{validator} has no seat in that round: answer only what is in its inbox"),
+    )
+}

@@ -1,0 +1,105 @@
+//! Closing a round.
+
+use std::time::Duration;
+
+use credence_protocol::kv::StoreError;
+use credence_protocol::{Ballot, Doubt, Fraction, Happening, Mode, Status, Verdict, Vote};
+
+use super::{Phase, Round, tally};
+use crate::belief::Belief;
+use crate::execution::Execution;
+
+/// A belief shows no more than this until it has survived a challenge.
+const UNCHALLENGED_MOST: Fraction = Fraction::percent(69);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ending {
+    Tallied,
+    /// Before its seats had their full time, so nobody wins.
+    CutShort,
+}
+
+impl Execution<'_> {
+    pub(super) fn conclude(&mut self, (mut belief, round): (Belief, Round), ending: Ending) -> Result<(), StoreError> {
+        let is_sealed = round.terms.is_sealed();
+        // In a sealed round, a ballot without a seal could be a copy.
+        let awaited = round.seats.iter().filter(|seat| seat.first.is_none() && seat.seal.is_some() == is_sealed);
+        let awaited = awaited.map(|seat| (seat.validator.clone(), seat.seal)).collect();
+        let verdict = self.verdict(&belief, round, ending);
+        let index = self.record_about(&mut belief, Happening::Verdict(verdict.logged()));
+
+        let policy = &self.ledger.policy;
+        let backoff = u64::from(policy.backoff_seconds) << (verdict.round - 1).min(31);
+        belief.recheck_after = Some(self.now() + Duration::from_secs(backoff.min(policy.backoff_most_seconds.into())));
+        // Silence changes nothing, or a recheck during an outage would wipe a verdict out.
+        let stands = |old: &Verdict| old.status != Status::Inconclusive && old.stakes >= verdict.stakes;
+        if !(verdict.reason == Some(Doubt::Silent) && belief.verdict.as_ref().is_some_and(stands)) {
+            self.set_status(&mut belief, verdict.status, index)?;
+            (belief.verdict, belief.awaited, belief.late_ballots) = (Some(verdict), awaited, Vec::new());
+        }
+        self.ledger.head.verdicts += 1;
+        self.effects.decided.push(belief.id);
+        belief.save(None, &mut self.store.writes);
+        Ok(())
+    }
+
+    /// Gives a belief the status that the event at `index` records.
+    pub(crate) fn set_status(&mut self, belief: &mut Belief, status: Status, index: u64) -> Result<(), StoreError> {
+        if (belief.status == Status::Contradicted) != (status == Status::Contradicted) {
+            self.set_disputed(belief, status == Status::Contradicted)?;
+        }
+        (belief.status, belief.status_event) = (status, Some(index));
+        Ok(())
+    }
+
+    fn verdict(&self, belief: &Belief, round: Round, ending: Ending) -> Verdict {
+        let absent: Vec<_> =
+            round.seats.iter().filter(|it| round.ballot(it).is_none()).map(|it| it.validator.clone()).collect();
+        let was_silent = ending == Ending::CutShort || round.seats.iter().any(|seat| seat.lapsed);
+        let Round { number, terms, seats, phase, .. } = round;
+        let seated = seats.len();
+        let (firsts, seconds): (Vec<_>, Vec<_>) = seats.into_iter().map(|seat| (seat.first, seat.second)).unzip();
+        let tallied = |ballots: Vec<Option<Ballot>>| {
+            let mut ballots: Vec<_> = ballots.into_iter().flatten().collect();
+            self.ledger.standing.weigh(&belief.domain, terms.stakes, &mut ballots);
+            (tally::winner(&terms, seated, &ballots), ballots)
+        };
+        let (first_winner, first) = tallied(firsts);
+        let (winner, ballots, first_ballots) = if phase == Phase::Reconsidering {
+            let (second_winner, second) = tallied(seconds);
+            (second_winner.filter(|_| second_winner == first_winner), second, first)
+        } else {
+            (first_winner.filter(|_| terms.mode != Mode::Pbft), first, Vec::new())
+        };
+
+        let was_cast = |vote| ballots.iter().chain(&first_ballots).any(|ballot| ballot.vote == vote);
+        let scaled = |percent| Fraction::from_millionths(terms.claimed.millionths() * percent / 100);
+        let (status, reason, confidence) = match winner.filter(|_| ending == Ending::Tallied) {
+            Some(Vote::Confirm) => {
+                (Status::Confirmed, None, Some(scaled(110).clamp(Fraction::HALF, UNCHALLENGED_MOST)))
+            }
+            Some(_) => (Status::Contradicted, None, Some(terms.claimed.min(Fraction::percent(10)))),
+            None if ending == Ending::Tallied && was_cast(Vote::Confirm) && was_cast(Vote::Contradict) => {
+                (Status::Inconclusive, Some(Doubt::Split), Some(scaled(60).min(Fraction::percent(49))))
+            }
+            None => (Status::Inconclusive, Some(if was_silent { Doubt::Silent } else { Doubt::Unknown }), None),
+        };
+        Verdict {
+            round: number,
+            status,
+            reason,
+            confidence,
+            mode: terms.mode,
+            stakes: terms.stakes,
+            threshold: terms.threshold,
+            support: tally::support(&ballots),
+            f: terms.f,
+            seats_wanted: terms.seats_wanted,
+            seats: seated as u32,
+            ballots,
+            first_ballots,
+            absent,
+            decided_at: self.now(),
+        }
+    }
+}
