@@ -12,7 +12,7 @@ const SMALLEST_MOVE: u64 = POOL_UNITS as u64 / 20;
 const LARGEST_MOVE: u64 = POOL_UNITS as u64 / 4;
 const SEASONS_OF_REST: u8 = 3;
 
-/// Every list of validators here is in order of registration, with `None` for one that has left.
+/// Every list of validators here is in order of registration.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pool {
     units: Vec<u32>,
@@ -26,8 +26,13 @@ impl Pool {
         self.units.get(validator).copied().unwrap_or(0)
     }
 
+    /// Drops a validator that has left. [`Self::repair`] then routes whatever it held.
+    pub fn remove(&mut self, validator: usize) {
+        self.by_score &= self.units.remove(validator) == 0;
+    }
+
     /// Moves towards the shares that scores call for, as a season ends.
-    pub fn close_season(&mut self, validators: &[Option<&Merit>]) {
+    pub fn close_season(&mut self, validators: &[&Merit]) {
         if self.repair(validators) {
             return;
         }
@@ -50,10 +55,10 @@ impl Pool {
     }
 
     /// Routes the whole pool afresh if scores did not set it, or a holder may no longer hold. Says whether it did.
-    pub fn repair(&mut self, validators: &[Option<&Merit>]) -> bool {
+    pub fn repair(&mut self, validators: &[&Merit]) -> bool {
         self.units.resize(validators.len(), 0);
         let sound =
-            self.by_score && self.units.iter().zip(validators).all(|(units, merit)| *units == 0 || is_eligible(*merit));
+            self.by_score && self.units.iter().zip(validators).all(|(units, merit)| *units == 0 || is_eligible(merit));
         if !sound {
             *self =
                 Self { units: target(validators), by_score: validators.iter().copied().any(is_eligible), resting: 0 };
@@ -62,16 +67,16 @@ impl Pool {
     }
 }
 
-fn is_eligible(merit: Option<&Merit>) -> bool {
-    merit.is_some_and(|merit| !merit.is_barred() && merit.score() >= ELIGIBLE)
+fn is_eligible(merit: &Merit) -> bool {
+    !merit.is_barred() && merit.score() >= ELIGIBLE
 }
 
-fn target(validators: &[Option<&Merit>]) -> Vec<u32> {
-    let score = |merit: &Option<&Merit>| merit.filter(|_| is_eligible(*merit)).map(|merit| i64::from(merit.score().0));
+fn target(validators: &[&Merit]) -> Vec<u32> {
+    let score = |merit: &&Merit| is_eligible(merit).then(|| i64::from(merit.score().0));
     let best = validators.iter().filter_map(score).max();
     let claims = validators.iter().map(|merit| match best {
         Some(best) => score(merit).map_or(0, |score| math::exp_negative((best - score) / TEMPERATURE) as u64),
-        None => merit.is_some_and(|merit| !merit.is_barred()).into(),
+        None => (!merit.is_barred()).into(),
     });
     apportion(POOL_UNITS.into(), &claims.collect::<Vec<_>>())
 }
@@ -101,7 +106,7 @@ mod tests {
 
     fn season(pool: &mut Pool, scores: &[i32]) -> Vec<u32> {
         let merits: Vec<_> = scores.iter().map(|score| Merit::scoring(Points::whole(*score))).collect();
-        pool.close_season(&merits.iter().map(Some).collect::<Vec<_>>());
+        pool.close_season(&merits.iter().collect::<Vec<_>>());
         pool.units.clone()
     }
 
@@ -134,11 +139,14 @@ mod tests {
                     if fate == 0 {
                         merit.violate(Violation::Fatal);
                     }
-                    (fate != 1).then_some(merit)
+                    merit
                 }).collect();
-                let merits: Vec<_> = merits.iter().map(Option::as_ref).collect();
+                let merits: Vec<_> = merits.iter().collect();
+                if season[0].1 < 10 && number > 0 {
+                    pool.remove(1);
+                }
                 pool.close_season(&merits);
-                let may_hold = |merit: &Option<&Merit>| merit.is_some_and(|merit| !merit.is_barred());
+                let may_hold = |merit: &&Merit| !merit.is_barred();
                 let due = if merits.iter().any(may_hold) { POOL_UNITS } else { 0 };
                 prop_assert_eq!(pool.units.iter().sum::<u32>(), due);
                 prop_assert!(pool.units.iter().zip(&merits).all(|(units, merit)| *units == 0 || may_hold(merit)));

@@ -40,11 +40,11 @@ pub fn play() -> Vec<Scene> {
             let capital = capital * TICKS;
             merit.settle(&Results { capital, gain: profit * quarters * ONE / 4 / i64::from(capital), drawdown: 0 });
         }
-        pool.close_season(&merits.each_ref().map(Some));
+        pool.close_season(&merits.each_ref());
         scenes.push(scene(Some(season + 1), &merits, &pool));
     }
     merits[0].violate(Violation::Fatal);
-    pool.repair(&merits.each_ref().map(Some));
+    pool.repair(&merits.each_ref());
     scenes.push(scene(None, &merits, &pool));
     scenes
 }
