@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
+use crate::standing::Outcome;
 use crate::{
     Assignment, Ballot, Certificate, Change, Claim, Digest, Event, Fraction, Membership, Mode, Name, Policy, Refusal,
     RefusalCode, Stakes, Statement, Status, Timestamp, Verdict,
@@ -31,7 +32,10 @@ pub struct Belief {
     pub sponsors: Vec<Sponsor>,
     /// The latest round's result.
     pub verdict: Option<Verdict>,
-    /// Ballots of that round that came after its verdict.
+    /// What proved true. It overrides the verdict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
+    /// Ballots of that round that had no say: they came after its verdict, or from a trial seat.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub late_ballots: Vec<Ballot>,
     /// A round that has not ended. Until it does, an earlier verdict stands.
@@ -113,6 +117,10 @@ pub enum Receipt {
     /// An approval was counted. The change took effect if `missing` is 0.
     Approved {
         proposal: Digest,
+        missing: u32,
+    },
+    /// An oracle's report was counted. It is the outcome if `missing` is 0.
+    Resolved {
         missing: u32,
     },
     Refused(Refusal),

@@ -17,6 +17,17 @@ pub enum Vote {
 
 crate::words!(Vote);
 
+impl Vote {
+    /// Whether it confirms; `None` if it abstains.
+    pub fn side(self) -> Option<bool> {
+        match self {
+            Self::Confirm => Some(true),
+            Self::Contradict => Some(false),
+            Self::ContextMismatch | Self::Unable => None,
+        }
+    }
+}
+
 /// A judge's answer: what a validator signs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -129,10 +129,12 @@ impl Verifier {
                 *logged == shown.logged() && answer.confidence == logged.confidence
             }
             (Happening::Verdict(_), None) => false,
+            (Happening::Outcome(outcome), _) => answer.confidence == Some(outcome.confidence()),
             _ => true,
         };
+        let outcome = if let Happening::Outcome(outcome) = &proven.event.what { Some(outcome) } else { None };
         let same_belief = [proven.id, answer.id] == [*asked; 2] && answer.statement() == proven.belief;
-        if same_belief && same_verdict && answer.status == proven.status {
+        if same_belief && same_verdict && answer.outcome.as_ref() == outcome && answer.status == proven.status {
             Ok(proven)
         } else {
             Err(CertificateError::Mismatch)

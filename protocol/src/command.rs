@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
+use crate::standing::{Report, Ruling};
 use crate::{Actor, Answer, Digest, Hasher, Member, Name, Policy, PublicKey, Submission, Token, codec};
 
 /// In JSON, an object with one key: `{"submit": {"content": "..."}}`.
@@ -23,6 +24,10 @@ pub enum Command {
     },
     /// A validator's second ballot, in `pbft` mode.
     Recast { belief: Digest, round: u32, answer: Answer },
+    /// An oracle reports what proved true of a belief.
+    Resolve { belief: Digest, truth: bool },
+    /// A reviewer or an agent reports its experience of an actor.
+    Report(Box<Report>),
     /// An admin proposes a change, or agrees to it. `key` tells apart separate wishes for the same change.
     Approve { key: Name, change: Box<Change> },
     /// A node sends an agent's command, having checked that agent's token.
@@ -38,7 +43,7 @@ pub enum Command {
 impl Command {
     /// Whether open rounds wait for it, so that it must not queue behind new beliefs.
     pub fn is_urgent(&self) -> bool {
-        !matches!(self, Self::Submit(_) | Self::OnBehalf { .. })
+        !matches!(self, Self::Submit(_) | Self::Resolve { .. } | Self::Report(_) | Self::OnBehalf { .. })
     }
 }
 
@@ -91,6 +96,16 @@ pub enum Change {
     /// Erases a belief's text, and all free text about it.
     Forget {
         belief: Digest,
+    },
+    /// Decides something about an actor's trust or merit.
+    Rule {
+        name: Name,
+        ruling: Ruling,
+    },
+    /// Replaces a belief's outcome, and all that it taught.
+    CorrectOutcome {
+        belief: Digest,
+        truth: bool,
     },
 }
 

@@ -1,8 +1,11 @@
 //! The leaves of the Merkle log. They hold hashes of free text, never the text.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
+use crate::standing::{Experience, Outcome, Points, Violation};
 use crate::{Actor, Change, Digest, Fraction, LoggedBallot, Name, RefusalCode, Role, Status, Timestamp, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,12 +37,35 @@ pub enum Happening {
         round: Option<u32>,
     },
     Verdict(Verdict<LoggedBallot>),
-    /// A ballot that was ordered after its round's verdict.
+    /// A ballot that was ordered after its round's verdict, or cast from a trial seat.
     LateBallot {
         round: u32,
         ballot: LoggedBallot,
     },
+    /// An oracle reported an outcome that needs more oracles.
+    OutcomeReported {
+        oracle: Name,
+        /// The round that this opened.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        round: Option<u32>,
+    },
+    Outcome(Outcome),
     Forgotten,
+    /// A reviewer or an agent reported its experience of an actor.
+    Reported {
+        by: Name,
+        about: Name,
+        experience: Experience,
+    },
+    Violation {
+        validator: Name,
+        violation: Violation,
+    },
+    /// With the new score of each validator that was scored.
+    SeasonClosed {
+        season: u64,
+        scores: BTreeMap<Name, Points>,
+    },
     /// An admin agreed to a change that needs more approvals.
     Approved {
         proposal: Digest,
@@ -68,6 +94,7 @@ impl Event {
     pub fn status(&self) -> Option<Status> {
         match &self.what {
             Happening::Verdict(verdict) => Some(verdict.status),
+            Happening::Outcome(outcome) => Some(outcome.status()),
             _ => None,
         }
     }

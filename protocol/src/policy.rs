@@ -19,6 +19,8 @@ pub struct Policy {
     /// The wait before a belief's second round. It doubles with each round, up to `backoff_most_seconds`.
     pub backoff_seconds: u32,
     pub backoff_most_seconds: u32,
+    /// How often validators are scored.
+    pub season_seconds: u32,
     pub open_rounds: u32,
     pub open_rounds_per_agent: u32,
     /// The least ordered data between automatic snapshots.
@@ -36,6 +38,7 @@ impl Policy {
             grace_millis: 250,
             backoff_seconds: 60,
             backoff_most_seconds: 86_400,
+            season_seconds: 86_400,
             open_rounds: 32_768,
             open_rounds_per_agent: 4096,
             snapshot_mebibytes: 1024,
@@ -50,6 +53,7 @@ impl Policy {
             ("grace_millis", self.grace_millis, 0..=60_000),
             ("backoff_seconds", self.backoff_seconds, 1..=self.backoff_most_seconds.max(1)),
             ("backoff_most_seconds", self.backoff_most_seconds, 1..=30 * 86_400),
+            ("season_seconds", self.season_seconds, 1..=366 * 86_400),
             ("open_rounds", self.open_rounds, 1..=1 << 20),
             ("open_rounds_per_agent", self.open_rounds_per_agent, 1..=self.open_rounds.max(1)),
             ("snapshot_mebibytes", self.snapshot_mebibytes, 1..=1 << 20),

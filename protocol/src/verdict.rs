@@ -33,6 +33,9 @@ pub struct Verdict<B = Ballot> {
 }
 
 impl Verdict {
+    /// A belief shows no more confidence than this until it has survived a challenge.
+    pub const UNCHALLENGED_MOST: Fraction = Fraction::percent(69);
+
     pub fn logged(&self) -> Verdict<LoggedBallot> {
         Verdict {
             round: self.round,

@@ -230,7 +230,7 @@ impl<'a> Request<'a> {
         if belief.open_round.is_some() || belief.status == Status::Pending {
             return Ok(false);
         }
-        match &belief.verdict {
+        match belief.verdict.as_ref().filter(|_| belief.outcome.is_none()) {
             Some(verdict) if verdict.stakes < self.stakes => {
                 Err(Fault::unsound("its verdict is from a round at lower stakes than were asked for"))
             }

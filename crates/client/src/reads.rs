@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use credence_protocol::api::{History, Hive, NodeStatus, Proposal};
+use credence_protocol::standing::{ActorList, ActorReport, Gate};
 use credence_protocol::{Actor, Digest, Name};
 use reqwest::{Method, RequestBuilder};
 use serde::Deserialize;
@@ -22,9 +23,21 @@ impl Client {
 
     /// Reads `route/NAME`.
     pub async fn get_named<T: DeserializeOwned>(&self, route: &str, name: &Name) -> Result<T, Error> {
-        // A form writes a space as `+`, and a path does not.
-        let segment: String = url::form_urlencoded::byte_serialize(name.as_ref()).collect();
-        self.get(&format!("{route}/{}", segment.replace('+', "%20"))).await
+        self.get(&format!("{route}/{}", encoded(name))).await
+    }
+
+    /// The standing of each actor that this one may see, with weights as they are in `domain`.
+    pub async fn standings(&self, domain: &Name) -> Result<ActorList, Error> {
+        self.get(&format!("/v1/actors?domain={}", encoded(domain))).await
+    }
+
+    pub async fn standing(&self, name: &Name, domain: &Name) -> Result<ActorReport, Error> {
+        self.get(&format!("/v1/actors/{}?domain={}", encoded(name), encoded(domain))).await
+    }
+
+    /// Whether an agent may act in `capacity` in `domain`.
+    pub async fn gate(&self, name: &Name, capacity: &Name, domain: &Name) -> Result<Gate, Error> {
+        self.get(&format!("/v1/actors/{}/gates/{}?domain={}", encoded(name), encoded(capacity), encoded(domain))).await
     }
 
     pub async fn status(&self) -> Result<NodeStatus, Error> {
@@ -79,4 +92,9 @@ impl Client {
     pub(crate) fn read_request(&self, node: usize, target: &str) -> RequestBuilder {
         self.0.nodes[node].authorised(Method::GET, target, &self.0.hive, self.credential())
     }
+}
+
+/// For a path or a query. A form writes a space as `+`, and a path does not.
+fn encoded(name: &Name) -> String {
+    url::form_urlencoded::byte_serialize(name.as_ref()).collect::<String>().replace('+', "%20")
 }

@@ -4,6 +4,7 @@ use credence_protocol::Happening;
 use credence_protocol::api::{Equivocation, Receipt};
 use credence_protocol::evidence::Evidence;
 use credence_protocol::kv::View;
+use credence_protocol::standing::Violation;
 
 use crate::execution::{Execution, Fault};
 use crate::keys::Table;
@@ -16,7 +17,9 @@ impl Execution<'_> {
             let node = evidence.check(self.network)?.name.clone();
             let record = Equivocation { node: node.clone(), recorded_at: self.now(), evidence: evidence.clone() };
             self.store.writes.store(key, &record);
+            let hosted: Vec<_> = self.ledger.directory.hosted_by(&node).map(|actor| actor.name.clone()).collect();
             self.record(Happening::Equivocation { node, evidence: Box::new(evidence) });
+            hosted.iter().for_each(|validator| self.violate(validator, Violation::Fatal));
         }
         Ok(Receipt::Done)
     }

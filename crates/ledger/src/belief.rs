@@ -1,6 +1,7 @@
 //! A belief's record. Its text is stored apart, once, and so are its sponsors' tags and evidence.
 
 use credence_protocol::kv::{self, StoreError, View, Writes};
+use credence_protocol::standing::Outcome;
 use credence_protocol::{Ballot, Digest, Fraction, Hasher, Name, Stakes, Statement, Status, Timestamp, Verdict};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +21,8 @@ pub(crate) struct Belief {
     /// How many rounds have been opened.
     pub rounds: u32,
     pub verdict: Option<Verdict>,
+    /// It overrides the verdict, and no round opens after it.
+    pub outcome: Option<Outcome>,
     /// The seats of that verdict whose ballot may still come, each with its seal if the round was sealed.
     pub awaited: Vec<(Name, Option<Digest>)>,
     pub late_ballots: Vec<Ballot>,
@@ -67,6 +70,7 @@ impl Belief {
             stakes: Stakes::Low,
             rounds: 0,
             verdict: None,
+            outcome: None,
             awaited: Vec::new(),
             late_ballots: Vec::new(),
             recheck_after: None,

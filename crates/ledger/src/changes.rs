@@ -7,6 +7,7 @@ use credence_protocol::{
 
 use crate::execution::{Execution, Fault, require};
 use crate::keys::Table;
+use crate::standing::Decision;
 
 #[derive(Default)]
 pub(crate) struct Plan {
@@ -15,6 +16,7 @@ pub(crate) struct Plan {
     membership: Option<Membership>,
     policy: Option<Policy>,
     forget: Option<Digest>,
+    decision: Option<Decision>,
     snapshot: bool,
 }
 
@@ -51,6 +53,8 @@ impl Execution<'_> {
                 })?;
                 membership.rules = version;
             }
+            Change::Rule { name, ruling } => plan.decision = Some(self.plan_ruling(name, ruling)?),
+            Change::CorrectOutcome { belief, truth } => plan.decision = Some(self.plan_correction(&belief, truth)?),
             Change::Snapshot => plan.snapshot = true,
             Change::Forget { belief } => {
                 require(self.belief(&belief)?.is_some(), RefusalCode::NotFound, || {
@@ -65,6 +69,7 @@ impl Execution<'_> {
         plan.needs_threshold = plan.actors.iter().any(|actor| actor.is_privileged() || was_privileged(actor))
             || plan.membership.is_some()
             || plan.policy.is_some()
+            || plan.decision.as_ref().is_some_and(Decision::needs_threshold)
             || plan.forget.is_some();
         Ok(plan)
     }
@@ -88,6 +93,7 @@ impl Execution<'_> {
         for actor in plan.actors {
             self.store.writes.store(Table::Actors.at(&actor.name), &actor);
             self.ledger.directory.put(actor.clone());
+            self.enrol(&actor);
             self.effects.actors.push(actor);
         }
         if let Some(policy) = plan.policy {
@@ -96,6 +102,7 @@ impl Execution<'_> {
         }
         self.next = plan.membership.or(self.next.take());
         self.effects.snapshot |= plan.snapshot;
+        plan.decision.map_or(Ok(()), |decision| self.enact_decision(decision))?;
         plan.forget.map_or(Ok(()), |id| self.forget(&id))
     }
 

@@ -67,6 +67,8 @@ impl Execution<'_> {
             Command::Recast { belief, round, answer } => {
                 self.respond(validator()?, &belief, round, Response::Second(answer))
             }
+            Command::Resolve { belief, truth } => self.resolve(signer.holding(Role::Oracle)?, &belief, truth),
+            Command::Report(report) => self.report(signer, *report),
             Command::Approve { key, change } => self.approve(signer.holding(Role::Admin)?, key, *change),
             Command::OnBehalf { agent, command } => {
                 let holder = self.token_holder(signer.node()?, &agent)?;

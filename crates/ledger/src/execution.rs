@@ -75,12 +75,14 @@ impl<'a> Execution<'a> {
         let store = Store { base, writes: Writes::default() };
         let mut execution =
             Self { ledger, network, store, effects: Effects::default(), next: None, log: Appender::default() };
+        execution.close_seasons();
         for envelope in &block.envelopes {
             let receipts = execution.envelope(envelope)?;
             execution.effects.receipts.push((envelope.digest(), receipts));
             execution.ledger.head.ordered_bytes += envelope.size() as u64;
         }
         execution.advance_rounds()?;
+        execution.ledger.standing.save(&mut execution.store.writes);
         execution.forget_expired_envelopes()?;
         execution.schedule_snapshot();
         Ok(execution.finish(block))

@@ -5,6 +5,7 @@ use credence_protocol::merkle::Frontier;
 use credence_protocol::{FORMAT, Genesis, Invalid, Network, Timestamp};
 
 use crate::keys::Table;
+use crate::standing::Seasons;
 use crate::{Directory, Head};
 
 /// Checks that a hive could run on this genesis, and returns its first writes.
@@ -34,5 +35,6 @@ pub fn genesis(network: &Network) -> Result<Writes, Invalid> {
     writes.store(Table::Head.key(), &head);
     writes.store(Table::Policy.key(), policy);
     writes.store(Table::Membership.key(), membership);
+    Seasons::first(actors).save(&mut writes);
     Ok(writes)
 }

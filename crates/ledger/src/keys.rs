@@ -41,6 +41,16 @@ pub(crate) enum Table {
     Attachments = 15,
     /// By text id: the beliefs with that text that stand contradicted.
     Disputes = 16,
+    /// By actor: what outcomes and admins have settled about it.
+    Accounts = 32,
+    Clock = 33,
+    Seasons = 34,
+    /// By belief number: oracles' reports, and what the outcome taught.
+    Inquiries = 35,
+    /// By truster, actor and domain.
+    Trust = 36,
+    /// By digest: reports that took effect.
+    Reports = 37,
     /// By the index of the last of a run of leaves.
     Leaves = 0xe0,
     /// By level and index: roots of the log's larger subtrees.

@@ -41,7 +41,7 @@ pub use crate::keys::REPLICATED;
 use crate::keys::Table;
 pub use crate::read::Reader;
 use crate::rounds::Rounds;
-use crate::standing::Standing;
+use crate::standing::Standings;
 
 pub struct Ledger {
     head: Head,
@@ -49,7 +49,7 @@ pub struct Ledger {
     membership: Membership,
     directory: Directory,
     rounds: Rounds,
-    standing: Standing,
+    standing: Standings,
 }
 
 /// Where the ledger stands. It is written with every block.
@@ -95,13 +95,14 @@ impl Ledger {
         if head.hive != hive {
             return Err(Error::OtherHive { stored: head.hive, given: hive });
         }
+        let directory = Directory::load(view)?;
         Ok(Some(Self {
             head,
             policy: keys::required(view, &Table::Policy.key())?,
             membership: keys::required(view, &Table::Membership.key())?,
-            directory: Directory::load(view)?,
             rounds: Rounds::load(view)?,
-            standing: Standing,
+            standing: Standings::load(view, &directory)?,
+            directory,
         }))
     }
 

@@ -51,7 +51,8 @@ impl<'a> Reader<'a> {
             content,
             claim,
             status: belief.status,
-            confidence: belief.verdict.as_ref().and_then(|verdict| verdict.confidence),
+            confidence: (belief.outcome.as_ref().map(|outcome| outcome.confidence()))
+                .or_else(|| belief.verdict.as_ref()?.confidence),
             scope: belief.scope,
             domain: belief.domain,
             context,
@@ -59,6 +60,7 @@ impl<'a> Reader<'a> {
             valid_until,
             sponsors,
             verdict: belief.verdict,
+            outcome: belief.outcome,
             late_ballots: belief.late_ballots,
             open_round: round.map(|round| api::OpenRound {
                 round: round.number,

@@ -6,7 +6,7 @@ use credence_protocol::{Actor, Fraction, Happening, RefusalCode, Stakes, Stateme
 use crate::belief::{Attachments, Belief, Sponsorship};
 use crate::execution::{Execution, Fault, require};
 use crate::keys::Table;
-use crate::rounds::{Round, Terms};
+use crate::rounds::Round;
 
 const MINUTE_MILLIS: i64 = 60_000;
 
@@ -24,8 +24,8 @@ impl Execution<'_> {
 
         let confidence = submission.confidence.unwrap_or(Fraction::HALF);
         let stakes = submission.stakes_in(&belief.domain);
-        let terms = if self.is_due(&belief, open.is_some(), stakes, submission.recheck) {
-            let terms = Terms::new(&submission, stakes.max(belief.stakes), confidence, &self.ledger.policy)?;
+        let terms = if belief.outcome.is_none() && self.is_due(&belief, open.is_some(), stakes, submission.recheck) {
+            let terms = self.terms(&submission, stakes.max(belief.stakes), confidence)?;
             self.check_room(&belief, &agent.name, &terms)?;
             Some(terms)
         } else {
@@ -72,7 +72,10 @@ impl Execution<'_> {
     /// A forgotten belief that is sent again starts without a verdict: its old ballots have lost their words.
     fn store_statement(&mut self, belief: &mut Belief, statement: &Statement) {
         self.store.writes.store(Table::Statements.nth(belief.number), statement);
-        (belief.forgotten, belief.status, belief.verdict, belief.status_event) = (false, Status::Pending, None, None);
+        (belief.forgotten, belief.verdict) = (false, None);
+        if belief.outcome.is_none() {
+            (belief.status, belief.status_event) = (Status::Pending, None);
+        }
         belief.late_ballots.clear();
     }
 
@@ -89,7 +92,7 @@ impl Execution<'_> {
         }
     }
 
-    fn count_against_rate(&mut self, agent: &Actor) -> Result<(), Fault> {
+    pub(crate) fn count_against_rate(&mut self, agent: &Actor) -> Result<(), Fault> {
         let Some(cap) = agent.rate_per_minute else { return Ok(()) };
         let (key, minute) = (Table::Usage.at(&agent.name), self.now().millis() / MINUTE_MILLIS);
         let used =

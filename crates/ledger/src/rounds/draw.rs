@@ -14,8 +14,12 @@ use crate::execution::{Execution, require};
 /// How many waiting rounds a block may fail to seat before it stops trying. It bounds a block's work.
 const MOST_PASSED_OVER: usize = 1024;
 
+/// One round in this many has a trial seat, if a validator needs one.
+const TRIAL_EVERY: u64 = 4;
+
 enum Draw {
-    Seats(Vec<Seat>),
+    /// With a trial seat, now and then.
+    Seats(Vec<Seat>, Option<Box<Seat>>),
     /// There are enough validators, but not with room.
     Wait,
     TooFew,
@@ -52,9 +56,9 @@ impl Execution<'_> {
             match draw {
                 Draw::Wait => passed_over += 1,
                 Draw::TooFew => self.abandon_round(&id)?,
-                Draw::Seats(seats) => {
+                Draw::Seats(seats, trial) => {
                     let Some(mut entry) = self.ledger.rounds.take(&id) else { continue };
-                    entry.1.seats.extend(seats);
+                    entry.1.add_seats(seats, trial);
                     let phase = if entry.1.terms.is_sealed() { Phase::Sealing } else { Phase::Casting };
                     self.begin_phase(entry, phase)?;
                 }
@@ -76,30 +80,39 @@ impl Execution<'_> {
         let (rounds, deadline) = (&self.ledger.rounds, Duration::from_secs(self.ledger.policy.deadline_seconds.into()));
         let has_room =
             |actor: &&Actor| actor.validator.as_ref().is_some_and(|it| rounds.held_by(&actor.name) < it.capacity);
+        let standing = &self.ledger.standing;
         let mut candidates: Vec<_> = self
             .unseated(belief, round)
             .filter(has_room)
             .map(|actor| Candidate {
                 actor,
-                chance: self.ledger.standing.chance(&actor.name, &belief.domain, &round.sponsor).max(1).into(),
-                goes_last: rounds.attendance.missed_lately(&actor.name, self.now(), deadline),
+                chance: standing.chance(&actor.name, &belief.domain, &round.sponsor, self.now()),
+                tier: if rounds.attendance.missed_lately(&actor.name, self.now(), deadline) {
+                    Tier::LatelySilent
+                } else if standing.has_share(&actor.name) {
+                    Tier::WithShare
+                } else {
+                    Tier::WithoutShare
+                },
             })
             .collect();
         let mut dice = Dice::new(&self.ledger.head.state, &belief.id);
         let mut seats = Vec::with_capacity(wanted);
         while seats.len() < wanted {
-            let Some(Actor { name, owner, .. }) = pick(&candidates, &mut dice) else { return Draw::Wait };
-            candidates.retain(|other| other.actor.owner != *owner);
-            let (validator, owner) = (name.clone(), owner.clone());
-            seats.push(Seat { validator, owner, seal: None, first: None, second: None, lapsed: false });
+            let Some(seat) = pick(&candidates, &mut dice) else { return Draw::Wait };
+            candidates.retain(|other| other.actor.owner != seat.owner);
+            seats.push(seat);
         }
-        Draw::Seats(seats)
+        let holds_trial = round.seats.is_empty() && dice.roll().is_multiple_of(TRIAL_EVERY);
+        candidates.retain(|other| holds_trial && other.tier == Tier::WithoutShare);
+        Draw::Seats(seats, pick(&candidates, &mut dice).map(Box::new))
     }
 
     fn eligible<'s>(&'s self, belief: &'s Belief, sponsor: &'s Name) -> impl Iterator<Item = &'s Actor> {
         self.ledger.directory.validators().map(AsRef::as_ref).filter(move |actor| {
             actor.scopes.covers(&belief.scope)
                 && actor.validator.as_ref().is_some_and(|profile| profile.domains.covers(&belief.domain))
+                && !self.ledger.standing.is_barred(actor)
                 && actor.name != *sponsor
                 && belief.sponsor(&actor.name).is_none()
         })
@@ -112,6 +125,17 @@ impl Execution<'_> {
     }
 }
 
+impl Round {
+    fn add_seats(&mut self, seats: Vec<Seat>, trial: Option<Box<Seat>>) {
+        for seat in seats {
+            // An owner has one seat. A validator that is drawn in earnest keeps what it said on trial.
+            let promoted = self.trial.take_if(|trial| trial.owner == seat.owner);
+            self.seats.push(promoted.filter(|trial| trial.validator == seat.validator).map_or(seat, |trial| *trial));
+        }
+        self.trial = self.trial.take().or(trial);
+    }
+}
+
 fn owners<'a>(actors: impl Iterator<Item = &'a Actor>) -> usize {
     actors.map(|actor| &actor.owner).collect::<BTreeSet<_>>().len()
 }
@@ -119,18 +143,27 @@ fn owners<'a>(actors: impl Iterator<Item = &'a Actor>) -> usize {
 struct Candidate<'a> {
     actor: &'a Actor,
     chance: u64,
-    goes_last: bool,
+    tier: Tier,
 }
 
-fn pick<'a>(candidates: &[Candidate<'a>], dice: &mut Dice) -> Option<&'a Actor> {
-    let tier = candidates.iter().map(|candidate| candidate.goes_last).min()?;
-    let mut tier = candidates.iter().filter(|candidate| candidate.goes_last == tier);
+/// A tier is drawn from only when the round would otherwise be short.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Tier {
+    WithShare,
+    WithoutShare,
+    LatelySilent,
+}
+
+fn pick(candidates: &[Candidate<'_>], dice: &mut Dice) -> Option<Seat> {
+    let tier = candidates.iter().map(|candidate| candidate.tier).min()?;
+    let mut tier = candidates.iter().filter(|candidate| candidate.tier == tier);
     let (roll, mut reached) = (dice.roll() % tier.clone().map(|candidate| candidate.chance).sum::<u64>(), 0);
     let picked = tier.find(|candidate| {
         reached += candidate.chance;
         roll < reached
     });
-    picked.map(|candidate| candidate.actor)
+    let Actor { name, owner, .. } = picked?.actor;
+    Some(Seat { validator: name.clone(), owner: owner.clone(), seal: None, first: None, second: None, lapsed: false })
 }
 
 /// SplitMix64, written out because its exact output is part of the rules.

@@ -36,6 +36,8 @@ pub(crate) struct Round {
     /// The agent whose request opened it.
     pub sponsor: Name,
     pub seats: Vec<Seat>,
+    /// A validator without a share of the pool may answer too, so that it can earn one. It has no say.
+    trial: Option<Box<Seat>>,
     phase: Phase,
     /// Counts the phases begun, so that a timeout names exactly one.
     step: u32,
@@ -80,6 +82,7 @@ impl Round {
             terms,
             sponsor,
             seats: Vec::new(),
+            trial: None,
             phase: Phase::Waiting,
             step: 0,
             redrawn: false,
@@ -89,17 +92,27 @@ impl Round {
     }
 
     pub fn seat(&self, validator: &Name) -> Option<&Seat> {
-        self.seats.iter().find(|seat| seat.validator == *validator)
+        self.all_seats().find(|seat| seat.validator == *validator)
+    }
+
+    fn all_seats(&self) -> impl Iterator<Item = &Seat> {
+        self.seats.iter().chain(self.trial.as_deref())
+    }
+
+    /// The trial seat, while the first vote waits for it. It is waited for only as long as a grace.
+    fn owing_trial(&self) -> Option<&Seat> {
+        self.trial.as_deref().filter(|seat| self.owed(seat).is_some())
     }
 
     /// What the current phase still wants from a seat.
     pub fn owed(&self, seat: &Seat) -> Option<Task> {
+        let is_trial = || self.trial.as_ref().is_some_and(|trial| trial.validator == seat.validator);
         let task = match self.phase {
             Phase::Casting if seat.first.is_none() => Task::Cast,
             Phase::Sealing if seat.seal.is_none() => Task::Seal,
             Phase::Opening if seat.seal.is_some() && seat.first.is_none() => Task::Open,
             // Every seat is asked, or a liar could turn on a first ballot that a slow seat had missed.
-            Phase::Reconsidering if seat.second.is_none() => Task::Reconsider,
+            Phase::Reconsidering if seat.second.is_none() && !is_trial() => Task::Reconsider,
             _ => return None,
         };
         (!seat.lapsed).then_some(task)

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use credence_protocol::kv::StoreError;
+use credence_protocol::standing::Violation;
 use credence_protocol::{Answer, Ballot, Digest, Mode, Vote};
 
 use super::verdict::Ending;
@@ -46,7 +47,7 @@ impl Execution<'_> {
 
     fn advance(&mut self, mut entry: Entry) -> Result<(), StoreError> {
         let ((belief, round), now) = (entry.as_mut(), self.now());
-        if round.owing().next().is_none() {
+        if round.owing().next().is_none() && round.owing_trial().is_none() {
             return self.end_phase(entry);
         }
         let timed_out = round.timeouts.len() >= self.timeouts_needed(round);
@@ -62,7 +63,7 @@ impl Execution<'_> {
         } else {
             let grace = Duration::from_millis(self.ledger.policy.grace_millis.into());
             if *round.grace_ends.get_or_insert(now + grace) <= now || timed_out {
-                for seat in round.owing() {
+                for seat in round.owing().chain(round.owing_trial()) {
                     self.ledger.rounds.attendance.missed(&seat.validator, now, now, &mut self.store.writes);
                 }
                 return self.end_phase(entry);
@@ -82,10 +83,12 @@ impl Execution<'_> {
     /// The seats that the phase needed let its whole deadline pass.
     fn lapse(&mut self, round: &mut Round) {
         let (now, deadline) = (self.now(), Duration::from_secs(round.terms.deadline.into()));
+        let violation = if round.phase == Phase::Opening { Violation::Hard } else { Violation::Soft };
         for position in 0..round.seats.len() {
             if round.owed(&round.seats[position]).is_some() {
                 let seat = &mut round.seats[position];
                 seat.lapsed = true;
+                self.violate(&seat.validator, violation);
                 self.ledger.rounds.attendance.missed(&seat.validator, now - deadline, now, &mut self.store.writes);
             }
         }

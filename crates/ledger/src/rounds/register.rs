@@ -91,7 +91,7 @@ impl Rounds {
         let (belief, round) = entry.as_ref();
         *self.opened.entry(round.sponsor.clone()).or_default() += 1;
         if round.is_seated() {
-            round.seats.iter().for_each(|seat| *self.held.entry(seat.validator.clone()).or_default() += 1);
+            round.all_seats().for_each(|seat| *self.held.entry(seat.validator.clone()).or_default() += 1);
         } else {
             self.waiting.insert(belief.number, belief.id);
         }
@@ -106,7 +106,7 @@ impl Rounds {
         let decrement = |counts: &mut BTreeMap<Name, u32>, name: &Name| counts.get_mut(name).map(|count| *count -= 1);
         decrement(&mut self.opened, &round.sponsor);
         if self.waiting.remove(&belief.number).is_none() {
-            for seat in &round.seats {
+            for seat in round.all_seats() {
                 decrement(&mut self.held, &seat.validator);
             }
         }

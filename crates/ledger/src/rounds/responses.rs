@@ -4,6 +4,7 @@ use credence_protocol::api::Receipt;
 use credence_protocol::{Answer, Ballot, Digest, Happening, Name, PhaseId, Refusal, RefusalCode, Task};
 
 use super::Phase;
+use crate::belief::Belief;
 use crate::execution::{Execution, Fault, require};
 
 pub(crate) enum Response {
@@ -38,11 +39,11 @@ impl Execution<'_> {
         let Some(round) = self.ledger.rounds.touch(id).filter(|round| round.number == number) else {
             return self.respond_late(validator, id, number, response, opens);
         };
-        let position =
-            round.seats.iter().position(|seat| seat.validator == *validator).ok_or_else(|| not_seated(validator))?;
-        let (task, is_sealed) = (round.owed(&round.seats[position]), round.terms.is_sealed());
+        let (task, is_sealed) = (round.seat(validator).and_then(|seat| round.owed(seat)), round.terms.is_sealed());
         let is_first_vote = round.phase != Phase::Reconsidering;
-        let (seat, ballot) = (&mut round.seats[position], |answer| Some(Ballot::new(validator.clone(), answer)));
+        let seat = round.seats.iter_mut().chain(round.trial.as_deref_mut()).find(|seat| seat.validator == *validator);
+        let (seat, ballot) =
+            (seat.ok_or_else(|| not_seated(validator))?, |answer| Some(Ballot::new(validator.clone(), answer)));
         // A first ballot also counts while the round waits for its second draw, or seals that.
         let takes_first = is_first_vote && seat.first.is_none() && !seat.lapsed && seat.seal.is_some() == is_sealed;
         match (response, task) {
@@ -78,11 +79,14 @@ impl Execution<'_> {
         let awaited = belief.awaited.iter().position(|(name, _)| name == validator).filter(|_| is_latest);
         let (Some(position), Response::First(answer, salt)) = (awaited, response) else { return Ok(Receipt::Done) };
         opens(belief.awaited.remove(position).1, &answer, salt)?;
-        let ballot = Ballot::new(validator.clone(), answer);
-        self.record_about(&mut belief, Happening::LateBallot { round: number, ballot: ballot.logged() });
-        belief.late_ballots.push(ballot);
+        self.add_late_ballot(&mut belief, number, Ballot::new(validator.clone(), answer));
         self.put_belief(belief, open);
         Ok(Receipt::Done)
+    }
+
+    pub(super) fn add_late_ballot(&mut self, belief: &mut Belief, round: u32, ballot: Ballot) {
+        self.record_about(belief, Happening::LateBallot { round, ballot: ballot.logged() });
+        belief.late_ballots.push(ballot);
     }
 
     pub(crate) fn time_out(&mut self, node: &Name, phases: &[PhaseId]) -> Receipt {

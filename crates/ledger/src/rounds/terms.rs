@@ -3,6 +3,8 @@
 use credence_protocol::{Fraction, Invalid, Mode, Policy, Stakes, Submission};
 use serde::{Deserialize, Serialize};
 
+use crate::execution::Execution;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Terms {
     pub mode: Mode,
@@ -16,6 +18,14 @@ pub(crate) struct Terms {
     pub deadline: u32,
     /// The sponsor gave less time than the policy does, so missing the deadline is nobody's fault.
     pub hurried: bool,
+}
+
+impl Execution<'_> {
+    /// The terms of a round that opens now.
+    pub(crate) fn terms(&self, submission: &Submission, stakes: Stakes, claimed: Fraction) -> Result<Terms, Invalid> {
+        let policy = Policy { faults: self.ledger.standing.faults(&self.ledger.policy), ..self.ledger.policy };
+        Terms::new(submission, stakes, claimed, &policy)
+    }
 }
 
 impl Terms {

@@ -9,9 +9,6 @@ use super::{Phase, Round, tally};
 use crate::belief::Belief;
 use crate::execution::Execution;
 
-/// A belief shows no more than this until it has survived a challenge.
-const UNCHALLENGED_MOST: Fraction = Fraction::percent(69);
-
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Ending {
     Tallied,
@@ -20,12 +17,22 @@ pub(super) enum Ending {
 }
 
 impl Execution<'_> {
-    pub(super) fn conclude(&mut self, (mut belief, round): (Belief, Round), ending: Ending) -> Result<(), StoreError> {
+    pub(super) fn conclude(
+        &mut self,
+        (mut belief, mut round): (Belief, Round),
+        ending: Ending,
+    ) -> Result<(), StoreError> {
         let is_sealed = round.terms.is_sealed();
         // In a sealed round, a ballot without a seal could be a copy.
-        let awaited = round.seats.iter().filter(|seat| seat.first.is_none() && seat.seal.is_some() == is_sealed);
+        let awaited = round.all_seats().filter(|seat| seat.first.is_none() && seat.seal.is_some() == is_sealed);
         let awaited = awaited.map(|seat| (seat.validator.clone(), seat.seal)).collect();
+        let trial_ballot = round.trial.take().and_then(|seat| seat.first);
         let verdict = self.verdict(&belief, round, ending);
+        self.ledger.standing.note_votes(if verdict.first_ballots.is_empty() {
+            &verdict.ballots
+        } else {
+            &verdict.first_ballots
+        });
         let index = self.record_about(&mut belief, Happening::Verdict(verdict.logged()));
 
         let policy = &self.ledger.policy;
@@ -35,7 +42,11 @@ impl Execution<'_> {
         let stands = |old: &Verdict| old.status != Status::Inconclusive && old.stakes >= verdict.stakes;
         if !(verdict.reason == Some(Doubt::Silent) && belief.verdict.as_ref().is_some_and(stands)) {
             self.set_status(&mut belief, verdict.status, index)?;
+            let number = verdict.round;
             (belief.verdict, belief.awaited, belief.late_ballots) = (Some(verdict), awaited, Vec::new());
+            if let Some(ballot) = trial_ballot {
+                self.add_late_ballot(&mut belief, number, ballot);
+            }
         }
         self.ledger.head.verdicts += 1;
         self.effects.decided.push(belief.id);
@@ -76,7 +87,7 @@ impl Execution<'_> {
         let scaled = |percent| Fraction::from_millionths(terms.claimed.millionths() * percent / 100);
         let (status, reason, confidence) = match winner.filter(|_| ending == Ending::Tallied) {
             Some(Vote::Confirm) => {
-                (Status::Confirmed, None, Some(scaled(110).clamp(Fraction::HALF, UNCHALLENGED_MOST)))
+                (Status::Confirmed, None, Some(scaled(110).clamp(Fraction::HALF, Verdict::UNCHALLENGED_MOST)))
             }
             Some(_) => (Status::Contradicted, None, Some(terms.claimed.min(Fraction::percent(10)))),
             None if ending == Ending::Tallied && was_cast(Vote::Confirm) && was_cast(Vote::Contradict) => {

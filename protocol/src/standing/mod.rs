@@ -1,10 +1,18 @@
 //! The words and numbers in which an actor's standing is told.
 
+mod commands;
+mod reports;
+
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+pub use self::commands::{Experience, Outcome, Report, Ruling};
+pub use self::reports::{
+    ActorEvidence, ActorList, ActorReport, ActorSummary, Capacity, Gate, Likeness, MeritReport, RapportReport,
+    TrustReport, WeightReport,
+};
 use crate::{Fraction, Invalid, Name, Timestamp};
 
 /// A signed number in millionths: a score from 0 to 100, a trend, or a change of trust.
