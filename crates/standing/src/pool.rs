@@ -43,7 +43,8 @@ impl Pool {
         let target = target(validators);
         let pairs = || self.units.iter().zip(&target).map(|(held, due)| (u64::from(*held), u64::from(*due)));
         let shift: u64 = pairs().map(|(held, due)| due.saturating_sub(held)).sum();
-        if shift >= SMALLEST_MOVE {
+        // A first share is never too small, or no newcomer to a hive of over twenty would get one.
+        if shift >= SMALLEST_MOVE || pairs().any(|(held, due)| held == 0 && due > 0) {
             let moved = shift.min(LARGEST_MOVE);
             let given = apportion(moved, &pairs().map(|(held, due)| held.saturating_sub(due)).collect::<Vec<_>>());
             let taken = apportion(moved, &pairs().map(|(held, due)| due.saturating_sub(held)).collect::<Vec<_>>());
@@ -124,6 +125,13 @@ mod tests {
         let held = [(); 5].map(|()| season(pool, &[100, 30])[0]);
         assert_eq!(held, [750_000, 750_000, 750_000, 750_000, 997_081]);
         assert_eq!(season(pool, &[29, 30]), [0, POOL_UNITS], "a holder that is not eligible ends the rest");
+    }
+
+    #[test]
+    fn a_first_share_is_granted_however_small() {
+        let pool = &mut Pool::default();
+        season(pool, &[90, 20]);
+        assert_eq!(season(pool, &[90, 30]), [993_307, 6693]);
     }
 
     proptest! {

@@ -1,0 +1,190 @@
+//! A hive whose blocks the test orders by hand, on a store in memory.
+
+use std::time::Duration;
+
+use credence_protocol::api::{Belief, Receipt};
+use credence_protocol::kv::Memory;
+use credence_protocol::standing::{ActorReport, MeritReport};
+use credence_protocol::{
+    Actor, Answer, Change, Command, Contents, Digest, Envelope, Genesis, Grant, Hasher, Member, Membership, Name,
+    Network, OrderedBlock, Policy, RULES, RefusalCode, Role, SecretKey, Submission, Task, Timestamp, ValidatorKind,
+    ValidatorProfile, Vote,
+};
+
+use crate::{Ledger, Reader, genesis};
+
+pub const DAY: Duration = Duration::from_secs(86_400);
+
+/// Node `nodeN` hosts the validator `vN`. There are also `agent`, `reviewer`, and `adminN` and `oracleN` for N to 2.
+pub struct Hive {
+    pub ledger: Ledger,
+    pub store: Memory,
+    pub network: Network,
+    pub now: Timestamp,
+    /// Rebuilds the ledger from its store before every block.
+    pub restarts: bool,
+    sent: u64,
+}
+
+pub fn name(text: &str) -> Name {
+    Name::new(text).unwrap()
+}
+
+pub fn key(of: &str) -> SecretKey {
+    SecretKey::from_seed(Hasher::new("test key").bytes(of).finish().0)
+}
+
+pub fn actor(called: &str, role: Role) -> Actor {
+    let profile = ValidatorProfile { kind: ValidatorKind::Agent, domains: Grant::All, capacity: 1000, host: None };
+    let (key, validator) = (Some(key(called).public()), (role == Role::Validator).then_some(profile));
+    Actor { key, validator, scopes: Grant::All, ..Actor::new(name(called), role) }
+}
+
+pub fn vote(confirms: bool) -> Option<Vote> {
+    Some(if confirms { Vote::Confirm } else { Vote::Contradict })
+}
+
+pub fn refusal(receipt: Receipt) -> Option<RefusalCode> {
+    if let Receipt::Refused(refusal) = receipt { Some(refusal.code) } else { None }
+}
+
+impl Hive {
+    /// Under the default policy, so changes and outcomes need f+1 owners.
+    pub fn new(nodes: usize) -> Self {
+        let (mut members, mut actors) =
+            (Vec::new(), vec![actor("agent", Role::Agent), actor("reviewer", Role::Reviewer)]);
+        for n in 0..nodes {
+            let (node, mut validator) = (name(&format!("node{n}")), actor(&format!("v{n}"), Role::Validator));
+            validator.owner = node.clone();
+            validator.validator.as_mut().unwrap().host = Some(node.clone());
+            actors.push(validator);
+            let address = name(&format!("{node}:7500"));
+            members.push(Member { key: key(node.as_str()).public(), owner: node.clone(), name: node, address });
+        }
+        for role in [Role::Admin, Role::Oracle] {
+            actors.extend((0..3).map(|n| actor(&format!("{role}{n}"), role)));
+        }
+        let (membership, now) = (Membership { epoch: 0, rules: RULES, members }, Timestamp::ZERO + 20_000 * DAY);
+        let network =
+            Network::found(&Genesis { created: now, membership, policy: Policy::for_nodes(nodes), actors }).unwrap();
+        let mut store = Memory::default();
+        store.apply(&genesis(&network).unwrap());
+        let ledger = Ledger::open(&store, network.hive()).unwrap().unwrap();
+        Self { ledger, store, network, now, restarts: false, sent: 0 }
+    }
+
+    /// Executes one block, with an envelope for each command, and returns their receipts.
+    pub fn block(&mut self, commands: Vec<(String, Command)>) -> Vec<Receipt> {
+        if self.restarts {
+            self.ledger = Ledger::open(&self.store, self.network.hive()).unwrap().unwrap();
+        }
+        self.sent += 1;
+        let (hive, expires, nonce) = (self.network.hive(), self.now + Duration::from_secs(60), self.sent);
+        let sign = |(signer, command): (String, _)| {
+            Envelope::sign(&key(&signer), &Contents { hive, expires, nonce, commands: [command] })
+        };
+        let (height, envelopes) = (self.ledger.head().height + 1, commands.into_iter().map(sign).collect());
+        let block = OrderedBlock { height, time: self.now, chain: Digest::ZERO, envelopes };
+        let executed = self.ledger.execute(&self.store, &self.network, &block).unwrap();
+        self.store.apply(&executed.writes);
+        executed.effects.receipts.into_iter().flat_map(|(_, receipts)| receipts.unwrap()).collect()
+    }
+
+    pub fn send(&mut self, signer: &str, command: Command) -> Receipt {
+        self.block(vec![(signer.into(), command)]).remove(0)
+    }
+
+    /// Lets time pass, and makes a block.
+    pub fn wait(&mut self, time: Duration) {
+        self.now = self.now + time;
+        self.block(Vec::new());
+    }
+
+    /// Has as many holders of `role` as the policy needs send `command`, and returns the last receipt.
+    pub fn agree(&mut self, role: Role, command: Command) -> Receipt {
+        let signers = 0..self.ledger.policy().approvals;
+        self.block(signers.map(|n| (format!("{role}{n}"), command.clone())).collect()).pop().unwrap()
+    }
+
+    #[track_caller]
+    pub fn approve(&mut self, change: Change) {
+        let key = name(&self.sent.to_string());
+        let receipt = self.agree(Role::Admin, Command::Approve { key, change: Box::new(change) });
+        assert!(matches!(receipt, Receipt::Approved { missing: 0, .. }), "{receipt:?}");
+    }
+
+    #[track_caller]
+    pub fn resolve(&mut self, belief: Digest, truth: bool) {
+        assert_eq!(self.agree(Role::Oracle, Command::Resolve { belief, truth }), Receipt::Resolved { missing: 0 });
+    }
+
+    /// A belief that was never sent before.
+    pub fn fresh(&self) -> Submission {
+        Submission::text(format!("belief {}", self.sent))
+    }
+
+    #[track_caller]
+    pub fn submit(&mut self, submission: Submission) -> Digest {
+        match self.send("agent", Command::Submit(Box::new(submission))) {
+            Receipt::Submitted { id, .. } => id,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    /// What the validators now owe a belief's round. `judge` gives each one's vote, or `None` for silence.
+    pub fn answers(&self, belief: Digest, judge: impl Fn(&str, Task) -> Option<Vote>) -> Vec<(String, Command)> {
+        let answers = self.ledger.directory().validators().filter_map(|validator| {
+            let name = &validator.name;
+            let owed = self.ledger.assignment(&self.store, &belief, name).unwrap()?;
+            let (answer, round, salt) = (Answer::new(judge(name.as_str(), owed.task)?, ""), owed.round, Digest::ZERO);
+            let command = match owed.task {
+                Task::Cast => Command::Cast { belief, round, answer, salt: None },
+                Task::Seal => Command::Seal {
+                    belief,
+                    round,
+                    seal: answer.seal(&self.network.hive(), &belief, round, name, &salt),
+                },
+                Task::Open => Command::Cast { belief, round, answer, salt: Some(salt) },
+                Task::Reconsider => Command::Recast { belief, round, answer },
+            };
+            Some((name.to_string(), command))
+        });
+        answers.collect()
+    }
+
+    /// Sees a belief's round through, with a timeout whenever nobody answers.
+    pub fn conclude(&mut self, id: Digest, judge: impl Fn(&str, Task) -> Option<Vote>) -> Belief {
+        for _ in 0..20 {
+            let Some((phase, deadline)) = self.ledger.phases().find(|(phase, _)| phase.belief == id) else {
+                return self.belief(id);
+            };
+            let mut commands = self.answers(id, &judge);
+            if commands.is_empty() {
+                self.now = self.now + Duration::from_secs(deadline.into());
+                let nodes = self.ledger.membership().members.iter();
+                commands.extend(nodes.map(|node| (node.name.to_string(), Command::Timeout(vec![phase]))));
+            }
+            self.block(commands);
+        }
+        panic!("the round does not end");
+    }
+
+    /// Sends a fresh belief, on which each validator votes as `judge` says.
+    pub fn judge(&mut self, judge: impl Fn(&str) -> Option<Vote>) -> Belief {
+        let id = self.submit(self.fresh());
+        self.conclude(id, |validator, _| judge(validator))
+    }
+
+    pub fn belief(&self, id: Digest) -> Belief {
+        Reader::new(&self.store).belief(&id, &actor("admin0", Role::Admin), false).unwrap().unwrap()
+    }
+
+    pub fn standing(&self, of: &str) -> ActorReport {
+        let admin = actor("admin0", Role::Admin);
+        Reader::new(&self.store).actor(&name(of), &admin, &Name::GENERAL, self.now).unwrap().unwrap()
+    }
+
+    pub fn merit(&self, of: &str) -> MeritReport {
+        self.standing(of).summary.merit.unwrap()
+    }
+}
