@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Hasher, Invalid, Name, PublicKey};
+use crate::{Digest, Hasher, Invalid, Name, PublicKey, Refusal, RefusalCode};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -112,6 +112,12 @@ impl Actor {
     /// Whether it has a role that can sway a verdict or the hive, and so needs the admins' threshold to change.
     pub fn is_privileged(&self) -> bool {
         self.roles.iter().any(|role| *role != Role::Agent)
+    }
+
+    pub fn check_scope(&self, scope: &Name) -> Result<(), Refusal> {
+        Refusal::unless(self.scopes.covers(scope), RefusalCode::Forbidden, || {
+            format!("{} does not hold the scope {scope}: use one of its own, or ask an admin", self.name)
+        })
     }
 
     pub fn check(&self) -> Result<(), Invalid> {

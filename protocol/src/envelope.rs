@@ -8,7 +8,9 @@ use bytes::Bytes;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::{Command, Digest, Hasher, Invalid, PublicKey, SecretKey, Signature, Timestamp, limits};
+use crate::{
+    Command, Digest, Hasher, Invalid, PublicKey, Refusal, RefusalCode, SecretKey, Signature, Timestamp, limits,
+};
 
 const PAYLOAD_TYPE: &str = "application/vnd.credence.commands.v1+json";
 
@@ -104,6 +106,17 @@ impl Envelope {
             format!("an envelope holds 1 to {} commands, not {}", limits::ENVELOPE_COMMANDS, contents.commands.len())
         })?;
         Ok(contents)
+    }
+}
+
+impl<C> Contents<C> {
+    pub fn check_expiry(&self, now: Timestamp) -> Result<(), Refusal> {
+        Refusal::unless((now..=now + limits::ENVELOPE_LIFETIME).contains(&self.expires), RefusalCode::Expired, || {
+            format!(
+                "the envelope expires at {}, not within the hour after {now}: check your clock, and sign again",
+                self.expires
+            )
+        })
     }
 }
 

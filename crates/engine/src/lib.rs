@@ -72,6 +72,7 @@ pub struct Frozen<'a> {
 
 /// What to do at once, in the middle of a step.
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "it is handed over and never stored")]
 pub enum Action {
     Send(To, Message),
     Publish(Gossip),

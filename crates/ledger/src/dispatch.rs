@@ -47,6 +47,7 @@ impl Execution<'_> {
             Refusal::new(RefusalCode::Unauthenticated, "the signing key is not registered, or is revoked: ask an admin")
         })?;
         let contents = envelope.contents(&self.ledger.head.hive)?;
+        contents.check_expiry(self.now())?;
         self.admit_once(&envelope.digest(), contents.expires)?;
         let mut receipts = Vec::with_capacity(contents.commands.len());
         for json in contents.commands {

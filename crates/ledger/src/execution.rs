@@ -160,7 +160,7 @@ impl View for Store<'_> {
 
 /// Refuses with `code` and `detail` unless `holds`.
 pub(crate) fn require(holds: bool, code: RefusalCode, detail: impl FnOnce() -> String) -> Result<(), Refusal> {
-    if holds { Ok(()) } else { Err(Refusal::new(code, detail())) }
+    Refusal::unless(holds, code, detail)
 }
 
 impl From<Refusal> for Fault {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Digest, RefusalCode, Timestamp, limits};
+use credence_protocol::{Digest, RefusalCode, Timestamp};
 
 use crate::execution::{Execution, Fault, require};
 use crate::keys::{self, Table};
@@ -17,12 +17,6 @@ fn key(expires: Timestamp, digest: &[u8]) -> Vec<u8> {
 
 impl Execution<'_> {
     pub(crate) fn admit_once(&mut self, digest: &Digest, expires: Timestamp) -> Result<(), Fault> {
-        let now = self.now();
-        require((now..=now + limits::ENVELOPE_LIFETIME).contains(&expires), RefusalCode::Expired, || {
-            format!(
-                "the envelope expires at {expires}, not within the hour after {now}: check your clock, and sign again"
-            )
-        })?;
         let key = key(expires, &digest.0);
         require(self.store.get(&key)?.is_none(), RefusalCode::Replayed, || {
             "this envelope has already taken effect: to repeat its commands, sign them with a new nonce".into()

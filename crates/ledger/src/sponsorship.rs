@@ -13,9 +13,7 @@ const MINUTE_MILLIS: i64 = 60_000;
 impl Execution<'_> {
     pub(crate) fn submit(&mut self, agent: &Actor, submission: Submission) -> Result<Receipt, Fault> {
         let statement = submission.statement()?;
-        require(agent.scopes.covers(&statement.scope), RefusalCode::Forbidden, || {
-            format!("{} does not hold the scope {}: use one of its own, or ask an admin", agent.name, statement.scope)
-        })?;
+        agent.check_scope(&statement.scope)?;
         self.count_against_rate(agent)?;
         let id = statement.id();
         let known = self.belief(&id)?;

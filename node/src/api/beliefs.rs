@@ -1,0 +1,127 @@
+//! Sending beliefs, and reading them.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use credence_protocol::api::{Belief, Pending};
+use credence_protocol::{Actor, Command, Digest, RefusalCode, Status, Submission, limits};
+use serde::Deserialize;
+use tokio::sync::oneshot;
+
+use super::caller::Caller;
+use super::input::{Params, Segment, Wait, json_body};
+use super::problem::{json, ok};
+use super::{App, AppState, Problem, Reply};
+use crate::core::{BeliefWaiter, Request};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct BeliefQuery {
+    wait: Option<Wait>,
+    #[serde(default)]
+    certificate: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct HistoryQuery {
+    before: Option<u64>,
+}
+
+enum Waited {
+    Answered(Option<Box<Belief>>),
+    RanOut { ordered: bool },
+}
+
+pub(super) async fn submit(
+    State(app): AppState,
+    caller: Caller,
+    Params(query): Params<BeliefQuery>,
+    body: Body,
+) -> Reply {
+    if !caller.has_token {
+        // A signed read does not cover the body.
+        return Err(Problem::new(
+            RefusalCode::Forbidden,
+            "this route takes a token: with a key, post to /v1/envelopes",
+        ));
+    }
+    let submission: Box<Submission> = json_body(body, limits::REQUEST_BYTES).await?;
+    let statement = submission.statement()?;
+    caller.actor.check_scope(&statement.scope)?;
+    let id = statement.id();
+    let command =
+        Command::OnBehalf { agent: caller.actor.name.clone(), command: Box::new(Command::Submit(submission)) };
+    let command = serde_json::value::to_raw_value(&command).expect("a command has only string keys");
+    let wait = query.wait.unwrap_or(Wait::USUAL);
+    match app.wait(caller, query.certificate, wait, |waiter| Request::Submit { command, waiter }).await? {
+        Waited::Answered(belief) => Ok(ok(&belief.ok_or_else(|| app.no_such_belief(&id))?)),
+        Waited::RanOut { ordered } => Ok(json(StatusCode::ACCEPTED, &Pending { id, status: Status::Pending, ordered })),
+    }
+}
+
+pub(super) async fn show(
+    State(app): AppState,
+    caller: Caller,
+    Segment(id): Segment<Digest>,
+    Params(query): Params<BeliefQuery>,
+) -> Reply {
+    let reader = caller.actor.clone();
+    if let Some(wait) = query.wait.filter(|wait| !wait.0.is_zero())
+        && let Waited::Answered(Some(belief)) =
+            app.wait(caller, query.certificate, wait, |waiter| Request::Await { id, waiter }).await?
+    {
+        return Ok(ok(&belief));
+    }
+    Ok(ok(&app.belief(id, reader, query.certificate).await?))
+}
+
+pub(super) async fn history(
+    State(app): AppState,
+    caller: Caller,
+    Segment(id): Segment<Digest>,
+    Params(query): Params<HistoryQuery>,
+) -> Reply {
+    let history = app.read(move |reader| reader.history(&id, &caller.actor, query.before)).await?;
+    Ok(ok(&history.ok_or_else(|| app.no_such_belief(&id))?))
+}
+
+pub(super) async fn certificate(State(app): AppState, caller: Caller, Segment(id): Segment<Digest>) -> Reply {
+    let certificate = app.belief(id, caller.actor.clone(), true).await?.certificate;
+    let pending = || Problem::new(RefusalCode::Conflict, "this belief has no verdict yet: wait for it, and ask again");
+    Ok(ok(&certificate.ok_or_else(pending)?))
+}
+
+impl App {
+    async fn belief(&self, id: Digest, actor: Arc<Actor>, certify: bool) -> Reply<Belief> {
+        self.read(move |reader| reader.belief(&id, &actor, certify)).await?.ok_or_else(|| self.no_such_belief(&id))
+    }
+
+    async fn wait(
+        &self,
+        caller: Caller,
+        certify: bool,
+        wait: Wait,
+        request: impl FnOnce(BeliefWaiter) -> Request,
+    ) -> Reply<Waited> {
+        let ((reply, answer), ordered) = (oneshot::channel(), Arc::new(AtomicBool::new(false)));
+        let Caller { actor: reader, allowance, .. } = caller;
+        self.ask(request(BeliefWaiter { reader, certify, ordered: ordered.clone(), reply, _allowance: allowance }))
+            .await?;
+        match tokio::time::timeout(wait.0, answer).await {
+            Ok(answer) => Ok(Waited::Answered(answer.map_err(|_| Problem::stopping())??)),
+            Err(_) => Ok(Waited::RanOut { ordered: ordered.load(Ordering::Relaxed) }),
+        }
+    }
+
+    /// The same for a belief in another scope as for one that does not exist.
+    fn no_such_belief(&self, id: &Digest) -> Problem {
+        if self.core.shared.pulse.borrow().consensus.catching_up {
+            return Problem::new(RefusalCode::Unavailable, "this node is catching up: try again, or use another node");
+        }
+        Problem::new(RefusalCode::NotFound, format!("no belief in your scopes has the id {id}"))
+    }
+}

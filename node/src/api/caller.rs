@@ -1,0 +1,80 @@
+//! Who is asking.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use axum::extract::FromRequestParts;
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use credence_protocol::{Actor, Invalid, RefusalCode, Role, SignedRead, Token};
+
+use super::{Allowance, App, Problem, Reply};
+
+/// An actor that showed a token or signed its read. Taking one as an argument is what closes a route.
+pub(super) struct Caller {
+    pub actor: Arc<Actor>,
+    pub has_token: bool,
+    pub allowance: Allowance,
+}
+
+impl FromRequestParts<Arc<App>> for Caller {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Reply<Self> {
+        let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+        let header =
+            header.ok_or_else(|| unknown("send `Authorization: Bearer TOKEN`, or sign the read with a key"))?;
+        let shared = &app.core.shared;
+        let body_bytes = super::input::declared_length(&parts.headers);
+        if let Some((_, secret)) = header.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("Bearer")) {
+            let actor = shared.directory.read().by_token(&Token::hash_of(secret.trim())).cloned();
+            let actor = actor.filter(|actor| app.may_act_for(actor));
+            let actor = actor.ok_or_else(|| unknown("this node does not accept that token: it is wrong or revoked"))?;
+            let allowance = app.allowances.take(&actor.name, body_bytes)?;
+            return Ok(Self { actor: as_agent(actor), has_token: true, allowance });
+        }
+        let unsound = |error: Invalid| unknown(error.to_string());
+        let read: SignedRead = header.parse().map_err(unsound)?;
+        let actor = shared.directory.read().by_key(read.key()).cloned();
+        let actor = actor.ok_or_else(|| unknown("that key is not registered, or is revoked: ask an admin"))?;
+        let (hive, target) = (shared.hive, parts.uri.path_and_query().map(ToString::to_string).unwrap_or_default());
+        let checked = tokio::task::spawn_blocking(move || read.check(&hive, &target, SystemTime::now().into())).await;
+        checked.map_err(|_| Problem::stopping())?.map_err(unsound)?;
+        Ok(Self { allowance: app.allowances.take(&actor.name, body_bytes)?, actor, has_token: false })
+    }
+}
+
+impl Caller {
+    pub fn require(&self, role: Role) -> Reply<()> {
+        if self.actor.is(role) {
+            return Ok(());
+        }
+        Err(Problem::new(
+            RefusalCode::Forbidden,
+            format!("this needs the {role} role: sign with the key of an actor that has it"),
+        ))
+    }
+
+    /// For requests that last: whether the credential, and all that it was granted, still stand.
+    pub fn is_current(&self, app: &App) -> bool {
+        let now = app.core.shared.directory.read().by_name(&self.actor.name).cloned();
+        now.is_some_and(|now| self.actor == if self.has_token { as_agent(now) } else { now })
+    }
+}
+
+impl App {
+    fn may_act_for(&self, actor: &Actor) -> bool {
+        let shared = &self.core.shared;
+        let me = shared.pulse.borrow().name_of(&shared.key);
+        actor.token.as_ref().zip(me).is_some_and(|(token, me)| token.nodes.covers(&me))
+    }
+}
+
+/// A token carries the agent role alone, whatever else its actor is.
+fn as_agent(actor: Arc<Actor>) -> Arc<Actor> {
+    if actor.is_privileged() { Arc::new(Actor { roles: [Role::Agent].into(), ..Actor::clone(&actor) }) } else { actor }
+}
+
+fn unknown(detail: impl Into<String>) -> Problem {
+    Problem::new(RefusalCode::Unauthenticated, detail)
+}

@@ -1,0 +1,62 @@
+//! The log, as server-sent events. An event's id is its index, the same on every node, so a stream resumes anywhere.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::IntoResponse;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use credence_protocol::Invalid;
+use credence_protocol::api::Entry;
+use futures::{StreamExt, stream};
+use serde::Deserialize;
+
+use super::caller::Caller;
+use super::input::Params;
+use super::{App, AppState, Reply};
+
+const PAGE: u64 = 256;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct EventsQuery {
+    after: Option<u64>,
+}
+
+pub(super) async fn stream(
+    State(app): AppState,
+    caller: Caller,
+    Params(query): Params<EventsQuery>,
+    headers: HeaderMap,
+) -> Reply {
+    // A browser that reconnects repeats its first URL, so the header wins.
+    let resumed = headers.get("last-event-id").map(|id| {
+        id.to_str()
+            .ok()
+            .and_then(|id| id.parse().ok())
+            .ok_or_else(|| Invalid::new("Last-Event-ID must be an event's index"))
+    });
+    let next = resumed.transpose()?.or(query.after).map_or(0, |after| after.saturating_add(1));
+    let pages = stream::unfold(Cursor { app, caller, next }, async |mut cursor| Some((cursor.page().await?, cursor)));
+    let events =
+        pages.flat_map(stream::iter).map(|entry| Event::default().id(entry.index.to_string()).json_data(&entry));
+    Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
+}
+
+struct Cursor {
+    app: Arc<App>,
+    caller: Caller,
+    next: u64,
+}
+
+impl Cursor {
+    /// `None` ends the stream: the node is stopping, or the caller's rights have changed.
+    async fn page(&mut self) -> Option<Vec<Entry>> {
+        let mut log_size = self.app.core.shared.log_size.subscribe();
+        let size = *self.app.draining.run_until_cancelled(log_size.wait_for(|size| *size > self.next)).await?.ok()?;
+        let (range, actor) = (self.next..size.min(self.next + PAGE), self.caller.actor.clone());
+        self.next = range.end;
+        let entries = self.app.read(move |reader| reader.entries(range, &actor)).await.ok()?;
+        self.caller.is_current(&self.app).then_some(entries)
+    }
+}

@@ -1,0 +1,91 @@
+//! Reading a request's query, path and body, with errors that are problem documents.
+
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{FromRequestParts, Path, Query};
+use axum::http::HeaderMap;
+use axum::http::header::CONTENT_LENGTH;
+use axum::http::request::Parts;
+use credence_protocol::{Invalid, RefusalCode, from_json, limits};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::{Problem, Reply};
+
+const BODY_PATIENCE: Duration = Duration::from_secs(10);
+const WAIT_SECONDS_AT_MOST: f64 = 300.0;
+
+pub(super) struct Params<T>(pub T);
+
+/// The one variable part of a path.
+pub(super) struct Segment<T>(pub T);
+
+/// How long to wait, from `wait=SECONDS`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub(super) struct Wait(pub Duration);
+
+impl Wait {
+    pub const USUAL: Self = Self(Duration::from_secs(30));
+    pub const NONE: Self = Self(Duration::ZERO);
+}
+
+impl TryFrom<f64> for Wait {
+    type Error = String;
+
+    fn try_from(seconds: f64) -> Result<Self, String> {
+        let wait = Duration::try_from_secs_f64(seconds.min(WAIT_SECONDS_AT_MOST));
+        wait.map(Self).map_err(|_| format!("give 0 to {WAIT_SECONDS_AT_MOST} seconds"))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct WaitQuery {
+    pub wait: Option<Wait>,
+}
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
+        let query = Query::try_from_uri(&parts.uri).map_err(|error| Invalid::new(error.body_text()))?;
+        Ok(Self(query.0))
+    }
+}
+
+impl<T: std::str::FromStr<Err = Invalid>, S: Send + Sync> FromRequestParts<S> for Segment<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
+        let path = Path::<String>::from_request_parts(parts, state).await;
+        Ok(Self(path.map_err(|error| Invalid::new(error.body_text()))?.parse()?))
+    }
+}
+
+/// The most that a body can be. One sent in chunks counts as the largest request.
+pub(super) fn declared_length(headers: &HeaderMap) -> usize {
+    let declared = headers.get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
+    let chunked = || if headers.contains_key("transfer-encoding") { usize::MAX } else { 0 };
+    declared.unwrap_or_else(chunked).min(limits::REQUEST_BYTES)
+}
+
+/// Reads a JSON body of at most `limit` bytes, whatever its `Content-Type`: `curl -d` sends the wrong one.
+pub(super) async fn json_body<T: DeserializeOwned>(body: Body, limit: usize) -> Reply<T> {
+    let too_large =
+        || Problem::new(RefusalCode::TooLarge, format!("the body is over the limit of {limit} bytes: send less"));
+    if hyper::body::Body::size_hint(&body).lower() > limit as u64 {
+        return Err(too_large());
+    }
+    let collected = tokio::time::timeout(BODY_PATIENCE, Limited::new(body, limit).collect()).await;
+    let bytes = match collected.map_err(|_| Invalid::new("the body did not arrive in time: send it again"))? {
+        Ok(collected) => collected.to_bytes(),
+        Err(error) if error.is::<LengthLimitError>() => return Err(too_large()),
+        Err(error) => return Err(Invalid::new(format!("the body was cut off: {error}")).into()),
+    };
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    Ok(from_json(json)
+        .map_err(|error| Invalid::new(format!("the body is not the JSON that this route takes: {error}")))?)
+}

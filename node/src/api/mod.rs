@@ -1,0 +1,83 @@
+//! The HTTP API. `docs/http.md` describes it.
+
+mod allowance;
+mod beliefs;
+mod caller;
+mod envelopes;
+mod events;
+mod hive;
+mod inbox;
+mod input;
+mod origin;
+mod problem;
+mod server;
+mod status;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::{Method, Uri};
+use axum::routing::{get, post};
+use credence_ledger::Reader;
+use credence_protocol::RefusalCode;
+use credence_protocol::kv::StoreError;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::allowance::Allowance;
+use self::allowance::Allowances;
+use self::problem::Problem;
+pub(crate) use self::server::Server;
+use crate::core::{Handle, Request};
+
+type Reply<T = axum::response::Response> = Result<T, Problem>;
+type AppState = State<Arc<App>>;
+
+struct App {
+    core: Handle,
+    allowances: Allowances,
+    /// Cancelled when the node begins to stop.
+    draining: CancellationToken,
+}
+
+fn router(app: Arc<App>) -> Router {
+    Router::new()
+        .route("/v1/beliefs", post(beliefs::submit))
+        .route("/v1/beliefs/{id}", get(beliefs::show))
+        .route("/v1/beliefs/{id}/history", get(beliefs::history))
+        .route("/v1/beliefs/{id}/certificate", get(beliefs::certificate))
+        .route("/v1/envelopes", post(envelopes::deliver))
+        .route("/v1/assignments", get(inbox::assignments))
+        .route("/v1/events", get(events::stream))
+        .route("/v1/status", get(status::status))
+        .route("/v1/hive", get(hive::hive))
+        .route("/v1/network", get(hive::network))
+        .route("/v1/proposals", get(hive::proposals))
+        .route("/v1/registry", get(hive::registry))
+        .route("/v1/registry/{name}", get(hive::registered))
+        .route("/livez", get(status::live))
+        .route("/readyz", get(status::ready))
+        .fallback(async |uri: Uri| Problem::new(RefusalCode::NotFound, format!("there is no route {}", uri.path())))
+        .method_not_allowed_fallback(async |method: Method| Problem::wrong_method(&method))
+        .with_state(app)
+}
+
+impl App {
+    /// Reads one consistent view of certified state, off the async threads.
+    async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&mut Reader<'_>) -> Result<T, StoreError> + Send + 'static,
+    ) -> Reply<T> {
+        let state = self.core.shared.state.clone();
+        let result = tokio::task::spawn_blocking(move || read(&mut Reader::new(&state.moment()))).await;
+        result.map_err(|_| Problem::stopping())?.map_err(|error| {
+            tracing::error!(%error, "a read failed");
+            Problem::new(RefusalCode::Unavailable, "this node cannot read its database: use another node")
+        })
+    }
+
+    /// The caller holds an allowance, so few can be waiting here.
+    async fn ask(&self, request: Request) -> Reply<()> {
+        self.core.requests.send(request).await.map_err(|_| Problem::stopping())
+    }
+}

@@ -1,0 +1,75 @@
+//! `node.toml`: what one operator decides alone. What the whole hive must agree on is in its policy.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use credence_protocol::{FORMAT, check_format};
+use serde::{Deserialize, Serialize};
+
+/// Relative paths start at the node's folder.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    pub format: u32,
+    /// Where the node listens for its peers.
+    pub listen: SocketAddr,
+    pub api: ApiConfig,
+    /// The hosted validator's judges.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub judges: Vec<credence_judges::Config>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ApiConfig {
+    pub listen: SocketAddr,
+    /// PEM files: the certificate chain, and its key.
+    pub tls_certificate: Option<PathBuf>,
+    pub tls_key: Option<PathBuf>,
+    /// A proxy provides TLS, so the API may leave loopback without it.
+    #[serde(default)]
+    pub behind_proxy: bool,
+    /// Names that clients may put in `Host`, besides `localhost` and addresses.
+    #[serde(default)]
+    pub hosts: Vec<String>,
+}
+
+impl Config {
+    pub fn new(listen: SocketAddr, api_listen: SocketAddr) -> Self {
+        let api = ApiConfig {
+            listen: api_listen,
+            tls_certificate: None,
+            tls_key: None,
+            behind_proxy: false,
+            hosts: Vec::new(),
+        };
+        Self { format: FORMAT, listen, api, judges: Vec::new() }
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        check_format("it", toml::from_str::<Versioned>(text)?.format)?;
+        let config: Self = toml::from_str(text)?;
+        config.check()?;
+        Ok(config)
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let ApiConfig { listen, tls_certificate, tls_key, behind_proxy, .. } = &self.api;
+        ensure!(
+            tls_certificate.is_some() == tls_key.is_some(),
+            "set both api.tls_certificate and api.tls_key, or neither"
+        );
+        ensure!(
+            listen.ip().is_loopback() || tls_key.is_some() || *behind_proxy,
+            "the API would listen on {listen} without TLS, and tokens would cross the network in the clear: set \
+             api.tls_certificate and api.tls_key, or api.behind_proxy if a proxy provides TLS"
+        );
+        ensure!(*listen != self.listen, "peers and the API would both use {listen}: give each its own port");
+        Ok(())
+    }
+}

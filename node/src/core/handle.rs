@@ -1,0 +1,132 @@
+//! What the rest of the node can see of the core, and ask of it.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use credence_engine::{Disk, Engine};
+use credence_ledger::{Directory, Head, Reader, Receipts};
+use credence_pbft::{Gossip, Lane, Message, Now, Status};
+use credence_protocol::api::Belief;
+use credence_protocol::kv::StoreError;
+use credence_protocol::{Actor, Assignment, Command, Digest, Envelope, Name, Network, PublicKey, Refusal};
+use parking_lot::RwLock;
+use serde_json::value::RawValue;
+use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot, watch};
+
+use crate::api::Allowance;
+use crate::store::{Store, Stores};
+
+#[derive(Clone)]
+pub(crate) struct Handle {
+    pub shared: Arc<Shared>,
+    pub peers: mpsc::Sender<FromPeer>,
+    pub requests: mpsc::Sender<Request>,
+    /// The hosted validator's commands.
+    pub ballots: mpsc::Sender<Vec<Command>>,
+}
+
+/// Certified state, for any thread to read.
+pub(crate) struct Shared {
+    pub hive: Digest,
+    pub key: PublicKey,
+    pub state: Arc<Store>,
+    pub directory: RwLock<Directory>,
+    /// Sent after every write to `state`.
+    pub log_size: watch::Sender<u64>,
+    pub pulse: watch::Sender<Pulse>,
+}
+
+/// How the node is doing: renewed with every commit, and ten times a second.
+#[derive(Clone)]
+pub(crate) struct Pulse {
+    pub consensus: Status,
+    pub head: Head,
+    pub network: Arc<Network>,
+    pub open_rounds: usize,
+}
+
+pub(crate) struct FromPeer {
+    pub peer: PublicKey,
+    pub event: PeerEvent,
+}
+
+/// A message holds its share of its sender's room in the queue until the core has taken it.
+pub(crate) enum PeerEvent {
+    Direct(Box<Message>, OwnedSemaphorePermit),
+    Gossip(Gossip, OwnedSemaphorePermit),
+    Connected,
+    Disconnected,
+}
+
+pub(crate) enum Request {
+    /// A token holder's belief, as the JSON of the command for this node to sign.
+    Submit {
+        command: Box<RawValue>,
+        waiter: BeliefWaiter,
+    },
+    Deliver(Delivery),
+    /// Answers once the belief has no open round.
+    Await {
+        id: Digest,
+        waiter: BeliefWaiter,
+    },
+    Inbox {
+        validator: Name,
+        reply: oneshot::Sender<Vec<Assignment>>,
+    },
+}
+
+/// An envelope that an actor signed.
+pub(crate) struct Delivery {
+    pub signer: Name,
+    pub envelope: Envelope,
+    pub lane: Lane,
+    pub reply: oneshot::Sender<Receipts>,
+    pub _allowance: Allowance,
+}
+
+pub(crate) struct BeliefWaiter {
+    pub reader: Arc<Actor>,
+    pub certify: bool,
+    /// Set once a certified checkpoint holds the request.
+    pub ordered: Arc<AtomicBool>,
+    /// `None` if there is no such belief for this reader.
+    pub reply: oneshot::Sender<Result<Option<Box<Belief>>, Refusal>>,
+    /// Held here, so that a request still counts while it is queued after its client has left.
+    pub _allowance: Allowance,
+}
+
+impl Pulse {
+    pub(super) fn of(engine: &Engine, stores: &Stores, before: Option<&Self>, now: Now) -> Result<Self, StoreError> {
+        let unchanged =
+            before.map(|before| &before.network).filter(|it| it.latest().epoch == engine.network().latest().epoch);
+        Ok(Self {
+            consensus: engine.replica().status(now),
+            head: Reader::new(stores.state()).head()?,
+            network: unchanged.cloned().unwrap_or_else(|| Arc::new(engine.network().clone())),
+            open_rounds: engine.ledger().open_rounds(),
+        })
+    }
+
+    /// The latest name of the node with this key.
+    pub fn name_of(&self, key: &PublicKey) -> Option<Name> {
+        let mut memberships =
+            (0..=self.network.latest().epoch).rev().filter_map(|epoch| self.network.membership(epoch));
+        memberships.find_map(|membership| membership.by_key(key)).map(|member| member.name.clone())
+    }
+
+    pub(super) fn log_changes_since(&self, before: &Self) {
+        let Status { epoch, view, member, working, catching_up, certified: height, .. } = self.consensus;
+        if (epoch, view) != (before.consensus.epoch, before.consensus.view) {
+            let primary = self.name_of(&self.consensus.primary).map(|name| name.to_string());
+            tracing::info!(epoch, view, primary, member, height, "new view");
+        }
+        match (before.consensus.working, working) {
+            (false, true) => tracing::info!(height, "ready"),
+            (true, false) => {
+                tracing::warn!(height, peers = self.consensus.peers.len(), catching_up, member, "not ready")
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! What this node has been asked to get ordered.
+//!
+//! Commands go out at once when none of the node's are on their way, and otherwise collect behind those. So a lone
+//! request waits for nothing, and batches grow with load. Each actor has its own queue and they take turns, so a noisy
+//! one delays only itself.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use credence_engine::Engine;
+use credence_ledger::Receipts;
+use credence_pbft::{Lane, NotAdmitted, Now};
+use credence_protocol::api::Receipt;
+use credence_protocol::{Command, Digest, Name, Refusal, RefusalCode, SecretKey};
+use serde_json::value::RawValue;
+
+use super::waiters::Waiters;
+use super::{BeliefWaiter, Delivery};
+
+/// An envelope is closed once it is this large. It then leaves without waiting for the ones before it.
+const BATCH_BYTES: usize = 128 << 10;
+const BATCHES_ON_THEIR_WAY: usize = 4;
+/// Across a slow network, a batch leaves this long after the one before it.
+const PIPELINE_AFTER: Duration = Duration::from_millis(25);
+/// How many of one actor's own envelopes, or how many bytes of them, may be on their way.
+const ENVELOPES_ON_THEIR_WAY: usize = 64;
+const BALLOTS_QUEUED: usize = 8192;
+
+pub(super) struct Outbox {
+    validator_key: SecretKey,
+    ballots: VecDeque<Box<RawValue>>,
+    commands: Turns<(Box<RawValue>, BeliefWaiter)>,
+    command_bytes: usize,
+    envelopes: BTreeMap<Name, SignerQueue>,
+    /// By envelope digest.
+    batches: HashMap<Digest, Vec<BeliefWaiter>>,
+    deliveries: HashMap<Digest, Vec<Delivery>>,
+    last_batch: Duration,
+}
+
+#[derive(Default)]
+struct SignerQueue {
+    queued: VecDeque<Delivery>,
+    sent: usize,
+    sent_bytes: usize,
+}
+
+impl Outbox {
+    pub fn new(validator_key: SecretKey) -> Self {
+        Self {
+            validator_key,
+            ballots: VecDeque::new(),
+            commands: Turns { queues: HashMap::new(), order: VecDeque::new() },
+            command_bytes: 0,
+            envelopes: BTreeMap::new(),
+            batches: HashMap::new(),
+            deliveries: HashMap::new(),
+            last_batch: Duration::ZERO,
+        }
+    }
+
+    pub fn takes_ballots(&self) -> bool {
+        self.ballots.len() < BALLOTS_QUEUED
+    }
+
+    pub fn add_ballots(&mut self, commands: Vec<Command>) {
+        let json = |command| serde_json::value::to_raw_value(command).expect("a command has only string keys");
+        self.ballots.extend(commands.iter().map(json));
+    }
+
+    pub fn add_command(&mut self, command: Box<RawValue>, waiter: BeliefWaiter) {
+        self.command_bytes += command.get().len();
+        self.commands.push(waiter.reader.name.clone(), (command, waiter));
+    }
+
+    pub fn add_envelope(&mut self, delivery: Delivery) {
+        self.envelopes.entry(delivery.signer.clone()).or_default().queued.push_back(delivery);
+    }
+
+    pub fn has_queued(&self) -> bool {
+        self.command_bytes > 0 || !self.ballots.is_empty() || self.envelopes.values().any(|it| !it.queued.is_empty())
+    }
+
+    /// When queued commands stop waiting for the batch before them.
+    pub fn wake(&self) -> Duration {
+        let waits = self.command_bytes > 0 && (1..BATCHES_ON_THEIR_WAY).contains(&self.batches.len());
+        if waits { self.last_batch + PIPELINE_AFTER } else { Duration::MAX }
+    }
+
+    /// Hands the engine what is due and fits.
+    pub fn flush(&mut self, engine: &mut Engine, now: Now) {
+        while !self.ballots.is_empty() && engine.replica().has_room(Lane::Urgent) {
+            let batch = batch(|| self.ballots.pop_front(), |command| command);
+            // Refused ballots are asked for again.
+            let _ = engine.order_as(&self.validator_key, batch, Lane::Urgent, now);
+        }
+        while self.is_batch_due(now) {
+            self.last_batch = now.monotonic;
+            let (commands, waiters): (Vec<_>, Vec<_>) =
+                batch(|| self.commands.pop(), |(command, _)| command).into_iter().unzip();
+            self.command_bytes -= commands.iter().map(|command| command.get().len()).sum::<usize>();
+            match engine.order(commands, Lane::Bulk, now) {
+                Ok(digest) => drop(self.batches.insert(digest, waiters)),
+                Err(error) => waiters.into_iter().for_each(|waiter| drop(waiter.reply.send(Err(refusal(&error))))),
+            }
+        }
+        for signer in self.envelopes.values_mut() {
+            while signer.sent < ENVELOPES_ON_THEIR_WAY
+                && signer.sent_bytes < BATCH_BYTES
+                && let Some(delivery) = signer.queued.pop_front()
+            {
+                match engine.replica_mut().submit(delivery.envelope.clone(), delivery.lane, now) {
+                    Ok(()) => {
+                        (signer.sent, signer.sent_bytes) =
+                            (signer.sent + 1, signer.sent_bytes + delivery.envelope.size());
+                        self.deliveries.entry(delivery.envelope.digest()).or_default().push(delivery);
+                    }
+                    Err(error) => drop(delivery.reply.send(Err(refusal(&error)))),
+                }
+            }
+        }
+        self.envelopes.retain(|_, signer| signer.sent > 0 || !signer.queued.is_empty());
+    }
+
+    fn is_batch_due(&self, now: Now) -> bool {
+        let need_not_wait = self.command_bytes >= BATCH_BYTES || now.monotonic >= self.last_batch + PIPELINE_AFTER;
+        self.command_bytes > 0
+            && (self.batches.is_empty() || (self.batches.len() < BATCHES_ON_THEIR_WAY && need_not_wait))
+    }
+
+    /// Takes an envelope's certified receipts. Beliefs that need no round are added to `settled`.
+    pub fn settle(&mut self, digest: &Digest, receipts: Receipts, waiters: &mut Waiters, settled: &mut Vec<Digest>) {
+        for delivery in self.deliveries.remove(digest).into_iter().flatten() {
+            if let Some(signer) = self.envelopes.get_mut(&delivery.signer) {
+                (signer.sent, signer.sent_bytes) = (signer.sent - 1, signer.sent_bytes - delivery.envelope.size());
+            }
+            let _ = delivery.reply.send(receipts.clone());
+        }
+        let Some(batch) = self.batches.remove(digest) else { return };
+        // The node signed this envelope, so a refusal of all of it is no fault of the agents'.
+        let unavailable = |whole: Refusal| Receipt::Refused(Refusal { code: RefusalCode::Unavailable, ..whole });
+        let receipts = receipts.unwrap_or_else(|whole| vec![unavailable(whole); batch.len()]);
+        for (waiter, receipt) in batch.into_iter().zip(receipts) {
+            match receipt {
+                Receipt::Submitted { id, open } => {
+                    waiter.ordered.store(true, Ordering::Relaxed);
+                    waiters.add(id, waiter);
+                    settled.extend((!open).then_some(id));
+                }
+                Receipt::Refused(refusal) => drop(waiter.reply.send(Err(refusal))),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Takes items until their commands fill an envelope.
+fn batch<T>(mut next: impl FnMut() -> Option<T>, command: impl Fn(&T) -> &RawValue) -> Vec<T> {
+    let (mut items, mut bytes) = (Vec::new(), 0);
+    while bytes < BATCH_BYTES
+        && let Some(item) = next()
+    {
+        bytes += command(&item).get().len();
+        items.push(item);
+    }
+    items
+}
+
+fn refusal(error: &NotAdmitted) -> Refusal {
+    let code = match error {
+        NotAdmitted::Full => RefusalCode::Busy,
+        NotAdmitted::NotAMember => RefusalCode::Unavailable,
+        NotAdmitted::Envelope(_) => RefusalCode::Invalid,
+    };
+    Refusal::new(code, error.to_string())
+}
+
+/// A queue for each actor, served in turn.
+struct Turns<T> {
+    queues: HashMap<Name, VecDeque<T>>,
+    order: VecDeque<Name>,
+}
+
+impl<T> Turns<T> {
+    fn push(&mut self, actor: Name, item: T) {
+        let queue = self.queues.entry(actor.clone()).or_default();
+        self.order.extend(queue.is_empty().then_some(actor));
+        queue.push_back(item);
+    }
+
+    fn pop(&mut self) -> Option<T> {
+        let actor = self.order.pop_front()?;
+        let queue = self.queues.get_mut(&actor)?;
+        let item = queue.pop_front();
+        if queue.is_empty() {
+            self.queues.remove(&actor);
+        } else {
+            self.order.push_back(actor);
+        }
+        item
+    }
+}
