@@ -6,6 +6,7 @@
 mod command;
 mod config;
 mod facts;
+mod host;
 mod panel;
 mod probe;
 mod situation;
@@ -18,6 +19,7 @@ pub use futures::future::BoxFuture;
 pub use command::CommandConfig;
 pub use config::{Config, StartError};
 pub use facts::FactsConfig;
+pub use host::{Host, Memory};
 pub use panel::Panel;
 pub use probe::{ProbeConfig, ProbeRule};
 

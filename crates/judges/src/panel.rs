@@ -8,7 +8,7 @@ use credence_protocol::{Answer, Assignment, ValidatorKind, Vote};
 use futures::future::join_all;
 use tokio::time::{Instant, timeout};
 
-use crate::{BoxFuture, Config, Judge, StartError, unable};
+use crate::{BoxFuture, Config, Host, Judge, StartError, unable};
 
 /// The strongest kind that knows decides, and weaker kinds are then not asked. Judges of one kind are asked together,
 /// and if they disagree the panel is `unable`.
@@ -20,6 +20,11 @@ pub struct Panel {
 impl Panel {
     /// Loads files and starts subprocesses. Relative paths are resolved against `folder`.
     pub async fn start(configs: &[Config], folder: &Path) -> Result<Self, StartError> {
+        Self::hosted(configs, folder, &Host::default()).await
+    }
+
+    /// Like [`Self::start`], inside a node.
+    pub async fn hosted(configs: &[Config], folder: &Path, _host: &Host) -> Result<Self, StartError> {
         let mut judges = Vec::new();
         for (number, config) in (1..).zip(configs) {
             judges.push((config.kind(), config.start(folder).await.map_err(|cause| StartError { number, cause })?));
