@@ -45,7 +45,8 @@ fn an_envelope_takes_effect_once_and_a_bad_command_is_refused_alone() {
     hive.wait(Duration::from_secs(61));
     assert!(Table::Seen.rows::<()>(&hive.store).unwrap().is_empty());
     assert_eq!(order(&mut hive, &envelope).unwrap_err().code, RefusalCode::Expired);
-    for (signer, seconds, code) in [("agent", 3601, RefusalCode::Expired), ("nobody", 1, RefusalCode::Unauthenticated)] {
+    for (signer, seconds, code) in [("agent", 3601, RefusalCode::Expired), ("nobody", 1, RefusalCode::Unauthenticated)]
+    {
         let envelope = signed(&hive, signer, seconds, json!(["tick"]));
         assert_eq!(order(&mut hive, &envelope).unwrap_err().code, code);
     }
@@ -55,7 +56,11 @@ fn an_envelope_takes_effect_once_and_a_bad_command_is_refused_alone() {
 fn a_token_works_only_through_its_nodes_and_only_as_an_agent() {
     let mut hive = Hive::new(4);
     let token = Some(Token { hash: Digest::ZERO, nodes: Grant::Only([name("node0")].into()) });
-    hive.approve(Change::AddActor(Actor { token, roles: [Role::Agent, Role::Admin].into(), ..actor("kim", Role::Agent) }));
+    hive.approve(Change::AddActor(Actor {
+        token,
+        roles: [Role::Agent, Role::Admin].into(),
+        ..actor("kim", Role::Agent)
+    }));
     let submit = Command::Submit(hive.fresh().into());
     let relay = |hive: &mut Hive, signer, command: &Command| {
         refusal(hive.send(signer, Command::OnBehalf { agent: name("kim"), command: command.clone().into() }))
@@ -110,7 +115,8 @@ fn nothing_about_a_belief_crosses_a_scope() {
 #[test]
 fn forgetting_leaves_no_text_in_the_state() {
     let mut hive = Hive::new(4);
-    let id = hive.submit(Submission { evidence: vec!["a secret source".into()], ..Submission::text("a secret belief") });
+    let id =
+        hive.submit(Submission { evidence: vec!["a secret source".into()], ..Submission::text("a secret belief") });
     let mut answers = hive.answers(id, |_, _| vote(false));
     for (_, command) in &mut answers {
         let Command::Cast { answer, .. } = command else { panic!("{command:?}") };

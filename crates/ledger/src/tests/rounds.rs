@@ -35,7 +35,8 @@ fn f_liars_neither_make_nor_veto_a_verdict_whatever_they_do() {
             for truth in [true, false, true, false] {
                 hive.restarts = truth;
                 let id = hive.submit(at(&hive, stakes));
-                let belief = hive.conclude(id, |who, task| if liars.contains(&who) { lie(task, truth) } else { vote(truth) });
+                let belief =
+                    hive.conclude(id, |who, task| if liars.contains(&who) { lie(task, truth) } else { vote(truth) });
                 assert_eq!(belief.status, if truth { Status::Confirmed } else { Status::Contradicted }, "{belief:#?}");
             }
         }
@@ -148,7 +149,8 @@ fn sending_a_belief_again_opens_a_round_only_for_higher_stakes_or_after_the_back
 fn a_confirmed_belief_shows_a_contradiction_of_its_text_in_an_overlapping_context() {
     let mut hive = Hive::new(4);
     let mut judged = |key: &str, value: &str, truth| {
-        let id = hive.submit(Submission { context: [(name(key), value.into())].into(), ..Submission::text("it is up") });
+        let id =
+            hive.submit(Submission { context: [(name(key), value.into())].into(), ..Submission::text("it is up") });
         hive.conclude(id, |_, _| vote(truth))
     };
     let contradicted = judged("region", "east", false).id;
