@@ -1,0 +1,116 @@
+//! The subcommands. Each has an `Arguments` and a `run`.
+
+mod actor;
+mod bench;
+mod demo;
+mod events;
+mod genesis;
+mod inbox;
+mod key;
+mod login;
+mod node;
+mod show;
+mod status;
+mod testnet;
+mod validate;
+mod validator;
+mod verify;
+
+use anyhow::{Result, bail};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::context::Context;
+use crate::exit::Exit;
+use crate::output::{self, LogFormat};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Watch four real nodes catch a wrong belief, a liar and a crash
+    Demo,
+    /// Run a hive of real node processes on this machine
+    #[command(subcommand)]
+    Testnet(testnet::Action),
+    /// Send a belief, or a file of them, and wait for the certified verdict
+    Validate(Box<validate::Arguments>),
+    /// Check certificates offline
+    Verify(verify::Arguments),
+    /// Show a belief and its verdict
+    Show(show::Arguments),
+    /// Follow the hive's log
+    Events(events::Arguments),
+    /// Show how each node is doing
+    Status,
+    /// Register and inspect agents, validators, oracles, reviewers and admins
+    #[command(subcommand)]
+    Actor(actor::Action),
+    /// Answer a validator's assignments by hand
+    #[command(subcommand)]
+    Inbox(inbox::Action),
+    /// Run a validator away from any node
+    #[command(subcommand)]
+    Validator(validator::Action),
+    /// Make a key pair, or show its public half
+    #[command(subcommand)]
+    Key(key::Action),
+    /// Set up and run one node of a real hive
+    #[command(subcommand)]
+    Node(node::Action),
+    /// Found a hive from its nodes' cards and its admins' public keys
+    Genesis(genesis::Arguments),
+    /// Write the folder through which this machine reaches a remote hive
+    Login(login::Arguments),
+    /// Measure certified verdicts a second, latency and memory
+    Bench(bench::Arguments),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Demo => block_on(unless_interrupted(demo::run(context))),
+            Self::Testnet(action) => testnet::run(context, action),
+            Self::Validate(arguments) => block_on(validate::run(context, *arguments)),
+            Self::Verify(arguments) => verify::run(context, arguments),
+            Self::Show(arguments) => block_on(show::run(context, arguments)),
+            Self::Events(arguments) => block_on(events::run(context, arguments)),
+            Self::Status => block_on(status::run(context)),
+            Self::Actor(action) => block_on(actor::run(context, action)),
+            Self::Inbox(action) => block_on(inbox::run(context, action)),
+            Self::Validator(action) => block_on(validator::run(context, action)),
+            Self::Key(action) => key::run(context, action),
+            Self::Node(action) => node::run(context, action),
+            Self::Genesis(arguments) => genesis::run(context, arguments),
+            Self::Login(arguments) => block_on(login::run(context, arguments)),
+            Self::Bench(arguments) => block_on(unless_interrupted(bench::run(context, arguments))),
+        }
+    }
+}
+
+/// Runs a client's work. A node builds its own runtime instead.
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    output::start_logging(LogFormat::Text, "warn");
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    // A thread may still be blocked reading standard input.
+    runtime.shutdown_background();
+    result
+}
+
+/// Drops `work` on Ctrl-C, SIGTERM or a hang-up, so that whatever it holds is cleaned up.
+async fn unless_interrupted(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    tokio::select! {
+        // First, so that the handlers are in place before the work starts.
+        biased;
+        stopped = interruption() => {
+            stopped?;
+            bail!("interrupted")
+        }
+        exit = work => exit,
+    }
+}
+
+async fn interruption() -> Result<()> {
+    let mut signals =
+        [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
+    futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+    Ok(())
+}

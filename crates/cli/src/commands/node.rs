@@ -1,0 +1,163 @@
+//! `credence node`.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::{Path, PathBuf, absolute};
+
+use anyhow::{Context as _, Result, ensure};
+use credence_client::read_network;
+use credence_node::{ApiConfig, Config, Home, Hooks};
+use credence_protocol::{Actor, FORMAT, Grant, Member, Name, PublicKey, Role, ValidatorKind};
+
+use super::block_on;
+use crate::card::{Card, ProfileOptions};
+use crate::context::Context;
+use crate::exit::Exit;
+use crate::judge_options::JudgeOptions;
+use crate::output::{self, LogFormat};
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Make a node's keys and settings, and print its card for the hive's founders or admins
+    Init(Box<Init>),
+    /// Run a node in the foreground, until SIGTERM or Ctrl-C
+    Run(Run),
+}
+
+#[derive(clap::Args)]
+pub struct HomeOption {
+    /// The folder of the node's keys, settings and data
+    #[arg(long, env = "CREDENCE_HOME", value_name = "DIR", default_value = "credence-node")]
+    pub home: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct Init {
+    #[command(flatten)]
+    home: HomeOption,
+    /// The node's name in the hive
+    #[arg(long)]
+    name: Name,
+    /// Where the other nodes dial it
+    #[arg(long, value_name = "HOST:PORT")]
+    address: Name,
+    /// Its failure domain, which its validator shares [default: its name]
+    #[arg(long)]
+    owner: Option<Name>,
+    /// Where it listens for the other nodes [default: the port of --address, on all interfaces unless that is loopback]
+    #[arg(long, value_name = "IP:PORT")]
+    listen: Option<SocketAddr>,
+    /// Where it serves HTTP. Off loopback this needs TLS, or --behind-proxy
+    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:7400")]
+    api: SocketAddr,
+    /// The API's certificate chain, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_certificate: Option<PathBuf>,
+    /// That certificate's private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_certificate")]
+    tls_key: Option<PathBuf>,
+    /// A proxy in front of the API provides TLS
+    #[arg(long)]
+    behind_proxy: bool,
+    /// A host name under which clients reach the API
+    #[arg(long = "host", value_name = "NAME")]
+    hosts: Vec<String>,
+    /// Host no validator
+    #[arg(long, conflicts_with_all = ["facts", "config", "kind", "domains", "capacity"])]
+    no_validator: bool,
+    #[command(flatten)]
+    judges: JudgeOptions,
+    #[command(flatten)]
+    profile: ProfileOptions,
+}
+
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    home: HomeOption,
+    /// The hive's network file. It is copied into the home, so only the first run needs it
+    #[arg(long, value_name = "FILE")]
+    network: Option<PathBuf>,
+    /// How to log, on standard error. CREDENCE_LOG sets the level [default: text, or json with --json]
+    #[arg(long, value_enum, value_name = "FORMAT")]
+    log: Option<LogFormat>,
+}
+
+pub fn run(context: &Context, action: Action) -> Result<Exit> {
+    match action {
+        Action::Init(arguments) => block_on(init(*arguments))?,
+        Action::Run(Run { home, network, log }) => {
+            start_logging(log.unwrap_or(if context.json { LogFormat::Json } else { LogFormat::Text }));
+            let home = Home::open(&home.home)?;
+            network.map(|path| adopt(&home, &path)).transpose()?;
+            credence_node::run(home, Hooks::default())?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+pub fn start_logging(format: LogFormat) {
+    output::start_logging(format, "warn,credence=info");
+}
+
+async fn init(arguments: Init) -> Result<()> {
+    let Init { home: HomeOption { home: dir }, name, address, .. } = &arguments;
+    let owner = arguments.owner.clone().unwrap_or_else(|| name.clone());
+    let mut member =
+        Member { name: name.clone(), owner: owner.clone(), key: PublicKey([0; 32]), address: address.clone() };
+    let (host, port) =
+        member.host_and_port().with_context(|| format!("write --address as HOST:PORT, not {address}"))?;
+    let validator = Name::new(&format!("{name}-validator"))?;
+    let api = ApiConfig {
+        listen: arguments.api,
+        tls_certificate: arguments.tls_certificate.as_deref().map(absolute).transpose()?,
+        tls_key: arguments.tls_key.as_deref().map(absolute).transpose()?,
+        behind_proxy: arguments.behind_proxy,
+        hosts: arguments.hosts.clone(),
+    };
+    let listen = arguments.listen.unwrap_or_else(|| (interface_for(host), port).into());
+    let config = Config { api, judges: arguments.judges.checked().await?, ..Config::new(listen, arguments.api) };
+    let home = Home::init(dir, &config)?;
+
+    member.key = home.node_key().public();
+    let kind = config.judges.iter().map(credence_judges::Config::kind).min().unwrap_or(ValidatorKind::Agent);
+    let validator = (!arguments.no_validator).then(|| Actor {
+        owner,
+        scopes: Grant::All,
+        key: Some(home.validator_key().public()),
+        validator: Some(arguments.profile.profile(kind, Some(name.clone()))),
+        ..Actor::new(validator, Role::Validator)
+    });
+    let (card, path) = (Card { format: FORMAT, member, validator }, dir.join("card.json"));
+    fs_err::write(&path, serde_json::to_string_pretty(&card)? + "\n")?;
+    output::json(&card)?;
+    output::note(format!("That card is also in {}, and holds no secret.", path.display()));
+    output::note("Found a hive from every node's card: credence genesis CARD... --admin NAME=KEY");
+    output::note(format!("Then run this node: credence node run --home {} --network network.json", dir.display()));
+    Ok(())
+}
+
+/// Only as wide as the address that peers are given needs.
+fn interface_for(host: &str) -> IpAddr {
+    match host.parse::<IpAddr>() {
+        Ok(address) if address.is_loopback() => address,
+        Ok(IpAddr::V6(_)) => Ipv6Addr::UNSPECIFIED.into(),
+        _ if host == "localhost" => Ipv4Addr::LOCALHOST.into(),
+        _ => Ipv4Addr::UNSPECIFIED.into(),
+    }
+}
+
+fn adopt(home: &Home, path: &Path) -> Result<()> {
+    let (network, pinned) = (read_network(path)?, home.network_path());
+    if !pinned.exists() {
+        return Ok(fs_err::write(pinned, network.to_json())?);
+    }
+    let (given, own) = (network.hive(), read_network(&pinned)?.hive());
+    ensure!(
+        given == own,
+        "{} is the genesis of another hive, {given:.12}, and {} is of {own:.12}: leave out --network, or make a new \
+         home with `credence node init`",
+        path.display(),
+        pinned.display()
+    );
+    Ok(())
+}

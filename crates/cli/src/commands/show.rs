@@ -1,0 +1,57 @@
+//! `credence show`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use credence_client::Client;
+use credence_protocol::Digest;
+use credence_protocol::api::{Belief, Entry};
+
+use super::validate::save_certificate;
+use crate::context::Context;
+use crate::describe;
+use crate::exit::Exit;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The belief's id
+    id: Digest,
+    /// List everything that has happened to it, oldest first
+    #[arg(long, conflicts_with_all = ["certificate", "wait"])]
+    history: bool,
+    /// Save its certificate here
+    #[arg(long, value_name = "FILE")]
+    certificate: Option<PathBuf>,
+    /// How long to wait for an open round to end
+    #[arg(long, value_name = "SECONDS", default_value_t = 0)]
+    wait: u32,
+}
+
+pub async fn run(context: &Context, Arguments { id, history, certificate, wait }: Arguments) -> Result<Exit> {
+    let client = context.client()?;
+    if history {
+        for entry in whole_history(&client, &id).await? {
+            context.print(&entry, || vec![describe::entry(&entry)])?;
+        }
+        return Ok(Exit::Done);
+    }
+    let belief = client.belief(&id, Duration::from_secs(wait.into())).await?;
+    context.print(&Belief { certificate: None, ..belief.clone() }, || describe::belief(&belief))?;
+    certificate.map(|path| save_certificate(&belief, &path)).transpose()?;
+    Ok(belief.status.into())
+}
+
+async fn whole_history(client: &Client, id: &Digest) -> Result<Vec<Entry>> {
+    let (mut newest_first, mut before) = (Vec::new(), None);
+    loop {
+        let page = client.history(id, before).await?.events;
+        let more = page.first().filter(|first| first.event.previous.is_some()).map(|first| first.index);
+        newest_first.extend(page.into_iter().rev());
+        // Each page must start earlier than the last, or a faulty node could keep this going.
+        if more.is_none() || (before.is_some() && more >= before) {
+            return Ok(newest_first.into_iter().rev().collect());
+        }
+        before = more;
+    }
+}

@@ -1,0 +1,229 @@
+//! `credence testnet`.
+
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use credence_testnet::{Conduct, NodeArguments, NodePlan, Plan, Ports, State, Testnet};
+use serde::Serialize;
+
+use super::status::{self, Health};
+use super::{block_on, node};
+use crate::context::Context;
+use crate::exit::Exit;
+use crate::judge_options::JudgeOptions;
+use crate::output::{self, LogFormat};
+
+const DEFAULT_NODES: usize = 4;
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Start the nodes in the background, or resume them with the same keys, ports and data
+    Up(Up),
+    /// Show each node's process and progress
+    Status,
+    /// Print the end of the nodes' logs
+    Logs {
+        /// Only this node, counting from 0
+        node: Option<usize>,
+        /// Lines for each node
+        #[arg(long, short = 'n', default_value_t = 50)]
+        lines: usize,
+    },
+    /// Stop every node, and keep the data
+    Down,
+    /// Crash a node with SIGKILL
+    Kill(Which),
+    /// Start a node that has stopped
+    Start(Which),
+    /// Freeze a node with SIGSTOP
+    Pause(Which),
+    /// Let a frozen node run again
+    Resume(Which),
+    #[command(hide = true)]
+    Node(NodeArguments),
+}
+
+#[derive(clap::Args)]
+pub struct Which {
+    /// The node, counting from 0
+    #[arg(value_name = "I")]
+    node: usize,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Give --facts or --config once for all the nodes, or once for each.\n\
+On a folder that already holds a testnet, --liars and the judges replace the earlier ones.")]
+pub struct Up {
+    /// How many nodes, each hosting one validator [default: 4]
+    #[arg(long, value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=64))]
+    nodes: Option<usize>,
+    /// The last N validators invert their judges' answers
+    #[arg(long, value_name = "N")]
+    liars: Option<usize>,
+    /// Node I serves HTTP on PORT + I and its peers on PORT + 100 + I [default: 7400, or free ports if those are taken]
+    #[arg(long, value_name = "PORT")]
+    base_port: Option<u16>,
+    /// Stop the nodes when this process ends, as a test suite would want
+    #[arg(long, value_name = "PID", value_parser = clap::value_parser!(i32).range(1..))]
+    until_exit: Option<i32>,
+    #[command(flatten)]
+    judges: JudgeOptions,
+}
+
+#[derive(Serialize)]
+struct Report {
+    name: credence_protocol::Name,
+    state: State,
+    pid: Option<i32>,
+    conduct: Conduct,
+    #[serde(flatten)]
+    health: Health,
+}
+
+pub fn run(context: &Context, action: Action) -> Result<Exit> {
+    match action {
+        Action::Up(arguments) => block_on(up(context, arguments)),
+        Action::Status => operate(context, None, async |_| Ok(())),
+        Action::Logs { node, lines } => logs(context, node, lines),
+        Action::Down => operate(context, None, async |testnet| testnet.down().await),
+        Action::Kill(Which { node }) => operate(context, Some(node), async |testnet| testnet.kill(node).await),
+        Action::Start(Which { node }) => operate(context, Some(node), async |testnet| testnet.start(node).await),
+        Action::Pause(Which { node }) => operate(context, Some(node), async |testnet| testnet.pause(node)),
+        Action::Resume(Which { node }) => operate(context, Some(node), async |testnet| testnet.resume(node)),
+        Action::Node(arguments) => {
+            node::start_logging(LogFormat::Text);
+            arguments.run()
+        }
+    }?;
+    Ok(Exit::Done)
+}
+
+/// Acts on the testnet, then shows the one node that it concerned, or all.
+fn operate(context: &Context, only: Option<usize>, act: impl AsyncFnOnce(&mut Testnet) -> Result<()>) -> Result<()> {
+    block_on(async {
+        let (mut testnet, spinner) = (Testnet::open(&context.dir)?, output::spinner("waiting for the nodes"));
+        act(&mut testnet).await?;
+        drop(spinner);
+        report(context, &testnet, only).await
+    })
+}
+
+async fn up(context: &Context, arguments: Up) -> Result<()> {
+    let spinner = output::spinner("checking the judges");
+    let existing = Testnet::exists(&context.dir).then(|| Testnet::open(&context.dir)).transpose()?;
+    let plans = arguments.plans(existing.as_ref()).await?;
+    spinner.set_message("starting the nodes");
+    // Held until the nodes listen, so that no other testnet picks the same ports.
+    let ports;
+    let mut testnet = match existing {
+        Some(testnet) => testnet,
+        None => {
+            ports = arguments
+                .base_port
+                .map_or_else(|| Ports::default_or_spare(plans.len()), |base| Ports::at(base, plans.len()))?;
+            Testnet::create(&context.dir, &Plan::new(plans.clone()), &ports)?
+        }
+    };
+    for (index, plan) in plans.iter().enumerate() {
+        testnet.replan(index, plan.clone()).await?;
+    }
+    testnet.up(arguments.until_exit).await?;
+    drop(spinner);
+
+    let faults = testnet.folder().target().network.genesis().policy.faults;
+    if plans.iter().filter(|plan| plan.conduct != Conduct::Honest).count() > faults as usize {
+        output::note(format!("This hive tolerates {faults} liars and has more, so verdicts may be wrong."));
+    }
+    if plans.iter().all(|plan| plan.judges.is_empty()) {
+        output::note("The validators have no judges, so every belief will be inconclusive: add --facts FILE.");
+    }
+    let (hive, network) = (testnet.folder().target().network.hive(), testnet.folder().network_path());
+    let summary = serde_json::json!({"dir": context.dir, "hive": hive, "network": network, "nodes": testnet.nodes()});
+    context.print(&summary, || banner(&testnet, faults))
+}
+
+impl Up {
+    async fn plans(&self, existing: Option<&Testnet>) -> Result<Vec<NodePlan>> {
+        let mut plans = match existing {
+            None => vec![NodePlan::default(); self.nodes.unwrap_or(DEFAULT_NODES)],
+            Some(testnet) => {
+                let (count, api) = (testnet.nodes().len(), &testnet.node(0)?.api);
+                ensure!(
+                    self.nodes.is_none_or(|nodes| nodes == count)
+                        && self.base_port.is_none_or(|port| api.ends_with(&format!(":{port}"))),
+                    "{} holds a testnet of {count} nodes from {api}, which --nodes and --base-port cannot change: \
+                     leave them out, or choose another --dir",
+                    testnet.folder().path().display()
+                );
+                (0..count).map(|index| testnet.plan_of(index)).collect::<Result<_>>()?
+            }
+        };
+        let count = plans.len();
+        if let Some(liars) = self.liars {
+            ensure!(liars <= count, "--liars is {liars}, and there are only {count} validators");
+            for (index, plan) in plans.iter_mut().enumerate() {
+                plan.conduct = if index + liars >= count { Conduct::Lying } else { Conduct::Honest };
+            }
+        }
+        if self.judges.is_given() {
+            plans.iter_mut().zip(self.judges.checked_for_each(count).await?).for_each(|(plan, new)| plan.judges = new);
+        }
+        Ok(plans)
+    }
+}
+
+fn banner(testnet: &Testnet, faults: u32) -> Vec<String> {
+    let (dir, nodes) = (testnet.folder().path(), testnet.nodes());
+    let quoted = |path: &Path| format!("'{}'", path.display().to_string().replace('\'', r"'\''"));
+    let rows = nodes.iter().map(|node| {
+        let conduct = if node.conduct == Conduct::Honest { String::new() } else { node.conduct.to_string() };
+        [format!("  {}", node.name), node.api.clone(), format!("pid {}", node.pid.unwrap_or_default()), conduct]
+    });
+    let token = quoted(&testnet.folder().token_path(testnet.folder().default_actor()));
+    let export = (dir != ".credence").then(|| format!("  export CREDENCE_DIR={}", quoted(dir)));
+    let mut lines = vec![format!("The testnet in {} is up (nodes: {}, f = {faults}).", dir.display(), nodes.len())];
+    lines.extend(output::table(rows));
+    lines.extend(["".into(), "Try:".into()].into_iter().chain(export));
+    lines.extend([
+        "  credence validate 'A sentence from your facts' --certificate verdict.json".into(),
+        "  credence verify verdict.json".into(),
+        format!("  curl {}/v1/beliefs -H \"Authorization: Bearer $(cat {token})\" \\", nodes[0].api),
+        r#"    --json '{"content": "A sentence from your facts"}'"#.into(),
+        "  credence testnet kill 0".into(),
+        "  credence testnet down".into(),
+    ]);
+    lines
+}
+
+async fn report(context: &Context, testnet: &Testnet, only: Option<usize>) -> Result<()> {
+    let describe = async |index| {
+        let (node, state, pid) = (testnet.node(index)?, testnet.state(index)?, testnet.pid(index)?);
+        let health = Health::new(&node.api, testnet.status(index).await?);
+        anyhow::Ok(Report { name: node.name.clone(), state, pid, conduct: node.conduct, health })
+    };
+    let reports = futures::future::try_join_all(chosen(testnet, only).map(describe)).await?;
+    if context.json {
+        return reports.iter().try_for_each(output::json);
+    }
+    let label = |report: &Report| match report.conduct {
+        Conduct::Honest => report.name.to_string(),
+        conduct => format!("{} ({conduct})", report.name),
+    };
+    output::lines(status::table(reports.iter().map(|report| (label(report), &report.health))))
+}
+
+fn logs(context: &Context, only: Option<usize>, lines: usize) -> Result<()> {
+    let testnet = Testnet::open(&context.dir)?;
+    for index in chosen(&testnet, only) {
+        let node = &testnet.node(index)?.name;
+        for line in testnet.log_tail(index, lines)? {
+            context.print(&serde_json::json!({"node": node, "line": line}), || vec![format!("{node}  {line}")])?;
+        }
+    }
+    Ok(())
+}
+
+fn chosen(testnet: &Testnet, only: Option<usize>) -> RangeInclusive<usize> {
+    only.map_or(0..=testnet.nodes().len() - 1, |index| index..=index)
+}

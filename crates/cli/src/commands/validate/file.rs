@@ -1,0 +1,118 @@
+//! `credence validate --file`: a bounded window of rows in flight, with results in input order.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use credence_client::{Client, Error, Outcome};
+use credence_protocol::{RefusalCode, Status, Submission};
+use credence_records::Row;
+use futures::{StreamExt, stream};
+use serde_json::json;
+
+use super::{Options, save_certificate, without_certificate};
+use crate::context::Context;
+use crate::exit::Exit;
+use crate::{describe, output};
+
+/// Rows under one signature, and batches in flight. Their product is the number of connections.
+const BATCH: usize = 32;
+const BATCHES: usize = 8;
+
+type Read = Result<Row<Submission>, credence_records::Error>;
+
+enum Answer {
+    Given(Outcome),
+    /// This row is at fault, or the hive refused it.
+    Failed(credence_records::Error),
+    /// Every later row would fail in the same way.
+    Hopeless(credence_records::Error),
+}
+
+pub(super) async fn run(
+    context: &Context,
+    path: &Path,
+    options: Options,
+    certificates: Option<&Path>,
+    wait: Duration,
+) -> Result<Exit> {
+    let (client, mut rows) = (context.client()?, credence_records::submissions(path)?);
+    certificates.map(fs_err::create_dir_all).transpose()?;
+    let (sender, mut receiver) = tokio::sync::mpsc::channel::<Read>(BATCH * BATCHES);
+    std::thread::spawn(move || {
+        rows.all(|row| sender.blocking_send(row.map(|row| Row { value: options.fill(row.value), ..row })).is_ok())
+    });
+    let batches = stream::poll_fn(|task| receiver.poll_recv(task)).ready_chunks(BATCH);
+    let mut answers = batches.map(|batch| answer(&client, path, batch, wait)).buffered(BATCHES);
+
+    let (progress, mut tally) = (output::spinner("validating"), Tally::default());
+    while let Some(batch) = answers.next().await {
+        progress.suspend(|| batch.into_iter().try_for_each(|answer| tally.report(context, answer, certificates)))?;
+        progress.set_message(tally.summary());
+    }
+    drop(progress);
+    output::note(tally.summary());
+    Ok(match (tally.failed, tally.statuses.get(&Status::Pending)) {
+        (1.., _) => Exit::Failed,
+        (0, Some(_)) => Exit::Pending,
+        (0, None) => Exit::Done,
+    })
+}
+
+async fn answer(client: &Client, path: &Path, batch: Vec<Read>, wait: Duration) -> Vec<Answer> {
+    let submissions: Vec<_> = batch.iter().flatten().map(|row| row.value.clone()).collect();
+    let mut outcomes = client.validate_all(&submissions, wait).await.into_iter();
+    let answer = |row: Read| match row.map(|row| (row.line, outcomes.next().expect("one outcome for each submission")))
+    {
+        Ok((_, Ok(outcome))) => Answer::Given(outcome),
+        Ok((line, Err(error))) if is_hopeless(&error) => {
+            Answer::Hopeless(credence_records::Error::in_row(path, line, error))
+        }
+        Ok((line, Err(error))) => Answer::Failed(credence_records::Error::in_row(path, line, error)),
+        Err(error) if error.fatal => Answer::Hopeless(error),
+        Err(error) => Answer::Failed(error),
+    };
+    batch.into_iter().map(answer).collect()
+}
+
+fn is_hopeless(error: &Error) -> bool {
+    matches!(error, Error::Unreachable(_)) || error.code() == Some(RefusalCode::Unauthenticated)
+}
+
+#[derive(Default)]
+struct Tally {
+    statuses: BTreeMap<Status, u64>,
+    failed: u64,
+}
+
+impl Tally {
+    fn report(&mut self, context: &Context, answer: Answer, certificates: Option<&Path>) -> Result<()> {
+        match answer {
+            Answer::Given(outcome) => {
+                *self.statuses.entry(outcome.status()).or_default() += 1;
+                if let (Outcome::Decided(belief), Some(folder)) = (&outcome, certificates) {
+                    save_certificate(belief, &folder.join(format!("{}.json", belief.id)))?;
+                }
+                context.print(&without_certificate(&outcome), || match &outcome {
+                    Outcome::Decided(belief) => vec![format!("{}  {}", belief.id, describe::headline(belief))],
+                    Outcome::Pending(pending) => vec![format!("{}  pending", pending.id)],
+                })
+            }
+            // It keeps its place in the output, so that the nth result is always the nth row's.
+            Answer::Failed(error) => {
+                self.failed += 1;
+                output::note(format!("error: {error}"));
+                context.print(&json!({"line": error.line, "error": error.problem}), Vec::new)
+            }
+            Answer::Hopeless(error) => Err(anyhow!("{error}\nStopped there, after {}.", self.summary())),
+        }
+    }
+
+    fn summary(&self) -> String {
+        let total = self.statuses.values().sum::<u64>() + self.failed;
+        let counts = self.statuses.iter().map(|(status, count)| format!("{count} {status}"));
+        let counts = counts.chain((self.failed > 0).then(|| format!("{} failed", self.failed)));
+        describe::list([format!("{total} {}", if total == 1 { "row" } else { "rows" })].into_iter().chain(counts))
+    }
+}

@@ -1,0 +1,56 @@
+//! The options that every subcommand shares, and what follows from them: which hive, as whom, printed how.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use credence_client::{Approval, Client, Folder};
+use credence_protocol::{Change, Name, Role};
+use serde::Serialize;
+
+use crate::output;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Context {
+    /// The hive's folder: a testnet's, or one that `login` wrote
+    #[arg(long, global = true, env = "CREDENCE_DIR", default_value = ".credence")]
+    pub dir: PathBuf,
+    /// Act as this actor, whose key or token is in the folder
+    #[arg(long = "as", global = true, env = "CREDENCE_AS", value_name = "NAME")]
+    pub actor: Option<Name>,
+    /// Print JSON, one line for each result
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Context {
+    pub fn folder(&self) -> Result<Folder> {
+        Ok(Folder::open(&self.dir)?)
+    }
+
+    /// A client for the actor named by `--as`, or the folder's default one.
+    pub fn client(&self) -> Result<Client> {
+        Ok(self.folder()?.client(self.actor.as_ref())?)
+    }
+
+    /// Who acts in `role`: the actor named by `--as`, or else the folder's choice.
+    pub fn actor_for(&self, folder: &Folder, role: Role) -> Name {
+        self.actor.clone().unwrap_or_else(|| folder.actor_for(role))
+    }
+
+    pub fn client_for(&self, role: Role) -> Result<Client> {
+        let folder = self.folder()?;
+        Ok(folder.client(Some(&self.actor_for(&folder, role)))?)
+    }
+
+    /// Approves `change` as an admin. Approvals add up only under the same `wish`, and each wish is enacted once.
+    pub async fn approve(&self, wish: Name, change: Change) -> Result<Approval> {
+        let _spinner = output::spinner("waiting for the hive");
+        Ok(self.client_for(Role::Admin)?.approve(wish, change).await?)
+    }
+
+    /// Prints one result: `value` with `--json`, and otherwise the lines that `for_people` makes.
+    pub fn print(&self, value: &impl Serialize, for_people: impl FnOnce() -> Vec<String>) -> Result<()> {
+        if self.json { output::json(value) } else { output::lines(for_people()) }
+    }
+}

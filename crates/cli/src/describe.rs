@@ -1,0 +1,111 @@
+//! The hive's records in words. [`crate::output`] escapes them.
+
+use credence_client::{Approval, Outcome};
+use credence_protocol::api::{Belief, Entry};
+use credence_protocol::{Ballot, Doubt, Happening, Name, Statement, Verdict};
+
+use crate::output::table;
+
+pub fn outcome(outcome: &Outcome) -> Vec<String> {
+    match outcome {
+        Outcome::Decided(decided) => belief(decided),
+        Outcome::Pending(pending) if pending.ordered => {
+            vec![format!("pending: its round is still open. Follow it with `credence show {} --wait 60`", pending.id)]
+        }
+        Outcome::Pending(pending) => {
+            vec![format!("pending: the hive has not ordered {} yet. It is safe to send it again", pending.id)]
+        }
+    }
+}
+
+pub fn belief(belief: &Belief) -> Vec<String> {
+    let mut rows = vec![field("id", belief.id)];
+    rows.extend(belief.statement().iter().flat_map(circumstances));
+    rows.extend(belief.confidence.map(|confidence| field("confidence", format!("{confidence:.2}"))));
+    rows.push(field("sponsors", list(belief.sponsors.iter().map(|sponsor| &sponsor.agent))));
+    rows.extend(belief.verdict.as_ref().map(|verdict| field("verdict", terms(verdict))));
+    rows.extend(belief.open_round.as_ref().map(|open| {
+        let seats = if open.seats.is_empty() { "waiting for validators".into() } else { list(&open.seats) };
+        field("open", format!("round {}, {} mode, {} stakes: {seats}", open.round, open.mode, open.stakes))
+    }));
+    rows.extend(belief.disputed_by.iter().map(|id| field("disputed by", id)));
+    rows.extend(belief.certificate.as_ref().map(|certificate| {
+        let (height, signers) = (certificate.certified.checkpoint.height, certificate.certified.signatures.len());
+        field("certificate", format!("checked; {signers} of the nodes signed block {height}"))
+    }));
+    let ballots = belief.verdict.iter().flat_map(|verdict| ballots(verdict, &belief.late_ballots));
+    [headline(belief)].into_iter().chain(table(rows)).chain(ballots).collect()
+}
+
+pub fn headline(belief: &Belief) -> String {
+    format!("{}: {}", belief.status, belief.content.as_deref().unwrap_or(FORGOTTEN))
+}
+
+pub const FORGOTTEN: &str = "(the hive has forgotten its text)";
+
+/// Where and when a statement is meant to hold, as rows of a table.
+pub fn circumstances(statement: &Statement) -> Vec<[String; 2]> {
+    let scope = (statement.scope != Name::SHARED).then(|| field("scope", &statement.scope));
+    let context = statement.context.iter().map(|(key, value)| field("context", format!("{key}={value}")));
+    let period = [("from", statement.valid_from), ("until", statement.valid_until)];
+    scope
+        .into_iter()
+        .chain(context)
+        .chain(period.into_iter().filter_map(|(end, time)| Some(field(end, time?))))
+        .collect()
+}
+
+pub fn terms<B>(verdict: &Verdict<B>) -> String {
+    let Verdict { round, mode, stakes, seats, seats_wanted, f, .. } = verdict;
+    let support = verdict.support.map_or("nobody could judge".into(), |support| format!("support {support:.2}"));
+    let wanted = if seats < seats_wanted { format!(" of {seats_wanted} wanted") } else { String::new() };
+    let doubt = match verdict.reason {
+        None => "",
+        Some(Doubt::Unknown) => "; too few validators knew",
+        Some(Doubt::Split) => "; the validators disagreed",
+        Some(Doubt::Silent) => "; validators that could have decided it did not answer",
+    };
+    format!("{support}; round {round}, {mode} mode, {stakes} stakes, seats {seats}{wanted}, f = {f}{doubt}")
+}
+
+pub fn ballots(verdict: &Verdict, late: &[Ballot]) -> Vec<String> {
+    let row = |ballot: &Ballot, weight| {
+        [format!("    {}", ballot.validator), ballot.vote.to_string(), weight, ballot.reasoning.clone()]
+    };
+    let counted = verdict.ballots.iter().map(|ballot| row(ballot, format!("weight {:.2}", ballot.weight)));
+    let silent = verdict.absent.iter().filter(|name| late.iter().all(|ballot| ballot.validator != **name));
+    let silent = silent.map(|name| [format!("    {name}"), "no ballot".into(), String::new(), String::new()]);
+    table(counted.chain(late.iter().map(|ballot| row(ballot, "late".into()))).chain(silent))
+}
+
+pub fn entry(Entry { index, event }: &Entry) -> String {
+    let what = match &event.what {
+        Happening::Submitted { sponsor, confidence, .. } => format!("sent by {sponsor}, at confidence {confidence}"),
+        Happening::Verdict(verdict) => format!("{}: {}", verdict.status, terms(verdict)),
+        Happening::LateBallot { ballot, .. } => format!("late ballot: {} votes {}", ballot.validator, ballot.vote),
+        other => serde_json::to_string(other).unwrap_or_default(),
+    };
+    let belief = event.belief.map(|id| format!("{id:.12}  ")).unwrap_or_default();
+    format!("{index}  {}  {belief}{what}", event.time)
+}
+
+/// `done` if the change has taken effect, and otherwise what it waits for.
+pub fn approval(approval: &Approval, done: String) -> String {
+    match approval.missing {
+        0 => done,
+        missing => format!("Proposed as {}. It needs the approval of {missing} more of the admins.", approval.proposal),
+    }
+}
+
+/// An indented row of a two-column table.
+pub fn field(name: &str, value: impl ToString) -> [String; 2] {
+    [format!("  {name}"), value.to_string()]
+}
+
+pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+pub fn mebibytes(bytes: u64) -> String {
+    format!("{} MiB", bytes.div_ceil(1 << 20))
+}

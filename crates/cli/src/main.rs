@@ -1,0 +1,47 @@
+//! The `credence` binary. Each subcommand is one module of [`commands`].
+
+mod card;
+mod commands;
+mod context;
+mod describe;
+mod exit;
+mod judge_options;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use commands::Command;
+use context::Context;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Checks an AI agent's beliefs with independent validators, and certifies the verdict.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Start with `credence demo`, or `credence testnet up --facts FILE`.\n\n\
+Exit codes: 0 done (for one belief: confirmed), 1 error or bad certificate, 2 usage, 3 contradicted,\n\
+4 inconclusive, 5 rejected, 6 still pending."
+)]
+struct Cli {
+    #[command(flatten)]
+    context: Context,
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let Cli { context, command } = Cli::parse();
+    match command.run(&context) {
+        Ok(exit) => exit.into(),
+        Err(error) => {
+            if !error.is::<output::Closed>() {
+                output::complain(&error);
+            }
+            exit::Exit::Failed.into()
+        }
+    }
+}

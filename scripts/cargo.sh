@@ -1,0 +1,62 @@
+#!/bin/sh
+# Runs cargo, having first installed or named whatever the build lacks.
+set -eu
+
+cache=$HOME/.cache/credence
+export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$cache/target}"
+
+has() {
+    command -v "$1" >/dev/null
+}
+
+has_libclang() {
+    [ -n "${LIBCLANG_PATH:-}" ] && return
+    for library in /usr/lib/llvm*/lib/libclang.so /usr/lib*/libclang.so* /usr/local/lib/libclang.so* \
+        /Library/Developer/CommandLineTools/usr/lib/libclang.dylib; do
+        [ -e "$library" ] && return
+    done
+    return 1
+}
+
+install_packages() {
+    sudo=
+    [ "$(id -u)" -eq 0 ] || sudo=sudo
+    has apt-get && has "${sudo:-apt-get}" || return 1
+    echo "Installing $* with apt-get." >&2
+    # One unreachable source fails the update, and the packages may come from another.
+    $sudo apt-get update -qq >&2 || true
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
+}
+
+if ! has cargo; then
+    echo "error: Rust is missing: install it from https://rustup.rs" >&2
+    exit 1
+fi
+
+missing=
+{ has cc && has c++; } || missing="build-essential"
+has_libclang || missing="$missing libclang-dev"
+# shellcheck disable=SC2086 # a list of words
+if [ -n "$missing" ] && ! install_packages $missing; then
+    echo "error: RocksDB needs a C++ compiler and libclang. Install what Debian calls: $missing" >&2
+    echo "Fedora has gcc-c++ and clang-devel; macOS has xcode-select --install. Set LIBCLANG_PATH if libclang is elsewhere." >&2
+    exit 1
+fi
+
+# conda-forge's RocksDB is the version that the crate bundles, and saves compiling it.
+rocksdb=$cache/rocksdb
+if [ -z "${ROCKSDB_LIB_DIR:-}" ]; then
+    if [ ! -e "$rocksdb/include/rocksdb/c.h" ] && has micromamba; then
+        echo "Fetching RocksDB from conda-forge into $rocksdb." >&2
+        micromamba create --yes --quiet --prefix "$rocksdb" --override-channels --channel conda-forge rocksdb=11.8.1 >&2 ||
+            rm -rf "$rocksdb"
+    fi
+    if [ -e "$rocksdb/include/rocksdb/c.h" ]; then
+        export ROCKSDB_LIB_DIR="$rocksdb/lib"
+        export RUSTFLAGS="${RUSTFLAGS:+$RUSTFLAGS }-C link-arg=-Wl,-rpath,$ROCKSDB_LIB_DIR"
+    else
+        echo "The first build compiles RocksDB, which takes about 16 minutes on 2 cores. With micromamba it is fetched." >&2
+    fi
+fi
+
+exec cargo "$@"

@@ -1,0 +1,134 @@
+#!/usr/bin/env python3
+"""Has a live testnet repeat recorded votes, and reports its error against the truth.
+
+VOTES is a folder with votes.csv (item,validator,vote) and truth.csv (item,truth). Each node's validator repeats one
+of the recorded judges with the most votes, ties by name; where that judge has no vote, it is `unable`. The beliefs go
+to standard output as JSON Lines, for recompute_verdicts.py, and the report to standard error.
+"""
+
+import argparse
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+Belief = dict[str, Any]
+# For each judge, whether it said that an item is true.
+Votes = dict[str, dict[str, bool]]
+
+DECISIVE = {"confirm": True, "contradict": False}
+VERDICTS = {"confirmed": True, "contradicted": False}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("votes", type=Path, metavar="VOTES")
+    parser.add_argument("--credence", default="credence", help="the binary [default: credence]")
+    parser.add_argument("--nodes", type=int, default=7)
+    parser.add_argument("--mode", choices=["majority", "quorum", "pbft"])
+    parser.add_argument("--stakes", choices=["low", "medium", "high", "critical"])
+    arguments = parser.parse_args()
+    options = [f"--{name}={value}" for name in ("mode", "stakes") if (value := getattr(arguments, name))]
+
+    votes = busiest(read_rows(arguments.votes / "votes.csv"), arguments.nodes)
+    truth = {row["item"]: json.loads(row["truth"].lower()) for row in read_rows(arguments.votes / "truth.csv")}
+    with tempfile.TemporaryDirectory() as scratch:
+        hive = Hive(arguments.credence, Path(scratch))
+        try:
+            hive.up(votes)
+            beliefs = hive.validate(truth, options)
+        finally:
+            hive.down()
+    sys.stdout.writelines(json.dumps(belief) + "\n" for belief in beliefs)
+    check_ballots(beliefs, truth, votes)
+    report(beliefs, truth, votes)
+
+
+class Hive:
+    """A testnet in a scratch folder, driven through the command line."""
+
+    def __init__(self, binary: str, scratch: Path) -> None:
+        self.binary, self.scratch, self.folder = binary, scratch, scratch / "hive"
+
+    def up(self, votes: Votes) -> None:
+        facts = []
+        for index, said in enumerate(votes.values()):
+            rows = ({"content": sentence(item), "true": vote} for item, vote in said.items())
+            facts.append(f"--facts={self.write(f'facts{index}.jsonl', rows)}")
+        self.run("testnet", "up", f"--nodes={len(votes)}", f"--until-exit={os.getpid()}", *facts)
+
+    def validate(self, items: Iterable[str], options: list[str]) -> list[Belief]:
+        file = self.write("beliefs.jsonl", ({"content": sentence(item)} for item in items))
+        return self.run("validate", f"--file={file}", *options)
+
+    def down(self) -> None:
+        if (self.folder / "testnet.json").exists():
+            self.run("testnet", "down")
+
+    def run(self, *arguments: str) -> list[dict[str, Any]]:
+        command = [self.binary, f"--dir={self.folder}", "--json", *arguments]
+        printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+        return [json.loads(line) for line in printed.splitlines()]
+
+    def write(self, name: str, rows: Iterable[dict[str, Any]]) -> Path:
+        path = self.scratch / name
+        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return path
+
+
+def sentence(item: str) -> str:
+    return f"The claim of item {item} holds"
+
+
+def read_rows(path: Path) -> list[dict[str, str]]:
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def busiest(rows: list[dict[str, str]], count: int) -> Votes:
+    votes: Votes = defaultdict(dict)
+    for row in rows:
+        if row["vote"] in DECISIVE:
+            votes[row["validator"]].setdefault(row["item"], DECISIVE[row["vote"]])
+    if len(votes) < count:
+        sys.exit(f"only {len(votes)} judges voted: lower --nodes")
+    return {name: votes[name] for name in sorted(votes, key=lambda name: (-len(votes[name]), name))[:count]}
+
+
+def check_ballots(beliefs: list[Belief], items: Iterable[str], votes: Votes) -> None:
+    recorded = {f"validator{index}": said for index, said in enumerate(votes.values())}
+    for item, belief in zip(items, beliefs, strict=True):
+        for ballot in belief["verdict"]["ballots"] + belief["verdict"]["first_ballots"]:
+            if DECISIVE.get(ballot["vote"]) != recorded[ballot["validator"]].get(item):
+                sys.exit(f"on {item}, {ballot['validator']} did not repeat its recorded vote")
+
+
+def report(beliefs: list[Belief], truth: dict[str, bool], votes: Votes) -> None:
+    def score(name: str, answers: list[bool | None]) -> None:
+        pairs = zip(answers, truth.values(), strict=True)
+        tally = Counter(None if answer is None else answer == true for answer, true in pairs)
+        right, wrong, undecided = tally[True], tally[False], tally[None]
+        of_decided = f"{wrong / (right + wrong):.1%}" if right + wrong else "none"
+        errors = (
+            f"error {of_decided} of those decided, {(wrong + undecided / 2) / len(truth):.1%} with undecided as half"
+        )
+        print(f"{name}: {right} right, {wrong} wrong, {undecided} undecided; {errors}", file=sys.stderr)
+
+    def head_count(item: str) -> bool | None:
+        lead = sum(1 if said[item] else -1 for said in votes.values() if item in said)
+        return None if lead == 0 else lead > 0
+
+    score("the hive", [VERDICTS.get(belief["status"]) for belief in beliefs])
+    score("a head count of the same judges", [head_count(item) for item in truth])
+    for name, said in votes.items():
+        score(f"  {name!r}", [said.get(item) for item in truth])
+
+
+if __name__ == "__main__":
+    main()
