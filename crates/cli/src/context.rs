@@ -7,7 +7,8 @@ use credence_client::{Approval, Client, Folder};
 use credence_protocol::{Change, Name, Role};
 use serde::Serialize;
 
-use crate::output;
+use crate::exit::Exit;
+use crate::{describe, output};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -49,8 +50,21 @@ impl Context {
         Ok(self.client_for(Role::Admin)?.approve(wish, change).await?)
     }
 
+    /// Joins the waiting proposal of `change`, or else opens one, and prints `done` or what it still needs.
+    pub async fn decide(&self, change: Change, done: String) -> Result<Exit> {
+        let waiting = self.client_for(Role::Admin)?.proposals().await?.into_iter().find(|it| it.change == change);
+        let approval = self.approve(waiting.map_or_else(fresh_key, |proposal| proposal.key), change).await?;
+        self.print(&approval, || vec![describe::approval(&approval, done)])?;
+        Ok(Exit::Done)
+    }
+
     /// Prints one result: `value` with `--json`, and otherwise the lines that `for_people` makes.
     pub fn print(&self, value: &impl Serialize, for_people: impl FnOnce() -> Vec<String>) -> Result<()> {
         if self.json { output::json(value) } else { output::lines(for_people()) }
     }
+}
+
+/// An idempotency key that was never used.
+pub fn fresh_key() -> Name {
+    Name::new(&format!("{:032x}", u128::from_le_bytes(credence_secrets::random()))).expect("hex digits make a name")
 }

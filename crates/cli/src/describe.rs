@@ -23,6 +23,7 @@ pub fn belief(belief: &Belief) -> Vec<String> {
     rows.extend(belief.statement().iter().flat_map(circumstances));
     rows.extend(belief.confidence.map(|confidence| field("confidence", format!("{confidence:.2}"))));
     rows.push(field("sponsors", list(belief.sponsors.iter().map(|sponsor| &sponsor.agent))));
+    rows.extend(belief.outcome.as_ref().map(|outcome| field("outcome", proved(outcome))));
     rows.extend(belief.verdict.as_ref().map(|verdict| field("verdict", terms(verdict))));
     rows.extend(belief.open_round.as_ref().map(|open| {
         let seats = if open.seats.is_empty() { "waiting for validators".into() } else { list(&open.seats) };
@@ -55,6 +56,11 @@ pub fn circumstances(statement: &Statement) -> Vec<[String; 2]> {
         .collect()
 }
 
+fn proved(outcome: &credence_protocol::standing::Outcome) -> String {
+    let source = if outcome.corrected { "the admins, correcting" } else { "the word of" };
+    format!("proved {}, by {source} {}", outcome.truth, list(&outcome.oracles))
+}
+
 pub fn terms<B>(verdict: &Verdict<B>) -> String {
     let Verdict { round, mode, stakes, seats, seats_wanted, f, .. } = verdict;
     let support = verdict.support.map_or("nobody could judge".into(), |support| format!("support {support:.2}"));
@@ -75,7 +81,7 @@ pub fn ballots(verdict: &Verdict, late: &[Ballot]) -> Vec<String> {
     let counted = verdict.ballots.iter().map(|ballot| row(ballot, format!("weight {:.2}", ballot.weight)));
     let silent = verdict.absent.iter().filter(|name| late.iter().all(|ballot| ballot.validator != **name));
     let silent = silent.map(|name| [format!("    {name}"), "no ballot".into(), String::new(), String::new()]);
-    table(counted.chain(late.iter().map(|ballot| row(ballot, "late".into()))).chain(silent))
+    table(counted.chain(late.iter().map(|ballot| row(ballot, "late or on trial".into()))).chain(silent))
 }
 
 pub fn entry(Entry { index, event }: &Entry) -> String {
@@ -83,6 +89,9 @@ pub fn entry(Entry { index, event }: &Entry) -> String {
         Happening::Submitted { sponsor, confidence, .. } => format!("sent by {sponsor}, at confidence {confidence}"),
         Happening::Verdict(verdict) => format!("{}: {}", verdict.status, terms(verdict)),
         Happening::LateBallot { ballot, .. } => format!("late ballot: {} votes {}", ballot.validator, ballot.vote),
+        Happening::Outcome(outcome) => proved(outcome),
+        Happening::OutcomeReported { oracle, .. } => format!("{oracle} reported an outcome, which needs more oracles"),
+        Happening::Violation { validator, violation } => format!("a {violation} violation by {validator}"),
         other => serde_json::to_string(other).unwrap_or_default(),
     };
     let belief = event.belief.map(|id| format!("{id:.12}  ")).unwrap_or_default();

@@ -26,6 +26,11 @@ pub fn json(value: &impl Serialize) -> Result<()> {
     write(&(serde_json::to_string(value)? + "\n"))
 }
 
+/// Prints a line of JSON for each value, with one write.
+pub fn json_lines(values: &[impl Serialize]) -> Result<()> {
+    write(&values.iter().map(|value| Ok(serde_json::to_string(value)? + "\n")).collect::<Result<String>>()?)
+}
+
 /// Prints lines for people on standard output. A line break inside one is escaped like any control character.
 pub fn lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
     write(&lines.into_iter().map(|line| printable(line.as_ref()) + "\n").collect::<String>())

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use credence_protocol::api::{Delivery, Receipt};
 use credence_protocol::{Change, Command, Contents, Digest, Dsse, Envelope, Invalid, Name, limits};
-use reqwest::Method;
+use reqwest::{Method, StatusCode};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 
 use crate::node::{Fault, read, send};
-use crate::{Client, Error, PATIENCE, now};
+use crate::{Client, Credential, Error, PATIENCE, now};
 
 /// How long one node is given to get a request ordered before the next is tried.
 pub(crate) const ORDERING: Duration = Duration::from_secs(2);
@@ -37,16 +37,30 @@ impl Client {
         Ok(receipts)
     }
 
-    /// Sends one command. Its refusal is an error.
+    /// Sends one command. Its refusal is an error. With a token, it must be one that an agent may give.
     pub async fn send_one(&self, command: Command) -> Result<Receipt, Error> {
+        if let Credential::Token(_) = self.credential() {
+            return self.send_through_node(&command).await;
+        }
         match self.send(&[command]).await?.swap_remove(0) {
             Receipt::Refused(refusal) => Err(refusal.into()),
             receipt => Ok(receipt),
         }
     }
 
+    async fn send_through_node(&self, command: &Command) -> Result<Receipt, Error> {
+        let target = &format!("/v1/commands?wait={}", ORDERING.as_secs());
+        let attempt = |node: usize| async move {
+            let post = self.0.nodes[node].authorised(Method::POST, target, &self.0.hive, self.credential());
+            let response = send(post.json(command)).await?;
+            if response.status() == StatusCode::ACCEPTED { Err(not_ordered()) } else { read(response).await }
+        };
+        Ok(self.on_any_node(ORDERING, Instant::now() + PATIENCE, attempt).await?.1)
+    }
+
     /// Proposes `change` as an admin, or agrees to it. Admins who mean the same wish give the same `key`.
     pub async fn approve(&self, key: Name, change: Change) -> Result<Approval, Error> {
+        self.key()?;
         match self.send_one(Command::Approve { key, change: Box::new(change) }).await? {
             Receipt::Approved { proposal, missing } => Ok(Approval { proposal, missing }),
             other => Err(Error::Unreachable(format!("a node answered an approval with {other:?}"))),

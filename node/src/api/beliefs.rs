@@ -42,20 +42,11 @@ pub(super) async fn submit(
     Params(query): Params<BeliefQuery>,
     body: Body,
 ) -> Reply {
-    if !caller.has_token {
-        // A signed read does not cover the body.
-        return Err(Problem::new(
-            RefusalCode::Forbidden,
-            "this route takes a token: with a key, post to /v1/envelopes",
-        ));
-    }
     let submission: Box<Submission> = json_body(body, limits::REQUEST_BYTES).await?;
     let statement = submission.statement()?;
     caller.actor.check_scope(&statement.scope)?;
     let id = statement.id();
-    let command =
-        Command::OnBehalf { agent: caller.actor.name.clone(), command: Box::new(Command::Submit(submission)) };
-    let command = serde_json::value::to_raw_value(&command).expect("a command has only string keys");
+    let command = caller.on_behalf(Command::Submit(submission))?;
     let wait = query.wait.unwrap_or(Wait::USUAL);
     match app.wait(caller, query.certificate, wait, |waiter| Request::Submit { command, waiter }).await? {
         Waited::Answered(belief) => Ok(ok(&belief.ok_or_else(|| app.no_such_belief(&id))?)),

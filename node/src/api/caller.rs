@@ -6,7 +6,8 @@ use std::time::SystemTime;
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
-use credence_protocol::{Actor, Invalid, RefusalCode, Role, SignedRead, Token};
+use credence_protocol::{Actor, Command, Invalid, RefusalCode, Role, SignedRead, Token};
+use serde_json::value::RawValue;
 
 use super::{Allowance, App, Problem, Reply};
 
@@ -45,6 +46,19 @@ impl FromRequestParts<Arc<App>> for Caller {
 }
 
 impl Caller {
+    /// The JSON of a command for this node to sign on the caller's behalf.
+    pub fn on_behalf(&self, command: Command) -> Reply<Box<RawValue>> {
+        if !self.has_token {
+            // A signed read does not cover the body.
+            return Err(Problem::new(
+                RefusalCode::Forbidden,
+                "this route takes a token: with a key, post to /v1/envelopes",
+            ));
+        }
+        let command = Command::OnBehalf { agent: self.actor.name.clone(), command: Box::new(command) };
+        Ok(serde_json::value::to_raw_value(&command).expect("a command has only string keys"))
+    }
+
     pub fn require(&self, role: Role) -> Reply<()> {
         if self.actor.is(role) {
             return Ok(());

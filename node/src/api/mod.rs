@@ -1,8 +1,10 @@
 //! The HTTP API. `docs/http.md` describes it.
 
+mod actors;
 mod allowance;
 mod beliefs;
 mod caller;
+mod commands;
 mod envelopes;
 mod events;
 mod hive;
@@ -46,6 +48,7 @@ fn router(app: Arc<App>) -> Router {
         .route("/v1/beliefs/{id}", get(beliefs::show))
         .route("/v1/beliefs/{id}/history", get(beliefs::history))
         .route("/v1/beliefs/{id}/certificate", get(beliefs::certificate))
+        .route("/v1/commands", post(commands::send))
         .route("/v1/envelopes", post(envelopes::deliver))
         .route("/v1/assignments", get(inbox::assignments))
         .route("/v1/events", get(events::stream))
@@ -55,6 +58,9 @@ fn router(app: Arc<App>) -> Router {
         .route("/v1/proposals", get(hive::proposals))
         .route("/v1/registry", get(hive::registry))
         .route("/v1/registry/{name}", get(hive::registered))
+        .route("/v1/actors", get(actors::list))
+        .route("/v1/actors/{name}", get(actors::show))
+        .route("/v1/actors/{name}/gates/{capacity}", get(actors::gate))
         .route("/livez", get(status::live))
         .route("/readyz", get(status::ready))
         .fallback(async |uri: Uri| Problem::new(RefusalCode::NotFound, format!("there is no route {}", uri.path())))

@@ -7,6 +7,7 @@ use credence_engine::{Disk, Engine};
 use credence_ledger::{Directory, Head, Reader, Receipts};
 use credence_pbft::{Gossip, Lane, Message, Now, Status};
 use credence_protocol::api::Belief;
+use credence_protocol::api::Receipt;
 use credence_protocol::kv::StoreError;
 use credence_protocol::{Actor, Assignment, Command, Digest, Envelope, Name, Network, PublicKey, Refusal};
 use parking_lot::RwLock;
@@ -64,6 +65,11 @@ pub(crate) enum Request {
         command: Box<RawValue>,
         waiter: BeliefWaiter,
     },
+    /// Any other command of a token holder.
+    Command {
+        command: Box<RawValue>,
+        waiter: ReceiptWaiter,
+    },
     Deliver(Delivery),
     /// Answers once the belief has no open round.
     Await {
@@ -74,6 +80,13 @@ pub(crate) enum Request {
         validator: Name,
         reply: oneshot::Sender<Vec<Assignment>>,
     },
+}
+
+/// A token holder that waits for its command's receipt.
+pub(crate) struct ReceiptWaiter {
+    pub agent: Name,
+    pub reply: oneshot::Sender<Receipt>,
+    pub _allowance: Allowance,
 }
 
 /// An envelope that an actor signed.

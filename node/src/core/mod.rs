@@ -16,8 +16,10 @@ use parking_lot::RwLock;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::handle::{BeliefWaiter, Delivery, FromPeer, Handle, PeerEvent, Pulse, Request, Shared};
-use self::outbox::Outbox;
+pub(crate) use self::handle::{
+    BeliefWaiter, Delivery, FromPeer, Handle, PeerEvent, Pulse, ReceiptWaiter, Request, Shared,
+};
+use self::outbox::{Asker, Outbox};
 use self::waiters::Waiters;
 use crate::network::Links;
 use crate::store::Stores;
@@ -163,7 +165,8 @@ impl Core {
 
     fn serve(&mut self, request: Request) -> Result<()> {
         match request {
-            Request::Submit { command, waiter } => self.outbox.add_command(command, waiter),
+            Request::Submit { command, waiter } => self.outbox.add_command(command, Asker::Belief(waiter)),
+            Request::Command { command, waiter } => self.outbox.add_command(command, Asker::Receipt(waiter)),
             Request::Deliver(delivery) => self.outbox.add_envelope(delivery),
             Request::Await { id, waiter } => {
                 self.waiters.add(id, waiter);

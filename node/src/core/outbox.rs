@@ -16,7 +16,7 @@ use credence_protocol::{Command, Digest, Name, Refusal, RefusalCode, SecretKey};
 use serde_json::value::RawValue;
 
 use super::waiters::Waiters;
-use super::{BeliefWaiter, Delivery};
+use super::{BeliefWaiter, Delivery, ReceiptWaiter};
 
 /// An envelope is closed once it is this large. It then leaves without waiting for the ones before it.
 const BATCH_BYTES: usize = 128 << 10;
@@ -30,13 +30,28 @@ const BALLOTS_QUEUED: usize = 8192;
 pub(super) struct Outbox {
     validator_key: SecretKey,
     ballots: VecDeque<Box<RawValue>>,
-    commands: Turns<(Box<RawValue>, BeliefWaiter)>,
+    commands: Turns<(Box<RawValue>, Asker)>,
     command_bytes: usize,
     envelopes: BTreeMap<Name, SignerQueue>,
     /// By envelope digest.
-    batches: HashMap<Digest, Vec<BeliefWaiter>>,
+    batches: HashMap<Digest, Vec<Asker>>,
     deliveries: HashMap<Digest, Vec<Delivery>>,
     last_batch: Duration,
+}
+
+/// Who waits for a command that this node signs.
+pub(super) enum Asker {
+    Belief(BeliefWaiter),
+    Receipt(ReceiptWaiter),
+}
+
+impl Asker {
+    fn refuse(self, refusal: Refusal) {
+        match self {
+            Self::Belief(waiter) => drop(waiter.reply.send(Err(refusal))),
+            Self::Receipt(waiter) => drop(waiter.reply.send(Receipt::Refused(refusal))),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -69,9 +84,13 @@ impl Outbox {
         self.ballots.extend(commands.iter().map(json));
     }
 
-    pub fn add_command(&mut self, command: Box<RawValue>, waiter: BeliefWaiter) {
+    pub fn add_command(&mut self, command: Box<RawValue>, asker: Asker) {
         self.command_bytes += command.get().len();
-        self.commands.push(waiter.reader.name.clone(), (command, waiter));
+        let agent = match &asker {
+            Asker::Belief(waiter) => &waiter.reader.name,
+            Asker::Receipt(waiter) => &waiter.agent,
+        };
+        self.commands.push(agent.clone(), (command, asker));
     }
 
     pub fn add_envelope(&mut self, delivery: Delivery) {
@@ -102,7 +121,7 @@ impl Outbox {
             self.command_bytes -= commands.iter().map(|command| command.get().len()).sum::<usize>();
             match engine.order(commands, Lane::Bulk, now) {
                 Ok(digest) => drop(self.batches.insert(digest, waiters)),
-                Err(error) => waiters.into_iter().for_each(|waiter| drop(waiter.reply.send(Err(refusal(&error))))),
+                Err(error) => waiters.into_iter().for_each(|asker| asker.refuse(refusal(&error))),
             }
         }
         for signer in self.envelopes.values_mut() {
@@ -141,14 +160,15 @@ impl Outbox {
         // The node signed this envelope, so a refusal of all of it is no fault of the agents'.
         let unavailable = |whole: Refusal| Receipt::Refused(Refusal { code: RefusalCode::Unavailable, ..whole });
         let receipts = receipts.unwrap_or_else(|whole| vec![unavailable(whole); batch.len()]);
-        for (waiter, receipt) in batch.into_iter().zip(receipts) {
-            match receipt {
-                Receipt::Submitted { id, open } => {
+        for answered in batch.into_iter().zip(receipts) {
+            match answered {
+                (Asker::Belief(waiter), Receipt::Submitted { id, open }) => {
                     waiter.ordered.store(true, Ordering::Relaxed);
                     waiters.add(id, waiter);
                     settled.extend((!open).then_some(id));
                 }
-                Receipt::Refused(refusal) => drop(waiter.reply.send(Err(refusal))),
+                (asker, Receipt::Refused(refusal)) => asker.refuse(refusal),
+                (Asker::Receipt(waiter), receipt) => drop(waiter.reply.send(receipt)),
                 _ => {}
             }
         }

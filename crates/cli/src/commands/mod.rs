@@ -9,9 +9,13 @@ mod inbox;
 mod key;
 mod login;
 mod node;
+mod replay;
+mod resolve;
+mod roster;
 mod show;
 mod status;
 mod testnet;
+mod trust;
 mod validate;
 mod validator;
 mod verify;
@@ -36,6 +40,10 @@ pub enum Command {
     Verify(verify::Arguments),
     /// Show a belief and its verdict
     Show(show::Arguments),
+    /// As an oracle, report what proved true of a belief. Only outcomes teach the hive whom to believe
+    Resolve(resolve::Arguments),
+    /// Run recorded votes through the hive's weighing, offline
+    Replay(replay::Arguments),
     /// Follow the hive's log
     Events(events::Arguments),
     /// Show how each node is doing
@@ -43,6 +51,9 @@ pub enum Command {
     /// Register and inspect agents, validators, oracles, reviewers and admins
     #[command(subcommand)]
     Actor(actor::Action),
+    /// Set, move and check the trust that decides what an agent may do
+    #[command(subcommand)]
+    Trust(trust::Action),
     /// Answer a validator's assignments by hand
     #[command(subcommand)]
     Inbox(inbox::Action),
@@ -71,6 +82,9 @@ impl Command {
             Self::Validate(arguments) => block_on(validate::run(context, *arguments)),
             Self::Verify(arguments) => verify::run(context, arguments),
             Self::Show(arguments) => block_on(show::run(context, arguments)),
+            Self::Resolve(arguments) => block_on(resolve::run(context, arguments)),
+            Self::Replay(arguments) => replay::run(context, arguments),
+            Self::Trust(action) => block_on(trust::run(context, action)),
             Self::Events(arguments) => block_on(events::run(context, arguments)),
             Self::Status => block_on(status::run(context)),
             Self::Actor(action) => block_on(actor::run(context, action)),

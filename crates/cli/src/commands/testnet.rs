@@ -8,7 +8,7 @@ use credence_testnet::{Conduct, NodeArguments, NodePlan, Plan, Ports, State, Tes
 use serde::Serialize;
 
 use super::status::{self, Health};
-use super::{block_on, node};
+use super::{block_on, node, roster};
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::judge_options::JudgeOptions;
@@ -40,6 +40,9 @@ pub enum Action {
     Pause(Which),
     /// Let a frozen node run again
     Resume(Which),
+    /// Play a fixed scenario
+    #[command(subcommand)]
+    Scenario(roster::Scenario),
     #[command(hide = true)]
     Node(NodeArguments),
 }
@@ -91,6 +94,7 @@ pub fn run(context: &Context, action: Action) -> Result<Exit> {
         Action::Start(Which { node }) => operate(context, Some(node), async |testnet| testnet.start(node).await),
         Action::Pause(Which { node }) => operate(context, Some(node), async |testnet| testnet.pause(node)),
         Action::Resume(Which { node }) => operate(context, Some(node), async |testnet| testnet.resume(node)),
+        Action::Scenario(scenario) => roster::run(context, scenario),
         Action::Node(arguments) => {
             node::start_logging(LogFormat::Text);
             arguments.run()

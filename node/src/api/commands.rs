@@ -1,0 +1,29 @@
+//! A token holder's commands, other than beliefs.
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use credence_protocol::api::Receipt;
+use credence_protocol::{Command, limits};
+use serde_json::json;
+use tokio::sync::oneshot;
+
+use super::caller::Caller;
+use super::input::{Params, Wait, WaitQuery, json_body};
+use super::problem::{json, ok};
+use super::{AppState, Problem, Reply};
+use crate::core::{ReceiptWaiter, Request};
+
+pub(super) async fn send(State(app): AppState, caller: Caller, Params(query): Params<WaitQuery>, body: Body) -> Reply {
+    let command = caller.on_behalf(json_body::<Command>(body, limits::REQUEST_BYTES).await?)?;
+    let (reply, receipt) = oneshot::channel();
+    let waiter = ReceiptWaiter { agent: caller.actor.name.clone(), reply, _allowance: caller.allowance };
+    app.ask(Request::Command { command, waiter }).await?;
+    match tokio::time::timeout(query.wait.unwrap_or(Wait::USUAL).0, receipt).await {
+        Ok(receipt) => match receipt.map_err(|_| Problem::stopping())? {
+            Receipt::Refused(refusal) => Err(refusal.into()),
+            receipt => Ok(ok(&receipt)),
+        },
+        Err(_) => Ok(json(StatusCode::ACCEPTED, &json!({ "ordered": false }))),
+    }
+}
