@@ -1,0 +1,129 @@
+//! One machine: an engine, its disks, its clock and the validator that it hosts.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use credence_engine::{Config, Engine};
+use credence_pbft::{Lane, Now, Signer, Timing};
+use credence_protocol::kv::Memory;
+use credence_protocol::{Answer, Assignment, Command, Digest, PublicKey, Task, Timestamp, Vote};
+
+use crate::cast::{self, Holder};
+use crate::disk::Disks;
+use crate::network::Payload;
+use crate::scenario::{Flaw, Scenario};
+use crate::signer::{Remembering, Stamp};
+use crate::{Adversary, clients};
+
+pub struct Host {
+    pub key: PublicKey,
+    pub config: Config,
+    /// The founder whose validator it hosts.
+    pub seat: Option<usize>,
+    pub flaw: Option<Flaw>,
+    pub adversary: Option<Adversary>,
+    /// `None` while it is down.
+    pub engine: Option<Box<Engine>>,
+    pub disks: Disks,
+    /// When it next steps or, while it is down, starts.
+    pub wake: Duration,
+    pub paused_until: Duration,
+    /// Milliseconds that its clock is ahead, and until when.
+    pub skew: (i64, Duration),
+    /// Whether its next crash loses power, and how long it then stays down.
+    pub doom: (bool, Duration),
+    /// Its latest snapshot, with the height.
+    pub snapshot: Option<(u64, Memory)>,
+    /// The height that its store has reached.
+    pub stored: u64,
+    /// Clients' envelopes that it has admitted since it started, and so must see ordered.
+    pub admitted: Vec<Digest>,
+}
+
+impl Host {
+    pub fn new(scenario: &Scenario, node: usize, seat: Option<usize>, seed: u64) -> Self {
+        let hive = cast::network(scenario.founders, scenario.deadline_seconds).hive();
+        let key = cast::key(Holder::Node(node)).clone();
+        let signer: Arc<dyn Signer> =
+            if scenario.real_signatures { Arc::new(Remembering(key.clone())) } else { Arc::new(Stamp(key.public())) };
+        let flaw = scenario.flaw(node);
+        let adversary = match flaw {
+            Some(Flaw::Runs(attack)) => Some(Adversary::new(attack, hive, signer.clone(), seed)),
+            _ => None,
+        };
+        let consensus = credence_pbft::Config { hive, key: signer, timing: Timing::default() };
+        let validator = seat.map(|seat| cast::key(Holder::Validator(seat)).public());
+        Self {
+            key: key.public(),
+            config: Config { consensus, key, validator },
+            seat,
+            flaw,
+            adversary,
+            engine: None,
+            disks: Disks::default(),
+            wake: Duration::ZERO,
+            paused_until: Duration::ZERO,
+            skew: (0, Duration::ZERO),
+            doom: (false, Duration::ZERO),
+            snapshot: None,
+            stored: 0,
+            admitted: Vec::new(),
+        }
+    }
+
+    /// A node that only dies tells no lies.
+    pub fn is_honest(&self) -> bool {
+        matches!(self.flaw, None | Some(Flaw::Dies))
+    }
+
+    pub fn now(&self, time: Duration) -> Now {
+        let skew = if time < self.skew.1 { self.skew.0 } else { 0 };
+        Now { monotonic: time, wall: Timestamp::from_millis((cast::dawn() + time).millis() + skew) }
+    }
+
+    /// Input waits a moment for a step, as on a real node, so that some of it comes in batches.
+    pub fn step_soon(&mut self, time: Duration) {
+        self.wake = self.wake.min(time + Duration::from_micros(300)).max(self.paused_until);
+    }
+
+    pub fn take(&mut self, from: PublicKey, payload: Payload, time: Duration) {
+        let now = self.now(time);
+        let Some(engine) = &mut self.engine else { return };
+        match (payload, &mut self.adversary) {
+            (Payload::Direct(message), None) => engine.replica_mut().receive(from, message, now),
+            (Payload::Direct(message), Some(adversary)) => {
+                engine.replica_mut().receive(from, adversary.hear(from, message), now);
+            }
+            (Payload::Gossip(mut gossip), adversary) => {
+                adversary.iter().for_each(|adversary| adversary.censor(from, &mut gossip.envelopes));
+                engine.replica_mut().gossiped(from, gossip, now);
+            }
+        }
+        self.step_soon(time);
+    }
+
+    /// The hosted validator answers at once. The first `liars` of them vote against the truth.
+    pub fn judge(&mut self, assignments: &[Assignment], liars: usize, time: Duration) {
+        let (now, hive) = (self.now(time), self.config.consensus.hive);
+        let (Some(engine), Some(seat)) = (&mut self.engine, self.seat) else { return };
+        let answer = |&Assignment { belief, round, task, ref statement, .. }: &Assignment| {
+            let confirms = clients::is_true(&statement.content) != (seat < liars);
+            let answer = Answer::new(if confirms { Vote::Confirm } else { Vote::Contradict }, "");
+            let salt = Digest([seat as u8; 32]);
+            match task {
+                Task::Cast => Command::Cast { belief, round, answer, salt: None },
+                Task::Seal => {
+                    let seal = answer.seal(&hive, &belief, round, &cast::name("validator", seat), &salt);
+                    Command::Seal { belief, round, seal }
+                }
+                Task::Open => Command::Cast { belief, round, answer, salt: Some(salt) },
+                Task::Reconsider => Command::Recast { belief, round, answer },
+            }
+        };
+        let ballots: Vec<_> = assignments.iter().map(answer).collect();
+        // What finds no room is assigned again.
+        if engine.order_as(cast::key(Holder::Validator(seat)), ballots, Lane::Urgent, now).is_ok() {
+            self.step_soon(time);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Runs whole hives, with the real replica, ledger and deadline watch, on a simulated clock, network and disk.
+//!
+//! A seed decides everything, so it replays any failure. A run has a phase of faults, then a calm one in which only
+//! the faulty nodes keep misbehaving and the hive must finish all its work. `docs/consensus.md` has more.
+
+mod adversary;
+mod auditor;
+mod cast;
+mod clients;
+mod dice;
+mod disk;
+mod host;
+mod network;
+mod scenario;
+mod signer;
+#[cfg(test)]
+mod tests;
+mod world;
+
+use std::time::Duration;
+
+use credence_protocol::{Digest, PublicKey};
+
+pub use crate::adversary::{Adversary, Attack};
+pub use crate::dice::Dice;
+pub use crate::scenario::{Flaw, Scenario};
+use crate::world::World;
+
+/// Runs one schedule. `trace` is told of every step, message and certificate.
+pub fn run(scenario: &Scenario, trace: Option<&mut dyn FnMut(String)>) -> Result<Report, Violation> {
+    World::new(scenario, trace.map(|trace| trace as _)).run()
+}
+
+/// What a run that passed went through.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    pub simulated: Duration,
+    pub messages: u64,
+    pub blocks: u64,
+    pub verdicts: u64,
+    /// Views after an epoch's first in which an honest node voted.
+    pub view_changes: u64,
+    pub epoch_changes: u64,
+    pub crashes: u64,
+    pub snapshots_installed: u64,
+    /// Proofs of equivocation that honest nodes put forward.
+    pub proofs: u64,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Violation {
+    #[error("agreement: honest nodes hold different checkpoints for height {height}")]
+    Fork { height: u64 },
+    #[error("agreement: height {height} was taken as certified with only {signers} signers")]
+    WeakCertificate { height: u64, signers: usize },
+    #[error("voting: the honest node {node:.12} voted for two blocks at height {height} of view {view}")]
+    DoubleVote { node: PublicKey, view: u64, height: u64 },
+    #[error("voting: the honest node {node:.12} voted in view {view} after leaving it")]
+    BrokenPromise { node: PublicKey, view: u64 },
+    #[error("voting: the view change of the honest node {node:.12} leaves out its commit at height {height}")]
+    ForgottenCommit { node: PublicKey, height: u64 },
+    #[error("evidence: it accuses the honest node {0:.12}")]
+    Framed(PublicKey),
+    #[error("proof: {0}")]
+    Unproven(String),
+    #[error("verdicts: the belief {0:.12} got a wrong one")]
+    WrongVerdict(Digest),
+    #[error("verdicts: host {0} reported a timeout, though every ballot was sent in time")]
+    UnfairTimeout(usize),
+    #[error("durability: host {host} lacks the verdict that was given on the belief {belief:.12}")]
+    LostVerdict { host: usize, belief: Digest },
+    #[error("host {host} stopped: {cause}")]
+    Stopped { host: usize, cause: String },
+    #[error("progress: long after the faults stopped, {0}")]
+    Stuck(String),
+}

@@ -1,0 +1,211 @@
+//! What a seed stands for: a hive, its faulty nodes, and a schedule of faults and work.
+
+use std::time::Duration;
+
+use clap::ValueEnum;
+
+use crate::Attack;
+use crate::dice::Dice;
+
+/// Hosts are numbered: the founders, then twins and joiners.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub seed: u64,
+    pub founders: usize,
+    /// Whether consensus messages carry Ed25519 signatures. Envelopes always do.
+    pub real_signatures: bool,
+    /// At most t. They stay faulty to the end.
+    pub faulty: Vec<(usize, Flaw)>,
+    /// Validators that vote against the truth: at most f.
+    pub liars: usize,
+    pub weather: Weather,
+    /// The faults stop here, and the hive must then finish all its work.
+    pub calm_at: Duration,
+    pub plan: Vec<(Duration, Step)>,
+    pub deadline_seconds: u32,
+    /// Set when every honest ballot reaches an honest node in time, so that no seat may be counted silent.
+    pub punctual: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Flaw {
+    Runs(Attack),
+    /// Its key runs on two hosts, each of which reaches some of the others.
+    Twin,
+    /// It stops for good partway through.
+    Dies,
+}
+
+/// The network until the faults stop.
+#[derive(Clone, Copy, Debug)]
+pub struct Weather {
+    pub delay_millis: u64,
+    pub lost_percent: usize,
+    pub repeated_percent: usize,
+    /// Held up for as long as seconds.
+    pub late_percent: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Step {
+    Belief,
+    /// Envelopes that the ledger refuses, sent at once to fill blocks and queues.
+    Burst {
+        envelopes: usize,
+    },
+    Admin(Reform),
+    /// Drops some kinds of message from some hosts to some others. Each field is a set of bits.
+    Cut {
+        from: u32,
+        to: u32,
+        kinds: u32,
+        lasting: Duration,
+    },
+    Partition {
+        side: u32,
+        lasting: Duration,
+    },
+    /// Each host in the set crashes when it has written `writes` more times to its journal, or at once for 0.
+    Crash {
+        hosts: u32,
+        writes: usize,
+        power_lost: bool,
+        lasting: Duration,
+    },
+    Pause {
+        host: usize,
+        lasting: Duration,
+    },
+    SkewClock {
+        host: usize,
+        seconds: i64,
+        lasting: Duration,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reform {
+    AddNode,
+    Retire(usize),
+    /// Its place goes to a new host with a new key and empty disks.
+    Replace(usize),
+    /// Nodes prune their journals after it.
+    Snapshot,
+}
+
+impl Scenario {
+    pub fn from_seed(seed: u64) -> Self {
+        let dice = &mut Dice::new(seed);
+        let founders = if dice.percent(60) { 4 } else { dice.one_of([1, 2, 3, 5, 5, 6, 7, 7, 7, 8, 9, 10]) };
+        let tolerated = (founders - 1) / 3;
+        let mut scenario = Self {
+            seed,
+            founders,
+            real_signatures: dice.percent(2),
+            faulty: Vec::new(),
+            liars: dice.below(tolerated + 1),
+            weather: Weather {
+                delay_millis: dice.one_of([1, 1, 5, 20, 60]),
+                lost_percent: dice.one_of([0, 0, 2, 10, 25]),
+                repeated_percent: dice.one_of([0, 0, 5]),
+                late_percent: dice.one_of([0, 0, 2, 10]),
+            },
+            calm_at: dice.millis(500..5000),
+            plan: Vec::new(),
+            deadline_seconds: dice.one_of([1, 2, 4]),
+            punctual: false,
+        };
+        if tolerated > 0 && dice.percent(3) {
+            scenario.sit_on_ballots(dice);
+        } else {
+            scenario.choose_flaws(dice);
+            scenario.schedule_faults(dice);
+            scenario.schedule_reforms(dice);
+        }
+        for _ in 0..2 + dice.below(5) {
+            scenario.sometime(dice, Step::Belief);
+        }
+        if dice.percent(3) {
+            let envelopes = dice.one_of([20, 150, 600]);
+            scenario.sometime(dice, Step::Burst { envelopes });
+        }
+        scenario.plan.sort_by_key(|(at, _)| *at);
+        scenario
+    }
+
+    /// The only fault is a first primary that keeps the hive busy with beliefs while their deadlines run out.
+    fn sit_on_ballots(&mut self, dice: &mut Dice) {
+        self.faulty = vec![(0, Flaw::Runs(Attack::SitOnBallots))];
+        self.weather = Weather { lost_percent: 0, late_percent: 0, ..self.weather };
+        (self.punctual, self.deadline_seconds, self.calm_at) = (true, dice.one_of([1, 2, 3]), Duration::from_secs(7));
+        self.plan.extend((0..7).map(|second| (Duration::from_secs(second) + dice.millis(0..400), Step::Belief)));
+    }
+
+    fn choose_flaws(&mut self, dice: &mut Dice) {
+        // The first primaries are the most harmful places for them.
+        let first = if dice.percent(75) { dice.below(3) / 2 } else { dice.below(self.founders) };
+        let stride = dice.one_of([1, 1, 2]);
+        for nth in 0..(self.founders - 1) / 3 {
+            let attack = dice.pick(Attack::value_variants()).map(|attack| Flaw::Runs(*attack));
+            let flaw = match dice.below(20) {
+                0..=3 => None,
+                4..=6 => Some(Flaw::Twin),
+                7 => Some(Flaw::Dies),
+                _ => attack,
+            };
+            self.faulty.extend(flaw.map(|flaw| ((first + nth * stride) % self.founders, flaw)));
+        }
+    }
+
+    fn schedule_faults(&mut self, dice: &mut Dice) {
+        for nth in 0..dice.below(7) {
+            let lasting = if dice.percent(50) { dice.millis(1..300) } else { dice.millis(300..4000) };
+            let host = if dice.percent(40) { dice.below(self.founders.min(2)) } else { dice.below(self.founders) };
+            let (some, others) = (dice.bits() as u32, dice.bits() as u32);
+            let step = match dice.below(16) {
+                0..=2 => Step::Cut { from: !0, to: some | others, kinds: 1 << dice.below(9), lasting: 2 * lasting },
+                3..=4 => Step::Cut { from: some, to: others, kinds: dice.bits() as u32, lasting },
+                5..=7 => Step::Partition { side: dice.one_of([some, 1 << host]), lasting },
+                8..=13 => {
+                    let hosts = dice.one_of([1 << host, 1 << host, 1 << host, some, !0]);
+                    Step::Crash { hosts, writes: dice.below(6), power_lost: dice.percent(75), lasting }
+                }
+                14 => Step::Pause { host, lasting },
+                // A quorum of wrong clocks would move the ledger's time for good, so only one clock is ever far off.
+                _ if nth == 0 && self.founders > 2 => {
+                    Step::SkewClock { host, seconds: dice.one_of([-3600, 30, 7200]), lasting }
+                }
+                _ => Step::SkewClock { host, seconds: dice.one_of([-8, 8]), lasting },
+            };
+            self.sometime(dice, step);
+        }
+    }
+
+    fn schedule_reforms(&mut self, dice: &mut Dice) {
+        let node = dice.below(self.founders);
+        // The hive must still tolerate its faulty nodes afterwards.
+        let can_shrink = self.founders > 1 && (self.founders - 2) / 3 >= self.faulty.len();
+        let reforms = [(Reform::AddNode, 10), (Reform::Snapshot, 15), (Reform::Snapshot, 5)];
+        let departure = if can_shrink && dice.percent(60) { Reform::Retire(node) } else { Reform::Replace(node) };
+        for (reform, percent) in reforms.into_iter().chain([(departure, 15)]) {
+            if dice.percent(percent) {
+                // The engine checks an epoch's last certificate as any client would.
+                self.real_signatures |= reform != Reform::Snapshot;
+                self.sometime(dice, Step::Admin(reform));
+            }
+        }
+    }
+
+    /// Steps often come in clusters, since a fault does most harm while a block is in flight.
+    fn sometime(&mut self, dice: &mut Dice, step: Step) {
+        let anytime = dice.millis(0..self.calm_at.as_millis() as u64);
+        let beside = dice.pick(&self.plan).map(|(at, _)| *at).filter(|_| dice.percent(50));
+        let spread = 4 * self.weather.delay_millis;
+        let near = beside.map(|at| (at + dice.millis(0..2 * spread)).saturating_sub(Duration::from_millis(spread)));
+        self.plan.push((near.unwrap_or(anytime).min(self.calm_at), step));
+    }
+
+    pub fn flaw(&self, founder: usize) -> Option<Flaw> {
+        self.faulty.iter().find(|(node, _)| *node == founder).map(|(_, flaw)| *flaw)
+    }
+}
