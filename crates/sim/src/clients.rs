@@ -109,7 +109,7 @@ impl<'a> Clients<'a> {
         let truth =
             if belief.content.as_deref().is_some_and(is_true) { Status::Confirmed } else { Status::Contradicted };
         if belief.status != truth && (belief.status != Status::Inconclusive || self.scenario.punctual) {
-            return Err(Violation::WrongVerdict(belief.id));
+            return Err(Violation::WrongVerdict(belief.clone().into()));
         }
         let proven = belief
             .certificate

@@ -102,12 +102,12 @@ impl Host {
         self.step_soon(time);
     }
 
-    /// The hosted validator answers at once. The first `liars` of them vote against the truth.
-    pub fn judge(&mut self, assignments: &[Assignment], liars: usize, time: Duration) {
+    /// The hosted validator answers at once. Those in `liars` vote against the truth.
+    pub fn judge(&mut self, assignments: &[Assignment], liars: &[usize], time: Duration) {
         let (now, hive) = (self.now(time), self.config.consensus.hive);
         let (Some(engine), Some(seat)) = (&mut self.engine, self.seat) else { return };
         let answer = |&Assignment { belief, round, task, ref statement, .. }: &Assignment| {
-            let confirms = clients::is_true(&statement.content) != (seat < liars);
+            let confirms = clients::is_true(&statement.content) != liars.contains(&seat);
             let answer = Answer::new(if confirms { Vote::Confirm } else { Vote::Contradict }, "");
             let salt = Digest([seat as u8; 32]);
             match task {

@@ -19,7 +19,7 @@ mod world;
 
 use std::time::Duration;
 
-use credence_protocol::{Digest, PublicKey};
+use credence_protocol::{Digest, PublicKey, api};
 
 pub use crate::adversary::{Adversary, Attack};
 pub use crate::dice::Dice;
@@ -63,8 +63,8 @@ pub enum Violation {
     Framed(PublicKey),
     #[error("proof: {0}")]
     Unproven(String),
-    #[error("verdicts: the belief {0:.12} got a wrong one")]
-    WrongVerdict(Digest),
+    #[error("verdicts: {:?} is {}, by {:?}", .0.content, .0.status, .0.verdict)]
+    WrongVerdict(Box<api::Belief>),
     #[error("verdicts: host {0} reported a timeout, though every ballot was sent in time")]
     UnfairTimeout(usize),
     #[error("durability: host {host} lacks the verdict that was given on the belief {belief:.12}")]

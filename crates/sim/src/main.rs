@@ -8,6 +8,9 @@ use std::time::{Duration, Instant};
 use clap::Parser;
 use credence_sim::{Report, Scenario, run};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Simulates hives under faults, and checks agreement, durability and progress.
 #[derive(Parser)]
 struct Arguments {

@@ -16,8 +16,8 @@ pub struct Scenario {
     pub real_signatures: bool,
     /// At most t. They stay faulty to the end.
     pub faulty: Vec<(usize, Flaw)>,
-    /// Validators that vote against the truth: at most f.
-    pub liars: usize,
+    /// The founders whose validators vote against the truth. With the faulty nodes, they are at most f owners.
+    pub liars: Vec<usize>,
     pub weather: Weather,
     /// The faults stop here, and the hive must then finish all its work.
     pub calm_at: Duration,
@@ -103,7 +103,7 @@ impl Scenario {
             founders,
             real_signatures: dice.percent(2),
             faulty: Vec::new(),
-            liars: dice.below(tolerated + 1),
+            liars: Vec::new(),
             weather: Weather {
                 delay_millis: dice.one_of([1, 1, 5, 20, 60]),
                 lost_percent: dice.one_of([0, 0, 2, 10, 25]),
@@ -122,6 +122,9 @@ impl Scenario {
             scenario.schedule_faults(dice);
             scenario.schedule_reforms(dice);
         }
+        let others = (0..founders).rev().filter(|node| scenario.flaw(*node).is_none());
+        let suspects = scenario.faulty.iter().map(|(node, _)| *node).chain(others).take(tolerated);
+        scenario.liars = suspects.filter(|_| dice.percent(50)).collect();
         for _ in 0..2 + dice.below(5) {
             scenario.sometime(dice, Step::Belief);
         }

@@ -122,7 +122,7 @@ impl Replica {
             && certified.checkpoint.chain == digests.iter().copied().fold(self.certified_chain(), extend_chain)
             && self.notary.certifies(&certified, &self.epoch.membership)
             // The chain does not cover envelopes' signatures, and this node must not keep or pass on a false one.
-            && blocks.iter().flat_map(|block| &block.envelopes).all(|envelope| self.notary.verifies_envelope(envelope));
+            && blocks.iter().flat_map(|block| &block.envelopes).all(|envelope| self.pool.get(&envelope.digest()) == Some(envelope) || self.notary.verifies_envelope(envelope));
         if proven {
             self.anchor_on(certified, digests.into_iter().zip(blocks).collect());
         }

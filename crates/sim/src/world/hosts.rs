@@ -99,7 +99,7 @@ impl World<'_> {
         for action in actions {
             match action {
                 Action::Send(to, message) => sends.push((to, message)),
-                Action::Assign(assignments) => self.hosts[from].judge(&assignments, self.scenario.liars, self.time),
+                Action::Assign(assignments) => self.hosts[from].judge(&assignments, &self.scenario.liars, self.time),
                 Action::Publish(gossip) => {
                     self.audit_gossip(from, &gossip)?;
                     self.transmit(from, To::All, Payload::Gossip(gossip));
