@@ -84,7 +84,7 @@ impl Home {
         self.folder.join("network.json")
     }
 
-    pub(crate) fn network(&self) -> Result<Network> {
+    pub fn network(&self) -> Result<Network> {
         let path = self.network_path();
         ensure!(path.exists(), "{} is missing: run the node once with --network FILE", path.display());
         Network::parse(&fs_err::read(&path)?).with_context(|| format!("{} cannot be used", path.display()))

@@ -8,8 +8,10 @@ mod config;
 mod core;
 mod home;
 mod hosted;
+mod inspection;
 mod network;
 mod store;
+mod tls;
 
 use std::sync::Arc;
 use std::time::Duration;

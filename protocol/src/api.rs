@@ -174,6 +174,23 @@ pub struct NodeStatus {
     pub memory_bytes: u64,
 }
 
+/// `GET /v1/vitals`: what can go wrong slowly.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Vitals {
+    pub disk: Disk,
+    /// When the certificate that the API serves expires; `None` without TLS.
+    pub tls_expires: Option<Timestamp>,
+    /// Those that have let a whole deadline pass, with the time since which each has owed a ballot.
+    pub silent_validators: BTreeMap<Name, Timestamp>,
+}
+
+/// The disk that holds a node's data.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Disk {
+    pub free_bytes: u64,
+    pub size_bytes: u64,
+}
+
 /// `GET /v1/hive`: what the admins have settled, and what nodes are proven to have done.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hive {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
 
 use axum::body::Body;
 use axum::extract::State;
@@ -45,6 +46,7 @@ pub(super) async fn submit(
     let submission: Box<Submission> = json_body(body, limits::REQUEST_BYTES).await?;
     let statement = submission.statement()?;
     caller.actor.check_scope(&statement.scope)?;
+    app.allowances.count_against_rate(&caller.actor, 1, SystemTime::now().into())?;
     let id = statement.id();
     let command = caller.on_behalf(Command::Submit(submission))?;
     let wait = query.wait.unwrap_or(Wait::USUAL);

@@ -9,7 +9,8 @@ use axum::http::request::Parts;
 use credence_protocol::{Actor, Command, Invalid, RefusalCode, Role, SignedRead, Token};
 use serde_json::value::RawValue;
 
-use super::{Allowance, App, Problem, Reply};
+use super::connections::Connection;
+use super::{Allowance, App, Problem, Reply, in_turn};
 
 /// An actor that showed a token or signed its read. Taking one as an argument is what closes a route.
 pub(super) struct Caller {
@@ -27,11 +28,12 @@ impl FromRequestParts<Arc<App>> for Caller {
             header.ok_or_else(|| unknown("send `Authorization: Bearer TOKEN`, or sign the read with a key"))?;
         let shared = &app.core.shared;
         let body_bytes = super::input::declared_length(&parts.headers);
+        let connection = parts.extensions.get::<Arc<Connection>>().ok_or_else(Problem::stopping)?;
         if let Some((_, secret)) = header.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("Bearer")) {
             let actor = shared.directory.read().by_token(&Token::hash_of(secret.trim())).cloned();
             let actor = actor.filter(|actor| app.may_act_for(actor));
             let actor = actor.ok_or_else(|| unknown("this node does not accept that token: it is wrong or revoked"))?;
-            let allowance = app.allowances.take(&actor.name, body_bytes)?;
+            let allowance = app.allowances.take(&actor.name, body_bytes, connection)?;
             return Ok(Self { actor: as_agent(actor), has_token: true, allowance });
         }
         let unsound = |error: Invalid| unknown(error.to_string());
@@ -39,9 +41,8 @@ impl FromRequestParts<Arc<App>> for Caller {
         let actor = shared.directory.read().by_key(read.key()).cloned();
         let actor = actor.ok_or_else(|| unknown("that key is not registered, or is revoked: ask an admin"))?;
         let (hive, target) = (shared.hive, parts.uri.path_and_query().map(ToString::to_string).unwrap_or_default());
-        let checked = tokio::task::spawn_blocking(move || read.check(&hive, &target, SystemTime::now().into())).await;
-        checked.map_err(|_| Problem::stopping())?.map_err(unsound)?;
-        Ok(Self { allowance: app.allowances.take(&actor.name, body_bytes)?, actor, has_token: false })
+        in_turn(&app.checkers, move || read.check(&hive, &target, SystemTime::now().into())).await?.map_err(unsound)?;
+        Ok(Self { allowance: app.allowances.take(&actor.name, body_bytes, connection)?, actor, has_token: false })
     }
 }
 

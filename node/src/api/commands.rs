@@ -1,5 +1,7 @@
 //! A token holder's commands, other than beliefs.
 
+use std::time::SystemTime;
+
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -16,6 +18,7 @@ use crate::core::{ReceiptWaiter, Request};
 
 pub(super) async fn send(State(app): AppState, caller: Caller, Params(query): Params<WaitQuery>, body: Body) -> Reply {
     let command = caller.on_behalf(json_body::<Command>(body, limits::REQUEST_BYTES).await?)?;
+    app.allowances.count_against_rate(&caller.actor, 1, SystemTime::now().into())?;
     let (reply, receipt) = oneshot::channel();
     let waiter = ReceiptWaiter { agent: caller.actor.name.clone(), reply, _allowance: caller.allowance };
     app.ask(Request::Command { command, waiter }).await?;

@@ -1,40 +1,51 @@
 //! Commands that actors sign with their own keys.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{Extension, State};
 use axum::http::StatusCode;
 use credence_pbft::Lane;
 use credence_protocol::{Actor, Command, Digest, Dsse, Envelope, EnvelopeError, Refusal, RefusalCode, api, limits};
 use tokio::sync::{Semaphore, oneshot};
 
-use super::input::{Params, Wait, WaitQuery, json_body};
+use super::connections::Connection;
+use super::input::{Params, Wait, WaitQuery, metered_json_body};
 use super::problem::{json, ok};
-use super::{AppState, Problem, Reply};
+use super::{AppState, Problem, Reply, in_turn};
 use crate::core::{Delivery, Request};
 
 /// The payload in base64, and room for the rest.
 const BODY_BYTES: usize = limits::ENVELOPE_BYTES / 3 * 4 + 4096;
-/// A body is read before its signer is known, so all strangers share this many bytes. Small bodies are bounded by the
-/// limit on connections, and never wait behind large ones.
-static UNPROVEN_BYTES: Semaphore = Semaphore::const_new(64 << 20);
-const SMALL_BODY_BYTES: u64 = 16 << 10;
+/// A body is read before its signer is known, so all strangers share this many bytes. They are counted as they arrive,
+/// so that announcing a body takes no room. A small body is bounded by the limit on connections, and always fits.
+static UNPROVEN_BYTES: Semaphore = Semaphore::const_new(32 << 20);
+const SMALL_BODY_BYTES: usize = 8 << 10;
 
-pub(super) async fn deliver(State(app): AppState, Params(query): Params<WaitQuery>, body: Body) -> Reply {
-    let length = hyper::body::Body::size_hint(&body).upper().unwrap_or(u64::MAX).min(BODY_BYTES as u64);
-    let room = UNPROVEN_BYTES.try_acquire_many(if length <= SMALL_BODY_BYTES { 0 } else { length as u32 });
-    let room = room
-        .map_err(|_| Problem::new(RefusalCode::Busy, "this node is reading many large envelopes: try again shortly"))?;
-    let envelope = Envelope::try_from(json_body::<Dsse>(body, BODY_BYTES).await?)?;
+pub(super) async fn deliver(
+    State(app): AppState,
+    Extension(connection): Extension<Arc<Connection>>,
+    Params(query): Params<WaitQuery>,
+    body: Body,
+) -> Reply {
+    let busy = |_| Problem::new(RefusalCode::Busy, "this node is reading many large envelopes: try again shortly");
+    let (mut room, mut read) = (UNPROVEN_BYTES.try_acquire_many(0).map_err(busy)?, 0);
+    let admit = |bytes| {
+        read += bytes;
+        let more = usize::saturating_sub(read, SMALL_BODY_BYTES + room.num_permits());
+        UNPROVEN_BYTES.try_acquire_many(more as u32).map(|more| room.merge(more)).map_err(busy)
+    };
+    let envelope = Envelope::try_from(metered_json_body::<Dsse>(body, BODY_BYTES, admit).await?)?;
     let signer = app.core.shared.directory.read().by_key(&envelope.signer()).cloned().ok_or_else(|| {
         Problem::new(RefusalCode::Unauthenticated, "the signing key is not registered, or is revoked: ask an admin")
     })?;
-    let (hive, name, checked) = (app.core.shared.hive, signer.name.clone(), envelope.clone());
-    let lane = tokio::task::spawn_blocking(move || check(&checked, &signer, &hive))
-        .await
-        .map_err(|_| Problem::stopping())??;
-    let allowance = app.allowances.take(&name, envelope.size())?;
+    let (hive, actor, checked) = (app.core.shared.hive, signer.clone(), envelope.clone());
+    let (lane, commands) = in_turn(&app.checkers, move || check(&checked, &actor, &hive)).await??;
+    let (name, allowance) = (signer.name.clone(), app.allowances.take(&signer.name, envelope.size(), &connection)?);
+    if !signer.is_privileged() {
+        app.allowances.count_against_rate(&signer, commands.max(1), SystemTime::now().into())?;
+    }
     drop(room);
 
     let (digest, (reply, receipts)) = (envelope.digest(), oneshot::channel());
@@ -50,8 +61,8 @@ pub(super) async fn deliver(State(app): AppState, Params(query): Params<WaitQuer
     }
 }
 
-/// Refuses what the ledger surely would, and chooses the lane.
-fn check(envelope: &Envelope, signer: &Actor, hive: &Digest) -> Result<Lane, Refusal> {
+/// Refuses what the ledger surely would, chooses the lane, and counts the commands.
+fn check(envelope: &Envelope, signer: &Actor, hive: &Digest) -> Result<(Lane, usize), Refusal> {
     envelope.check_signature().map_err(|error| match error {
         EnvelopeError::TooLarge(_) => Refusal::new(RefusalCode::TooLarge, error.to_string()),
         EnvelopeError::BadSignature => Refusal::new(RefusalCode::Unauthenticated, error.to_string()),
@@ -59,5 +70,7 @@ fn check(envelope: &Envelope, signer: &Actor, hive: &Digest) -> Result<Lane, Ref
     let contents = envelope.contents(hive)?;
     contents.check_expiry(SystemTime::now().into())?;
     let is_urgent = |json| Command::parse(json).is_ok_and(|command| command.is_urgent());
-    Ok(if signer.is_privileged() && contents.commands.into_iter().all(is_urgent) { Lane::Urgent } else { Lane::Bulk })
+    let commands = contents.commands.len();
+    let is_urgent = signer.is_privileged() && contents.commands.into_iter().all(is_urgent);
+    Ok((if is_urgent { Lane::Urgent } else { Lane::Bulk }, commands))
 }

@@ -16,6 +16,8 @@ use super::input::Params;
 use super::{App, AppState, Reply};
 
 const PAGE: u64 = 256;
+/// What a stream counts as: it holds a page for as long as its reader is slow.
+const STREAM_BYTES: usize = 60 << 10;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,10 +27,11 @@ pub(super) struct EventsQuery {
 
 pub(super) async fn stream(
     State(app): AppState,
-    caller: Caller,
+    mut caller: Caller,
     Params(query): Params<EventsQuery>,
     headers: HeaderMap,
 ) -> Reply {
+    caller.allowance.grow(STREAM_BYTES)?;
     // A browser that reconnects repeats its first URL, so the header wins.
     let resumed = headers.get("last-event-id").map(|id| {
         id.to_str()

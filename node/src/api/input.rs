@@ -8,7 +8,7 @@ use axum::http::HeaderMap;
 use axum::http::header::CONTENT_LENGTH;
 use axum::http::request::Parts;
 use credence_protocol::{Invalid, RefusalCode, from_json, limits};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -74,17 +74,36 @@ pub(super) fn declared_length(headers: &HeaderMap) -> usize {
 
 /// Reads a JSON body of at most `limit` bytes, whatever its `Content-Type`: `curl -d` sends the wrong one.
 pub(super) async fn json_body<T: DeserializeOwned>(body: Body, limit: usize) -> Reply<T> {
+    metered_json_body(body, limit, |_| Ok(())).await
+}
+
+/// `admit` is told the size of each piece as it arrives, and may refuse it.
+pub(super) async fn metered_json_body<T: DeserializeOwned>(
+    mut body: Body,
+    limit: usize,
+    mut admit: impl FnMut(usize) -> Reply<()>,
+) -> Reply<T> {
     let too_large =
         || Problem::new(RefusalCode::TooLarge, format!("the body is over the limit of {limit} bytes: send less"));
     if hyper::body::Body::size_hint(&body).lower() > limit as u64 {
         return Err(too_large());
     }
-    let collected = tokio::time::timeout(BODY_PATIENCE, Limited::new(body, limit).collect()).await;
-    let bytes = match collected.map_err(|_| Invalid::new("the body did not arrive in time: send it again"))? {
-        Ok(collected) => collected.to_bytes(),
-        Err(error) if error.is::<LengthLimitError>() => return Err(too_large()),
-        Err(error) => return Err(Invalid::new(format!("the body was cut off: {error}")).into()),
+    // Copied, since each piece that was kept would pin a whole read buffer, however small the piece.
+    let mut bytes = Vec::new();
+    let collect = async {
+        while let Some(frame) = body.frame().await {
+            let frame = frame.map_err(|error| Invalid::new(format!("the body was cut off: {error}")))?;
+            let piece = frame.into_data().unwrap_or_default();
+            if bytes.len() + piece.len() > limit {
+                return Err(too_large());
+            }
+            admit(piece.len())?;
+            bytes.extend_from_slice(&piece);
+        }
+        Ok(())
     };
+    let collected = tokio::time::timeout(BODY_PATIENCE, collect).await;
+    collected.map_err(|_| Invalid::new("the body did not arrive in time: send it again"))??;
     let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     Ok(from_json(json)
         .map_err(|error| Invalid::new(format!("the body is not the JSON that this route takes: {error}")))?)

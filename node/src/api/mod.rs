@@ -5,15 +5,18 @@ mod allowance;
 mod beliefs;
 mod caller;
 mod commands;
+mod connections;
 mod envelopes;
 mod events;
 mod hive;
 mod inbox;
 mod input;
+mod metrics;
 mod origin;
 mod problem;
 mod server;
 mod status;
+mod vitals;
 
 use std::sync::Arc;
 
@@ -22,14 +25,18 @@ use axum::extract::State;
 use axum::http::{Method, Uri};
 use axum::routing::{get, post};
 use credence_ledger::Reader;
-use credence_protocol::RefusalCode;
 use credence_protocol::kv::StoreError;
+use credence_protocol::{RefusalCode, Timestamp};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::allowance::Allowance;
 use self::allowance::Allowances;
+use self::connections::Connections;
+use self::metrics::Metrics;
 use self::problem::Problem;
 pub(crate) use self::server::Server;
+use crate::Home;
 use crate::core::{Handle, Request};
 
 type Reply<T = axum::response::Response> = Result<T, Problem>;
@@ -37,7 +44,14 @@ type AppState = State<Arc<App>>;
 
 struct App {
     core: Handle,
+    home: Home,
+    tls_expires: Option<Timestamp>,
+    connections: Arc<Connections>,
     allowances: Allowances,
+    metrics: Metrics,
+    /// Reads and signature checks take turns apart, so that a stranger's signatures delay no reader.
+    readers: Arc<Semaphore>,
+    checkers: Arc<Semaphore>,
     /// Cancelled when the node begins to stop.
     draining: CancellationToken,
 }
@@ -61,6 +75,8 @@ fn router(app: Arc<App>) -> Router {
         .route("/v1/actors", get(actors::list))
         .route("/v1/actors/{name}", get(actors::show))
         .route("/v1/actors/{name}/gates/{capacity}", get(actors::gate))
+        .route("/v1/vitals", get(vitals::vitals))
+        .route("/metrics", get(metrics::scrape))
         .route("/livez", get(status::live))
         .route("/readyz", get(status::ready))
         .fallback(async |uri: Uri| Problem::new(RefusalCode::NotFound, format!("there is no route {}", uri.path())))
@@ -69,14 +85,33 @@ fn router(app: Arc<App>) -> Router {
 }
 
 impl App {
+    fn new(
+        core: Handle,
+        home: Home,
+        tls_expires: Option<Timestamp>,
+        limit: usize,
+        draining: CancellationToken,
+    ) -> Self {
+        Self {
+            core,
+            home,
+            tls_expires,
+            connections: Connections::new(limit),
+            allowances: Allowances::for_connections(limit),
+            metrics: Metrics::new(),
+            readers: Arc::new(Semaphore::new(4)),
+            checkers: Arc::new(Semaphore::new(2)),
+            draining,
+        }
+    }
+
     /// Reads one consistent view of certified state, off the async threads.
     async fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&mut Reader<'_>) -> Result<T, StoreError> + Send + 'static,
     ) -> Reply<T> {
         let state = self.core.shared.state.clone();
-        let result = tokio::task::spawn_blocking(move || read(&mut Reader::new(&state.moment()))).await;
-        result.map_err(|_| Problem::stopping())?.map_err(|error| {
+        in_turn(&self.readers, move || read(&mut Reader::new(&state.moment()))).await?.map_err(|error| {
             tracing::error!(%error, "a read failed");
             Problem::new(RefusalCode::Unavailable, "this node cannot read its database: use another node")
         })
@@ -86,4 +121,10 @@ impl App {
     async fn ask(&self, request: Request) -> Reply<()> {
         self.core.requests.send(request).await.map_err(|_| Problem::stopping())
     }
+}
+
+/// Runs `work` on a blocking thread. It waits here, not in the threads' queue, so that it leaves when its client does.
+async fn in_turn<T: Send + 'static>(turns: &Arc<Semaphore>, work: impl FnOnce() -> T + Send + 'static) -> Reply<T> {
+    let turn = turns.clone().acquire_owned().await;
+    tokio::task::spawn_blocking(move || (work(), drop(turn)).0).await.map_err(|_| Problem::stopping())
 }

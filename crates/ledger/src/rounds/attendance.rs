@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use credence_protocol::kv::{StoreError, View, Writes};
-use credence_protocol::{Name, Timestamp};
+use credence_protocol::kv::{self, StoreError, View, Writes};
+use credence_protocol::{Actor, Name, Policy, Role, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::keys::Table;
+use crate::Reader;
+use crate::keys::{self, Table};
 
 #[derive(Default)]
 pub(super) struct Attendance(BTreeMap<Name, Absence>);
@@ -46,5 +47,22 @@ impl Attendance {
     /// Whether it has already had a whole deadline to answer.
     pub fn is_silent(&self, validator: &Name, now: Timestamp, deadline: Duration) -> bool {
         self.0.get(validator).is_some_and(|absence| now >= absence.first + deadline)
+    }
+}
+
+impl Reader<'_> {
+    /// The validators that have let a whole deadline pass, with the time since which each has owed a ballot.
+    pub fn silent_validators(&self, now: Timestamp) -> Result<BTreeMap<Name, Timestamp>, StoreError> {
+        let policy: Policy = keys::required(self.view(), &Table::Policy.key())?;
+        let (attendance, mut silent) = (Attendance::load(self.view())?, BTreeMap::new());
+        for (name, absence) in &attendance.0 {
+            let actor: Option<Actor> = kv::load(self.view(), &Table::Actors.at(name))?;
+            if actor.is_some_and(|actor| actor.is(Role::Validator))
+                && attendance.is_silent(name, now, Duration::from_secs(policy.deadline_seconds.into()))
+            {
+                silent.insert(name.clone(), absence.first);
+            }
+        }
+        Ok(silent)
     }
 }
