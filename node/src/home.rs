@@ -10,8 +10,9 @@ use crate::Config;
 use crate::store::Stores;
 
 const CONFIG: &str = "node.toml";
-const NODE_KEY: &str = "node.key";
-const VALIDATOR_KEY: &str = "validator.key";
+pub(crate) const NODE_KEY: &str = "node.key";
+pub(crate) const VALIDATOR_KEY: &str = "validator.key";
+const NETWORK: &str = "network.json";
 const DATA: &str = "data";
 
 #[derive(Clone, Debug)]
@@ -33,8 +34,7 @@ impl Home {
             folder.display()
         );
         let data = folder.join(DATA);
-        let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&data);
-        made.with_context(|| format!("cannot make {}", data.display()))?;
+        create_private(&data)?;
         Stores::create(&data)?;
         let node_key = credence_secrets::create_key(&folder.join(NODE_KEY))?;
         let validator_key = credence_secrets::create_key(&folder.join(VALIDATOR_KEY))?;
@@ -45,8 +45,7 @@ impl Home {
 
     /// Reads the settings and keys. It takes no lock, so it works while the node runs.
     pub fn open(folder: &Path) -> Result<Self> {
-        let path = folder.join(CONFIG);
-        ensure!(path.exists(), "{} holds no node: make one with `credence node init`", folder.display());
+        let path = config_path(folder)?;
         let config = Config::parse(&fs_err::read_to_string(&path)?);
         Ok(Self {
             folder: folder.into(),
@@ -81,11 +80,37 @@ impl Home {
     }
 
     pub fn network_path(&self) -> PathBuf {
-        self.folder.join("network.json")
+        self.folder.join(NETWORK)
+    }
+
+    /// Pins a network, or learns the changes of membership that it proves.
+    pub fn pin(&self, given: &Network) -> Result<()> {
+        if !self.network_path().exists() {
+            return self.replace_network(given);
+        }
+        let mut pinned = self.network()?;
+        let (hive, known) = (pinned.hive(), pinned.latest().epoch);
+        ensure!(
+            given.hive() == hive,
+            "that network file is of another hive, {:.12}, and {} is of {hive:.12}: leave out --network, or make a new \
+             home with `credence node init`",
+            given.hive(),
+            self.network_path().display()
+        );
+        given.changes().iter().try_for_each(|change| pinned.follow(change))?;
+        if pinned.latest().epoch > known { self.replace_network(&pinned) } else { Ok(()) }
+    }
+
+    pub(crate) fn replace_network(&self, network: &Network) -> Result<()> {
+        Ok(credence_secrets::write_private(&self.network_path(), network.to_json().as_bytes())?)
     }
 
     pub fn network(&self) -> Result<Network> {
-        let path = self.network_path();
+        Self::network_of(&self.folder)
+    }
+
+    pub(crate) fn network_of(folder: &Path) -> Result<Network> {
+        let path = folder.join(NETWORK);
         ensure!(path.exists(), "{} is missing: run the node once with --network FILE", path.display());
         Network::parse(&fs_err::read(&path)?).with_context(|| format!("{} cannot be used", path.display()))
     }
@@ -93,4 +118,20 @@ impl Home {
     pub(crate) fn data(&self) -> PathBuf {
         self.folder.join(DATA)
     }
+
+    /// For a node whose keys may be lost.
+    pub(crate) fn data_of(folder: &Path) -> Result<PathBuf> {
+        config_path(folder).map(|_| folder.join(DATA))
+    }
+}
+
+fn config_path(folder: &Path) -> Result<PathBuf> {
+    let path = folder.join(CONFIG);
+    ensure!(path.exists(), "{} holds no node: make one with `credence node init`", folder.display());
+    Ok(path)
+}
+
+pub(crate) fn create_private(folder: &Path) -> Result<()> {
+    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    made.with_context(|| format!("cannot make {}", folder.display()))
 }

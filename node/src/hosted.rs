@@ -1,33 +1,61 @@
 //! The validator that a node hosts.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 use credence_judges::Judge;
+use credence_ledger::Reader;
 use credence_protocol::Assignment;
 use credence_validator::Validator;
+use futures::FutureExt;
 use tokio::sync::mpsc;
 
 use crate::Home;
-use crate::core::Handle;
+use crate::core::{Handle, Shared};
 
-/// Waits until the hive has registered the node's validator key, then answers that validator's assignments.
+/// Answers the assignments of the validator that has the node's validator key, whenever the hive has one.
+///
+/// It starts afresh after each `forget`, since its openings, its memory and the judgements in progress may all quote
+/// the forgotten text. What it drops is offered again.
 pub(crate) async fn run(
     home: Home,
     judge: Arc<dyn Judge>,
     core: Handle,
-    assignments: mpsc::Receiver<Vec<Assignment>>,
+    mut assignments: mpsc::Receiver<Vec<Assignment>>,
 ) -> Result<()> {
-    let (key, mut commits) = (home.validator_key().public(), core.shared.log_size.subscribe());
-    let name = loop {
-        let registered = core.shared.directory.read().by_key(&key).map(|actor| actor.name.clone());
-        match registered {
-            Some(name) => break name,
-            None => commits.changed().await?,
+    let Handle { shared, ballots, .. } = core;
+    let (mut commits, mut forgotten) = (shared.log_size.subscribe(), shared.snapshots.forgotten.subscribe());
+    loop {
+        let erased = *forgotten.borrow_and_update();
+        let (home, judge, for_opening) = (home.clone(), judge.clone(), shared.clone());
+        let validator = tokio::task::spawn_blocking(move || open(&home, judge, &for_opening, erased)).await??;
+        shared.snapshots.openings_erased.store(erased, Ordering::Release);
+        let Some(validator) = validator else {
+            commits.changed().await?;
+            continue;
+        };
+        validator.run_until(&mut assignments, &ballots, forgotten.changed().map(drop)).await?;
+        if ballots.is_closed() || assignments.is_closed() {
+            return Ok(());
         }
+        while assignments.try_recv().is_ok() {}
+    }
+}
+
+fn open(home: &Home, judge: Arc<dyn Judge>, shared: &Shared, erased: u64) -> Result<Option<Validator>> {
+    let folder = home.data().join("openings");
+    let Some(name) = shared.directory.read().by_key(&home.validator_key().public()).map(|it| it.name.clone()) else {
+        // A validator that was revoked will open nothing.
+        if erased > 0 {
+            crate::snapshot::remove(&folder)?;
+        }
+        return Ok(None);
     };
-    let hive = core.shared.hive;
-    let validator =
-        tokio::task::spawn_blocking(move || Validator::open(hive, name, judge, &home.data().join("openings")));
-    Ok(validator.await??.run(assignments, core.ballots.clone()).await?)
+    let (mut validator, mut failure) = (Validator::open(shared.hive, name, judge, &folder)?, Ok(()));
+    if erased > 0 {
+        let reader = Reader::new(&*shared.state);
+        validator.forget(|id| reader.is_forgotten(id).map_err(|error| failure = Err(error)) == Ok(true))?;
+    }
+    Ok(failure.map(|()| Some(validator))?)
 }

@@ -10,6 +10,8 @@ mod home;
 mod hosted;
 mod inspection;
 mod network;
+pub mod recovery;
+mod snapshot;
 mod store;
 mod tls;
 
@@ -19,6 +21,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use credence_judges::{Judge, Panel};
 use credence_pbft::{Message, To};
+use credence_protocol::kv::StoreError;
+use parking_lot::Mutex;
+use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -27,6 +32,7 @@ pub use crate::config::{ApiConfig, Config};
 use crate::core::Core;
 pub use crate::home::Home;
 use crate::network::Network;
+pub use crate::snapshot::{Draft, Dump};
 use crate::store::Stores;
 
 /// How long requests in progress get to finish when the node is asked to stop.
@@ -43,9 +49,35 @@ pub struct Hooks {
 
 pub type Rewrite = Box<dyn FnMut(To, Message) -> Vec<(To, Message)> + Send>;
 
+/// Why a node stopped serving, other than a failure.
+enum Ending {
+    Stopped,
+    /// It must open its stores again, to install a snapshot.
+    SnapshotStaged,
+}
+
 /// Runs a node until SIGTERM or SIGINT, or until it cannot safely go on.
 pub fn run(home: Home, hooks: Hooks) -> Result<()> {
     raise_file_limit();
+    // It outlives each run's own runtime, so that no signal is lost between two.
+    let signals = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let stop = CancellationToken::new();
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let (mut signal, stop) = (signals.block_on(async { signal(kind) })?, stop.clone());
+        signals.spawn(async move { signal.recv().await.inspect(|()| stop.cancel()) });
+    }
+    let outgoing = hooks.outgoing.map(|rewrite| Arc::new(Mutex::new(rewrite)));
+    loop {
+        let outgoing = outgoing.clone().map(|rewrite| Box::new(move |to, message| rewrite.lock()(to, message)) as _);
+        let ending = run_once(&home, Hooks { outgoing, ..hooks }, &signals, &stop);
+        if let Ending::Stopped = ending.map_err(|error| recovery::advise(error, &home))? {
+            return Ok(());
+        }
+    }
+}
+
+fn run_once(home: &Home, hooks: Hooks, signals: &Runtime, stop: &CancellationToken) -> Result<Ending> {
+    let (pinned, stores) = (home.network()?, Stores::open(home)?);
     // The core has a thread of its own, and RocksDB needs some too.
     let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4));
     let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -53,22 +85,27 @@ pub fn run(home: Home, hooks: Hooks) -> Result<()> {
         .max_blocking_threads(8)
         .enable_all()
         .build()?;
-    let result = runtime.block_on(runtime.spawn(serve(home, hooks)));
+    let result = signals.block_on(runtime.spawn(serve(home.clone(), pinned, stores.clone(), hooks, stop.clone())));
+    stores.halt();
     runtime.shutdown_timeout(DRAIN);
+    if let Ok(Ok(Ending::SnapshotStaged)) = result {
+        stores.close()?;
+    }
     result?
 }
 
-async fn serve(home: Home, hooks: Hooks) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let pinned = home.network()?;
-    let stores = Stores::open(&home.data())?;
-    let (core, handle, assignments) = Core::open(&home, &pinned, stores, hooks.outgoing)?;
+async fn serve(
+    home: Home,
+    pinned: credence_protocol::Network,
+    stores: Stores,
+    hooks: Hooks,
+    asked_to_stop: CancellationToken,
+) -> Result<Ending> {
+    let (core, handle, assignments) = Core::open(&home, &pinned, stores.clone(), hooks.outgoing)?;
     let known = handle.shared.pulse.borrow().network.clone();
     let key = home.node_key().public();
-    let epochs =
-        || [&pinned, &*known].into_iter().flat_map(|it| (0..=it.latest().epoch).filter_map(|n| it.membership(n)));
     ensure!(
-        epochs().any(|membership| membership.by_key(&key).is_some()),
+        pinned.member_ever(&key).or(known.member_ever(&key)).is_some(),
         "this node's key is not a member of the hive {:.12} in {}: use its own hive's network.json, or have the admins \
          add the node and give it the new one",
         pinned.hive(),
@@ -89,15 +126,23 @@ async fn serve(home: Home, hooks: Hooks) -> Result<()> {
     let stop = stop_core.clone();
     std::thread::Builder::new().name("core".into()).spawn(move || stopped.blocking_send(core.run(links, stop)))?;
     let mut api = tokio::spawn(server.run(handle.clone(), draining.clone()));
+    let (mut streams, shared) = (network.streams(), handle.shared.clone());
+    tokio::spawn(snapshot::serve::run(streams.accept(snapshot::serve::PROTOCOL)?, shared.clone()));
+    let mut damage = shared.damage.subscribe();
+    let mut fetch = tokio::spawn(snapshot::fetch::run(home.clone(), pinned.clone(), streams, shared));
+    let mut upkeep = tokio::spawn(snapshot::upkeep::run(home.clone(), stores, handle.clone()));
     let mut network = tokio::spawn(network.run());
     let mut hosted = tokio::spawn(hosted::run(home.clone(), judge, handle, assignments));
     tracing::info!(hive = %pinned.hive(), api = %home.config().api.listen, peers = %home.config().listen, "started");
 
+    let mut ending = Ending::Stopped;
     let result = tokio::select! {
         biased;
-        result = core_result.recv() => return result.context("the node's core panicked")?,
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
+        result = core_result.recv() => return result.context("the node's core panicked")?.map(|()| ending),
+        () = asked_to_stop.cancelled() => Ok(()),
+        _ = damage.changed() => Err(StoreError(damage.borrow().clone().unwrap_or_default()).into()),
+        result = &mut fetch => result.map(|()| ending = Ending::SnapshotStaged).context("fetching a snapshot failed"),
+        result = &mut upkeep => result.map_err(Into::into).flatten().context("a snapshot cannot be made"),
         result = &mut hosted => result.map_err(Into::into).flatten().context("the hosted validator stopped"),
         result = &mut network => result.map_err(Into::into).flatten().context("the peer network stopped"),
         result = &mut api => result.context("the API stopped"),
@@ -108,7 +153,7 @@ async fn serve(home: Home, hooks: Hooks) -> Result<()> {
         let _ = tokio::time::timeout(DRAIN, api).await;
     }
     stop_core.cancel();
-    core_result.recv().await.context("the node's core panicked")?.and(result)
+    core_result.recv().await.context("the node's core panicked")?.and(result).map(|()| ending)
 }
 
 /// The usual soft limit of 1,024 open files is below the API's limit on connections.

@@ -1,6 +1,8 @@
 //! The node's two RocksDB databases: the consensus journal, which is synced, and the certified state, which the journal
 //! can replay and so has no write-ahead log.
 
+mod files;
+
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,12 +14,20 @@ use rocksdb::{
     Options, ReadOptions, Snapshot, WriteBatch, WriteOptions,
 };
 
-const JOURNAL: &str = "journal";
-const STATE: &str = "state";
+use crate::Home;
+use crate::snapshot::Snapshots;
 
+pub(crate) const JOURNAL: &str = "journal";
+pub(crate) const STATE: &str = "state";
+/// For whatever can be rebuilt from the state. It is deleted whenever the state is replaced.
+pub(crate) const DERIVED: &str = "derived";
+const DAMAGED: &str = "the database is damaged";
+
+#[derive(Clone)]
 pub(crate) struct Stores {
-    pub journal: Store,
+    pub journal: Arc<Store>,
     pub state: Arc<Store>,
+    pub snapshots: Arc<Snapshots>,
 }
 
 pub(crate) struct Store(DB);
@@ -33,21 +43,31 @@ impl Stores {
         Store::open(&data.join(JOURNAL), &options).map(drop)
     }
 
-    pub fn open(data: &Path) -> Result<Self> {
-        let journal = data.join(JOURNAL);
+    pub fn open(home: &Home) -> Result<Self> {
+        let (data, journal) = (home.data(), home.data().join(JOURNAL));
+        // RocksDB would open without its write-ahead log, which holds the latest votes.
+        let mut files = std::fs::read_dir(&journal).into_iter().flatten().flatten();
         ensure!(
-            journal.join("CURRENT").exists(),
-            "the consensus journal {} is missing, so this node cannot know how it voted: it must rejoin with a new key",
-            journal.display()
+            files.any(|file| file.path().extension().is_some_and(|extension| extension == "log")),
+            StoreError(format!("the consensus journal {} is missing, wholly or in part", journal.display()))
         );
-        let journal = Store::open(&journal, &journal_options())?;
-        Ok(Self { journal, state: Arc::new(Store::open(&data.join(STATE), &state_options())?) })
+        let journal = Arc::new(Store::open(&journal, &journal_options())?);
+        let snapshots = Arc::new(Snapshots::open(&data, home.node_key())?);
+        Ok(Self { journal, state: Arc::new(Store::open_state(&data.join(STATE))?), snapshots })
+    }
+
+    /// Fails only if the node is running. Its journal may be missing or damaged.
+    pub fn ensure_stopped(data: &Path) -> Result<()> {
+        match Store::open(&data.join(JOURNAL), &journal_options()) {
+            Err(error) if !error.is::<StoreError>() => Err(error),
+            _ => Ok(()),
+        }
     }
 }
 
 impl Disk for Stores {
     fn journal(&self) -> &dyn View {
-        &self.journal
+        &*self.journal
     }
 
     fn state(&self) -> &dyn View {
@@ -59,11 +79,11 @@ impl Disk for Stores {
     }
 
     fn write_state(&mut self, writes: &Writes) -> Result<(), StoreError> {
-        self.state.write(writes, |options| options.disable_wal(true))
+        self.state.write_unlogged(writes)
     }
 
-    fn freeze(&mut self, _snapshot: Frozen<'_>) -> Result<(), StoreError> {
-        self.state.flush()
+    fn freeze(&mut self, snapshot: Frozen<'_>) -> Result<(), StoreError> {
+        self.snapshots.freeze(&self.state, snapshot).map_err(|error| StoreError(format!("{error:#}")))
     }
 }
 
@@ -73,7 +93,7 @@ impl Store {
             if error.as_ref().contains("While lock file") {
                 anyhow!("{} is in use: this node is already running, so stop it first", path.display())
             } else {
-                anyhow!("cannot open {}: {}", path.display(), failure(error))
+                StoreError(format!("cannot open {}: {}", path.display(), failure(error))).into()
             }
         })
     }
@@ -85,6 +105,11 @@ impl Store {
     /// Makes every write so far durable.
     pub fn flush(&self) -> Result<(), StoreError> {
         self.0.flush().map_err(failure)
+    }
+
+    /// Durable only after a flush.
+    pub fn write_unlogged(&self, writes: &Writes) -> Result<(), StoreError> {
+        self.write(writes, |options| options.disable_wal(true))
     }
 
     fn write(&self, writes: &Writes, configure: impl FnOnce(&mut WriteOptions)) -> Result<(), StoreError> {
@@ -140,12 +165,14 @@ fn walk(mut cursor: DBRawIterator<'_>, from: &[u8], visit: &mut Visit<'_>) -> Re
 
 fn failure(error: rocksdb::Error) -> StoreError {
     StoreError(match error.kind() {
-        _ if error.as_ref().contains("No space left") => {
-            format!("the disk is full: free some space, and start the node again ({error})")
-        }
-        rocksdb::ErrorKind::Corruption => format!("the database is damaged ({error})"),
+        rocksdb::ErrorKind::Corruption => format!("{DAMAGED} ({error})"),
         _ => format!("the database failed ({error})"),
     })
+}
+
+/// Whether RocksDB found that a file fails its checksum or is cut short.
+pub(crate) fn is_damage(error: &StoreError) -> bool {
+    error.0.contains(DAMAGED)
 }
 
 fn journal_options() -> Options {

@@ -168,6 +168,10 @@ pub struct NodeStatus {
     pub ready: bool,
     pub verdicts: u64,
     pub open_rounds: u64,
+    /// The height of its snapshot; 0 if it has none.
+    pub snapshot: u64,
+    /// Whether its files may still hold text that was forgotten at or below `height`.
+    pub erasing: bool,
     /// The node's clock.
     pub time: Timestamp,
     /// The process's resident memory.

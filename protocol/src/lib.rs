@@ -26,6 +26,7 @@ mod network;
 mod policy;
 mod refusal;
 mod signed_read;
+pub mod snapshot;
 pub mod standing;
 mod statement;
 mod submission;

@@ -33,7 +33,11 @@ impl Membership {
 
     /// The fewest nodes of which any two groups share an honest one. It is 2t+1 only when n is 3t+1.
     pub fn quorum(&self) -> usize {
-        (self.members.len() + self.tolerated() + 1).div_ceil(2)
+        Self::quorum_of(self.members.len())
+    }
+
+    pub fn quorum_of(nodes: usize) -> usize {
+        (nodes + nodes.saturating_sub(1) / 3 + 1).div_ceil(2)
     }
 
     pub fn position(&self, key: &PublicKey) -> Option<usize> {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Actor, Certified, Digest, Hasher, Invalid, Membership, Policy, QuorumError, Timestamp};
+use crate::{Actor, Certified, Digest, Hasher, Invalid, Member, Membership, Policy, PublicKey, QuorumError, Timestamp};
 
 /// How a hive starts. Its hash is the hive's id.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,6 +100,11 @@ impl Network {
 
     pub fn latest(&self) -> &Membership {
         self.changes().last().and_then(|last| last.checkpoint.next.as_ref()).unwrap_or(&self.genesis.membership)
+    }
+
+    /// The latest record of the node with this key, in any epoch.
+    pub fn member_ever(&self, key: &PublicKey) -> Option<&Member> {
+        (0..=self.latest().epoch).rev().find_map(|epoch| self.membership(epoch)?.by_key(key))
     }
 
     /// Checks a checkpoint against the members of its epoch.

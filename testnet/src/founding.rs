@@ -43,27 +43,12 @@ impl Testnet {
             dir.display()
         );
         let (mut homes, mut nodes, mut members, mut actors) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for (index, NodePlan { judges, conduct }) in plan.nodes.iter().enumerate() {
-            let name = Name::new(&format!("node{index}"))?;
-            let config = Config { judges: judges.clone(), ..Config::new(ports.peer(index), ports.api(index)) };
-            let home = Home::init(&dir.join(name.as_str()), &config)?;
-            let address = Name::new(&ports.peer(index).to_string())?;
-            let member = Member { name: name.clone(), owner: name.clone(), key: home.node_key().public(), address };
-            let kind = judges.iter().map(credence_judges::Config::kind).min().unwrap_or(ValidatorKind::Documentation);
-            actors.push(Actor {
-                owner: name.clone(),
-                key: Some(home.validator_key().public()),
-                validator: Some(ValidatorProfile {
-                    kind,
-                    domains: Grant::All,
-                    capacity: CAPACITY,
-                    host: Some(name.clone()),
-                }),
-                ..everywhere(&format!("validator{index}"), Role::Validator)?
-            });
-            nodes.push(Node { name, api: format!("http://{}", ports.api(index)), pid: None, conduct: *conduct });
-            members.push(member);
+        for (index, plan) in plan.nodes.iter().enumerate() {
+            let Joiner { home, node, member, validator } = Joiner::make(dir, index, plan, ports)?;
             homes.push(home);
+            nodes.push(node);
+            members.push(member);
+            actors.push(validator);
         }
 
         let token = credence_secrets::new_token();
@@ -109,6 +94,39 @@ impl Testnet {
         home.save_config(&Config { judges: plan.judges, ..home.config().clone() })?;
         self.manifest.nodes[index].conduct = plan.conduct;
         self.save()
+    }
+}
+
+/// A new node's folder, and what the hive and the manifest must be told about it.
+pub(crate) struct Joiner {
+    pub home: Home,
+    pub node: Node,
+    pub member: Member,
+    pub validator: Actor,
+}
+
+impl Joiner {
+    pub fn make(dir: &Path, index: usize, NodePlan { judges, conduct }: &NodePlan, ports: &Ports) -> Result<Self> {
+        let name = Name::new(&format!("node{index}"))?;
+        let config = Config { judges: judges.clone(), ..Config::new(ports.peer(index), ports.api(index)) };
+        let home = Home::init(&dir.join(name.as_str()), &config)?;
+        let address = Name::new(&ports.peer(index).to_string())?;
+        let member = Member { name: name.clone(), owner: name.clone(), key: home.node_key().public(), address };
+        let kind = judges.iter().map(credence_judges::Config::kind).min().unwrap_or(ValidatorKind::Documentation);
+        let validator = Actor {
+            owner: name.clone(),
+            key: Some(home.validator_key().public()),
+            validator: Some(ValidatorProfile {
+                kind,
+                domains: Grant::All,
+                capacity: CAPACITY,
+                host: Some(name.clone()),
+            }),
+            ..everywhere(&format!("validator{index}"), Role::Validator)?
+        };
+        let node =
+            Node { name, api: format!("http://{}", ports.api(index)), pid: None, conduct: *conduct, retired: false };
+        Ok(Self { home, node, member, validator })
     }
 }
 

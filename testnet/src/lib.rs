@@ -5,6 +5,7 @@
 
 mod adversary;
 mod founding;
+mod growth;
 mod operation;
 mod ports;
 mod process;
@@ -13,7 +14,7 @@ mod temporary;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use credence_client::{Client, Folder, Url};
+use credence_client::{Client, Credential, Folder, Url};
 use credence_protocol::{Name, parse_versioned};
 use serde::{Deserialize, Serialize};
 
@@ -50,6 +51,8 @@ pub struct Node {
     /// For people and scripts, as of the last operation. Signals never go by it: it may have been reused since.
     pub pid: Option<i32>,
     pub conduct: Conduct,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retired: bool,
 }
 
 impl Testnet {
@@ -85,6 +88,19 @@ impl Testnet {
     pub fn node(&self, index: usize) -> Result<&Node> {
         let last = self.nodes().len() - 1;
         self.nodes().get(index).with_context(|| format!("there is no node {index}: this testnet has nodes 0 to {last}"))
+    }
+
+    /// A node that has not been retired.
+    fn member(&self, index: usize) -> Result<&Node> {
+        Some(self.node(index)?).filter(|node| !node.retired).with_context(|| format!("node {index} has been retired"))
+    }
+
+    /// Takes up the default agent's token from the folder, after it was rotated.
+    pub fn refresh_token(&mut self) -> Result<()> {
+        if let Credential::Token(token) = self.folder.credential(self.folder.default_actor())? {
+            self.manifest.token = token;
+        }
+        self.save()
     }
 
     /// The folder of a node's keys, settings and data.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use credence_client::{Client, Credential, Target};
+use credence_protocol::Membership;
 use credence_protocol::api::NodeStatus;
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
@@ -44,7 +45,7 @@ impl Testnet {
 
     /// Stops every node cleanly, and keeps the data.
     pub async fn down(&mut self) -> Result<()> {
-        self.stop(&self.all()).await
+        self.stop(&Vec::from_iter(0..self.nodes().len())).await
     }
 
     /// Ends a node as a crash would, with SIGKILL.
@@ -101,8 +102,9 @@ impl Testnet {
         Ok(tail)
     }
 
-    pub(crate) fn all(&self) -> Vec<usize> {
-        (0..self.nodes().len()).collect()
+    /// The nodes that have not been retired.
+    pub fn all(&self) -> Vec<usize> {
+        (0..self.nodes().len()).filter(|index| !self.nodes()[*index].retired).collect()
     }
 
     async fn bring_up(&mut self, indexes: &[usize]) -> Result<()> {
@@ -111,7 +113,7 @@ impl Testnet {
             for &index in indexes {
                 if self.state(index)? == State::Stopped {
                     self.clear_pause_marker(index)?;
-                    let (conduct, until_exit) = (self.node(index)?.conduct, self.manifest.until_exit);
+                    let (conduct, until_exit) = (self.member(index)?.conduct, self.manifest.until_exit);
                     let arguments = NodeArguments { home: self.home(index)?, conduct, until_exit };
                     started.push((index, arguments.spawn(&self.log_path(index)?)?));
                 } else {
@@ -131,7 +133,7 @@ impl Testnet {
     }
 
     async fn await_ready(&self, indexes: &[usize], started: &mut [(usize, Child)]) -> Result<()> {
-        let (deadline, quorum) = (Instant::now() + START_LIMIT, self.folder.target().network.latest().quorum());
+        let (deadline, quorum) = (Instant::now() + START_LIMIT, Membership::quorum_of(self.all().len()));
         for &index in indexes {
             loop {
                 for (index, child) in started.iter_mut() {

@@ -1,6 +1,7 @@
 //! Choosing a testnet's ports.
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::ops::Range;
 
 use anyhow::{Context, Result};
 
@@ -23,10 +24,19 @@ pub struct Ports {
 impl Ports {
     /// The block at `base`, if `nodes` nodes can listen there.
     pub fn at(base: u16, nodes: usize) -> Result<Self> {
-        let last = u16::try_from(usize::from(base) + usize::from(PEER_OFFSET) + nodes).ok().filter(|_| base > 0);
+        Self::free_for(base, 0..nodes)
+    }
+
+    /// A running testnet's block, if one more node can listen there.
+    pub(crate) fn extended(base: u16, index: usize) -> Result<Self> {
+        Self::free_for(base, index..index + 1)
+    }
+
+    fn free_for(base: u16, indexes: Range<usize>) -> Result<Self> {
+        let last = u16::try_from(usize::from(base) + usize::from(PEER_OFFSET) + indexes.end).ok().filter(|_| base > 0);
         last.with_context(|| format!("the base port {base} is out of range: choose one from 1 to 65000"))?;
         let ports = Self { base, _claim: None };
-        for address in (0..nodes).flat_map(|index| [ports.api(index), ports.peer(index)]) {
+        for address in indexes.flat_map(|index| [ports.api(index), ports.peer(index)]) {
             TcpListener::bind(address).with_context(|| {
                 format!("cannot listen on {address}: stop what is using it, or choose another --base-port")
             })?;

@@ -41,6 +41,13 @@ impl ProfileOptions {
         self.kind.is_some() || !self.domains.is_empty() || self.capacity.is_some()
     }
 
+    /// `old`, with what is given in place of its own.
+    pub fn over(&self, old: ValidatorProfile) -> ValidatorProfile {
+        let given = self.profile(old.kind, old.host);
+        let domains = if self.domains.is_empty() { old.domains } else { given.domains };
+        ValidatorProfile { domains, capacity: self.capacity.unwrap_or(old.capacity), ..given }
+    }
+
     pub fn profile(&self, default_kind: ValidatorKind, host: Option<Name>) -> ValidatorProfile {
         ValidatorProfile {
             kind: self.kind.unwrap_or(default_kind),

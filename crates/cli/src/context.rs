@@ -1,10 +1,10 @@
 //! The options that every subcommand shares, and what follows from them: which hive, as whom, printed how.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use credence_client::{Approval, Client, Folder};
-use credence_protocol::{Change, Name, Role};
+use anyhow::{Context as _, Result, ensure};
+use credence_client::{Approval, Client, Folder, read_network};
+use credence_protocol::{Change, Name, Network, RULES, Role};
 use serde::Serialize;
 
 use crate::exit::Exit;
@@ -29,6 +29,14 @@ impl Context {
         Ok(Folder::open(&self.dir)?)
     }
 
+    /// The network file at `path`, or else the folder's.
+    pub fn trusted_network(&self, path: Option<&Path>) -> Result<Network> {
+        match path {
+            Some(path) => Ok(read_network(path)?),
+            None => Ok(self.folder().context("give --network FILE")?.target().network.clone()),
+        }
+    }
+
     /// A client for the actor named by `--as`, or the folder's default one.
     pub fn client(&self) -> Result<Client> {
         Ok(self.folder()?.client(self.actor.as_ref())?)
@@ -46,14 +54,26 @@ impl Context {
 
     /// Approves `change` as an admin. Approvals add up only under the same `wish`, and each wish is enacted once.
     pub async fn approve(&self, wish: Name, change: Change) -> Result<Approval> {
+        if let Change::SetRules { version } = change {
+            ensure!(
+                version <= RULES,
+                "this build knows the rules up to version {RULES}, and a node that lacks version {version} would stop: \
+                 upgrade every node and this command line first"
+            );
+        }
         let _spinner = output::spinner("waiting for the hive");
         Ok(self.client_for(Role::Admin)?.approve(wish, change).await?)
     }
 
-    /// Joins the waiting proposal of `change`, or else opens one, and prints `done` or what it still needs.
-    pub async fn decide(&self, change: Change, done: String) -> Result<Exit> {
+    /// Joins the waiting proposal of `change`, or else opens one.
+    pub async fn propose(&self, change: Change) -> Result<Approval> {
         let waiting = self.client_for(Role::Admin)?.proposals().await?.into_iter().find(|it| it.change == change);
-        let approval = self.approve(waiting.map_or_else(fresh_key, |proposal| proposal.key), change).await?;
+        self.approve(waiting.map_or_else(fresh_key, |proposal| proposal.key), change).await
+    }
+
+    /// Proposes `change`, and prints `done` or what it still needs.
+    pub async fn decide(&self, change: Change, done: String) -> Result<Exit> {
+        let approval = self.propose(change).await?;
         self.print(&approval, || vec![describe::approval(&approval, done)])?;
         Ok(Exit::Done)
     }

@@ -102,7 +102,10 @@ pub fn entry(Entry { index, event }: &Entry) -> String {
 pub fn approval(approval: &Approval, done: String) -> String {
     match approval.missing {
         0 => done,
-        missing => format!("Proposed as {}. It needs the approval of {missing} more of the admins.", approval.proposal),
+        missing => format!(
+            "Proposed. It needs {missing} more of the admins to run: credence proposal approve {}",
+            approval.proposal
+        ),
     }
 }
 

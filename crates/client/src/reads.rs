@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 use url::Url;
 
+use crate::admin::Proposals;
 use crate::node::{Fault, read, send};
 use crate::{Client, Error, PATIENCE};
 
@@ -78,11 +79,7 @@ impl Client {
 
     /// Changes that wait for more approvals. Only an admin may ask.
     pub async fn proposals(&self) -> Result<Vec<Proposal>, Error> {
-        #[derive(Deserialize)]
-        struct Proposals {
-            proposals: Vec<Proposal>,
-        }
-        Ok(self.get::<Proposals>("/v1/proposals").await?.proposals)
+        self.get::<Proposals>("/v1/proposals").await?.checked()
     }
 
     pub(crate) async fn get_from<T: DeserializeOwned>(&self, node: usize, target: &str) -> Result<T, Fault> {
@@ -95,6 +92,6 @@ impl Client {
 }
 
 /// For a path or a query. A form writes a space as `+`, and a path does not.
-fn encoded(name: &Name) -> String {
+pub(crate) fn encoded(name: &Name) -> String {
     url::form_urlencoded::byte_serialize(name.as_ref()).collect::<String>().replace('+', "%20")
 }

@@ -66,8 +66,6 @@ pub struct Frozen<'a> {
     /// `None` if this node saw only a later checkpoint certified, which vouches for this one too.
     pub certified: Option<&'a Certified>,
     pub pending: &'a Writes,
-    /// Text was erased at this height.
-    pub erased: bool,
 }
 
 /// What to do at once, in the middle of a step.

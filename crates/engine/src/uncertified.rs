@@ -33,7 +33,7 @@ impl Uncertified {
             let certified = certificates.iter().find(|certified| certified.checkpoint == checkpoint);
             certified.inspect(|certified| certified::save(certified, &mut pending));
             if effects.snapshot {
-                disk.freeze(Frozen { checkpoint: &checkpoint, certified, pending: &pending, erased: effects.erased })?;
+                disk.freeze(Frozen { checkpoint: &checkpoint, certified, pending: &pending })?;
             }
             blocks.push((checkpoint, effects));
         }

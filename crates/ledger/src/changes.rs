@@ -1,10 +1,13 @@
 //! What each of the admins' changes does. A change is first planned, which checks it and alters nothing.
 
+use std::collections::BTreeSet;
+
 use credence_protocol::kv::StoreError;
 use credence_protocol::{
     Actor, Change, Digest, Happening, Invalid, Member, Membership, Name, Policy, Refusal, RefusalCode,
 };
 
+use crate::belief::{Belief, Row};
 use crate::execution::{Execution, Fault, require};
 use crate::keys::Table;
 use crate::standing::Decision;
@@ -108,6 +111,7 @@ impl Execution<'_> {
 
     /// The text also sits in ordered envelopes. A snapshot lets every node prune those.
     fn forget(&mut self, id: &Digest) -> Result<(), StoreError> {
+        let seats = self.belief(id)?.map(|row| latest_seats(&row)).unwrap_or_default();
         self.abandon_round(id)?;
         let Some((mut belief, _)) = self.belief(id)? else { return Ok(()) };
         self.set_disputed(&belief, false)?;
@@ -120,12 +124,27 @@ impl Execution<'_> {
         for ballot in counted.chain(&mut belief.late_ballots) {
             (ballot.reasoning, ballot.evidence) = Default::default();
         }
-        belief.awaited.clear();
+        belief.awaited = seats.into_iter().map(|validator| (validator, None)).collect();
         belief.forgotten = true;
         self.record_about(&mut belief, Happening::Forgotten);
         self.put_belief(belief, None);
-        (self.effects.snapshot, self.effects.erased) = (true, true);
+        self.erase();
         Ok(())
+    }
+
+    /// A ballot that was on its way when its belief was forgotten has put words into a block. Each seat can have that
+    /// erased only once, since it makes every node rewrite its files.
+    pub(crate) fn erase_late_ballot(&mut self, mut belief: Belief, validator: &Name) {
+        if let Some(position) = belief.awaited.iter().position(|(seat, _)| seat == validator) {
+            belief.awaited.remove(position);
+            self.put_belief(belief, None);
+            self.erase();
+        }
+    }
+
+    fn erase(&mut self) {
+        self.ledger.head.erased = self.ledger.head.height;
+        (self.effects.snapshot, self.effects.erased) = (true, true);
     }
 
     /// Changes within one block add up to one new epoch.
@@ -145,6 +164,14 @@ impl Execution<'_> {
         })?;
         Ok(actor)
     }
+}
+
+/// Whoever may still send a ballot about a belief, or send one again.
+fn latest_seats((belief, round): &Row) -> BTreeSet<Name> {
+    let seated = round.iter().flat_map(|round| round.all_seats()).map(|seat| &seat.validator);
+    let counted = belief.verdict.iter().flat_map(|it| it.ballots.iter().chain(&it.first_ballots));
+    let voted = counted.chain(&belief.late_ballots).map(|ballot| &ballot.validator);
+    seated.chain(voted).chain(belief.awaited.iter().map(|(validator, _)| validator)).cloned().collect()
 }
 
 fn member<'a>(membership: &'a mut Membership, name: &Name) -> Result<&'a mut Member, Refusal> {

@@ -27,6 +27,7 @@ pub fn genesis(network: &Network) -> Result<Writes, Invalid> {
         state: network.hive(),
         beliefs: 0,
         verdicts: 0,
+        erased: 0,
         ordered_bytes: 0,
         snapshot_bytes: 0,
         swept: Timestamp::ZERO,

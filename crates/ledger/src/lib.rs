@@ -63,6 +63,8 @@ pub struct Head {
     pub state: Digest,
     pub beliefs: u64,
     pub verdicts: u64,
+    /// The latest height at which text was erased; 0 if none ever was.
+    pub erased: u64,
     /// Bytes of envelopes ordered: in all, and when the last snapshot was due.
     ordered_bytes: u64,
     snapshot_bytes: u64,

@@ -117,6 +117,10 @@ impl<'a> Reader<'a> {
         Ok(proposals)
     }
 
+    pub fn is_forgotten(&self, id: &Digest) -> Result<bool, StoreError> {
+        Ok(Belief::find(self.view, id)?.is_some_and(|(belief, _)| belief.forgotten))
+    }
+
     pub(crate) fn row(&self, id: &Digest, reader: &Actor) -> Result<Option<Row>, StoreError> {
         Ok(Belief::find(self.view, id)?.filter(|(belief, _)| reader.scopes.covers(&belief.scope)))
     }
@@ -142,6 +146,9 @@ impl<'a> Reader<'a> {
             Some(anchor) => anchor,
             None => {
                 let latest: Certified = keys::required(self.view, &Table::Certified.key())?;
+                if latest.signatures.is_empty() {
+                    return Err(StoreError("the snapshot that this node installed has no certificate yet".into()));
+                }
                 let mut changes = certified::epoch_ends(self.view)?;
                 changes.retain(|end| end.checkpoint.epoch < latest.checkpoint.epoch);
                 self.anchor.insert((latest, changes))

@@ -75,6 +75,7 @@ impl Execution<'_> {
             (belief.status, belief.status_event) = (Status::Pending, None);
         }
         belief.late_ballots.clear();
+        belief.awaited.clear();
     }
 
     fn add_sponsor(&mut self, belief: &mut Belief, sponsorship: Sponsorship, attachments: &Attachments) {

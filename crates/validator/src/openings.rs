@@ -114,7 +114,7 @@ impl Openings {
         }
     }
 
-    fn keep(&mut self, is_wanted: impl Fn(&Opening) -> bool) {
+    pub fn keep(&mut self, mut is_wanted: impl FnMut(&Opening) -> bool) {
         for (_, dropped) in self.held.extract_if(|_, held| !is_wanted(&held.opening)) {
             self.bytes -= footprint_bytes(&dropped.opening.answer);
             self.replace_next = true;

@@ -77,15 +77,32 @@ impl Validator {
         })
     }
 
+    /// Erases the openings about forgotten beliefs from the disk. It blocks.
+    pub fn forget(&mut self, mut is_forgotten: impl FnMut(&Digest) -> bool) -> Result<(), Error> {
+        self.openings.keep(|opening| !is_forgotten(&opening.round.belief));
+        Ok(self.openings.take_edit().map_or(Ok(()), |(edit, _)| self.journal.apply(&edit))?)
+    }
+
     /// Sends whatever is ready as one batch, which may be more than one envelope holds.
     ///
     /// It returns when `commands` closes, or when `assignments` closes and those taken are answered. It fails only if
     /// the disk does.
     pub async fn run(
-        mut self,
+        self,
         mut assignments: mpsc::Receiver<Vec<Assignment>>,
         commands: mpsc::Sender<Vec<Command>>,
     ) -> Result<(), Error> {
+        self.run_until(&mut assignments, &commands, std::future::pending()).await
+    }
+
+    /// The same, but it also returns when `stop` does, dropping the judgements in progress.
+    pub async fn run_until(
+        mut self,
+        assignments: &mut mpsc::Receiver<Vec<Assignment>>,
+        commands: &mpsc::Sender<Vec<Command>>,
+        stop: impl Future<Output = ()>,
+    ) -> Result<(), Error> {
+        let mut stop = std::pin::pin!(stop);
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut is_open = true;
@@ -102,6 +119,7 @@ impl Validator {
                 Some(written) = self.writing.join_next() => self.written(written)?,
                 _ = ticks.tick() => self.tidy(Now::read()),
                 () = commands.closed() => break,
+                () = &mut stop => break,
             }
             while let Some(judged) = self.judging.try_join_next_with_id() {
                 self.judged(judged);

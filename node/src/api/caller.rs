@@ -26,6 +26,10 @@ impl FromRequestParts<Arc<App>> for Caller {
         let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
         let header =
             header.ok_or_else(|| unknown("send `Authorization: Bearer TOKEN`, or sign the read with a key"))?;
+        // A node that is joining or has left does not know whose credentials stand, and says only how it is doing.
+        if !matches!(parts.uri.path(), "/v1/status" | "/v1/vitals" | "/metrics") {
+            app.check_serving()?;
+        }
         let shared = &app.core.shared;
         let body_bytes = super::input::declared_length(&parts.headers);
         let connection = parts.extensions.get::<Arc<Connection>>().ok_or_else(Problem::stopping)?;

@@ -29,6 +29,7 @@ pub(super) async fn deliver(
     Params(query): Params<WaitQuery>,
     body: Body,
 ) -> Reply {
+    app.check_serving()?;
     let busy = |_| Problem::new(RefusalCode::Busy, "this node is reading many large envelopes: try again shortly");
     let (mut room, mut read) = (UNPROVEN_BYTES.try_acquire_many(0).map_err(busy)?, 0);
     let admit = |bytes| {

@@ -15,6 +15,7 @@ mod metrics;
 mod origin;
 mod problem;
 mod server;
+mod snapshot;
 mod status;
 mod vitals;
 
@@ -77,6 +78,8 @@ fn router(app: Arc<App>) -> Router {
         .route("/v1/actors/{name}/gates/{capacity}", get(actors::gate))
         .route("/v1/vitals", get(vitals::vitals))
         .route("/metrics", get(metrics::scrape))
+        .route("/v1/snapshot", get(snapshot::offer))
+        .route("/v1/snapshot/{dump}", get(snapshot::dump))
         .route("/livez", get(status::live))
         .route("/readyz", get(status::ready))
         .fallback(async |uri: Uri| Problem::new(RefusalCode::NotFound, format!("there is no route {}", uri.path())))
@@ -110,16 +113,26 @@ impl App {
         &self,
         read: impl FnOnce(&mut Reader<'_>) -> Result<T, StoreError> + Send + 'static,
     ) -> Reply<T> {
+        self.check_serving()?;
         let state = self.core.shared.state.clone();
         in_turn(&self.readers, move || read(&mut Reader::new(&state.moment()))).await?.map_err(|error| {
             tracing::error!(%error, "a read failed");
+            if crate::store::is_damage(&error) {
+                self.core.shared.damage.send_replace(Some(error.0));
+            }
             Problem::new(RefusalCode::Unavailable, "this node cannot read its database: use another node")
         })
     }
 
     /// The caller holds an allowance, so few can be waiting here.
     async fn ask(&self, request: Request) -> Reply<()> {
+        self.check_serving()?;
         self.core.requests.send(request).await.map_err(|_| Problem::stopping())
+    }
+
+    fn check_serving(&self) -> Reply<()> {
+        let hindrance = self.core.shared.pulse.borrow().hindrance(&self.core.shared.key);
+        hindrance.map_or(Ok(()), |cause| Err(Problem::new(RefusalCode::Unavailable, cause)))
     }
 }
 

@@ -17,7 +17,7 @@ impl Problem {
     }
 
     pub fn stopping() -> Self {
-        Self::new(RefusalCode::Unavailable, "this node is stopping: use another node")
+        Self::new(RefusalCode::Unavailable, "this node is stopping, or has left the hive: use another node")
     }
 
     pub fn wrong_method(method: &Method) -> Self {

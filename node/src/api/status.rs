@@ -35,6 +35,8 @@ pub(super) async fn status(State(app): AppState, _caller: Caller) -> Reply {
         ready: consensus.working,
         verdicts: head.verdicts,
         open_rounds: pulse.open_rounds as u64,
+        snapshot: shared.snapshots.height(),
+        erasing: !shared.snapshots.has_erased(head.erased),
         time: SystemTime::now().into(),
         memory_bytes: memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem as u64),
     }))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use credence_engine::{Disk, Engine};
-use credence_ledger::{Directory, Head, Reader, Receipts};
+use credence_ledger::{Directory, Head, Reader, Receipts, certified};
 use credence_pbft::{Gossip, Lane, Message, Now, Status};
 use credence_protocol::api::Belief;
 use credence_protocol::api::Receipt;
@@ -15,6 +15,7 @@ use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot, watch};
 
 use crate::api::Allowance;
+use crate::snapshot::Snapshots;
 use crate::store::{Store, Stores};
 
 #[derive(Clone)]
@@ -31,6 +32,9 @@ pub(crate) struct Shared {
     pub hive: Digest,
     pub key: PublicKey,
     pub state: Arc<Store>,
+    pub snapshots: Arc<Snapshots>,
+    /// A reader that finds the database damaged says so here, and the node stops.
+    pub damage: watch::Sender<Option<String>>,
     pub directory: RwLock<Directory>,
     /// Sent after every write to `state`.
     pub log_size: watch::Sender<u64>,
@@ -44,6 +48,8 @@ pub(crate) struct Pulse {
     pub head: Head,
     pub network: Arc<Network>,
     pub open_rounds: usize,
+    /// False between installing a snapshot that has no certificate and storing the next block.
+    is_proven: bool,
 }
 
 pub(crate) struct FromPeer {
@@ -118,14 +124,24 @@ impl Pulse {
             head: Reader::new(stores.state()).head()?,
             network: unchanged.cloned().unwrap_or_else(|| Arc::new(engine.network().clone())),
             open_rounds: engine.ledger().open_rounds(),
+            is_proven: before.is_some_and(|before| before.is_proven)
+                || certified::latest(stores.state())?.is_none_or(|latest| !latest.signatures.is_empty()),
         })
     }
 
     /// The latest name of the node with this key.
     pub fn name_of(&self, key: &PublicKey) -> Option<Name> {
-        let mut memberships =
-            (0..=self.network.latest().epoch).rev().filter_map(|epoch| self.network.membership(epoch));
-        memberships.find_map(|membership| membership.by_key(key)).map(|member| member.name.clone())
+        self.network.member_ever(key).map(|member| member.name.clone())
+    }
+
+    /// Why the node with this key must answer no client: its state is not the hive's present one, or not provable.
+    pub fn hindrance(&self, key: &PublicKey) -> Option<&'static str> {
+        match () {
+            () if !self.is_proven => Some("this node is catching up: try again, or use another node"),
+            () if self.network.latest().by_key(key).is_some() => None,
+            () if self.network.member_ever(key).is_some() => Some("this node has been retired: use another node"),
+            () => Some("this node is joining the hive: try again, or use another node"),
+        }
     }
 
     pub(super) fn log_changes_since(&self, before: &Self) {

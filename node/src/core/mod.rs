@@ -64,10 +64,13 @@ impl Core {
         }
 
         let pulse = Pulse::of(&engine, &stores, None, now(started))?;
+        stores.snapshots.forgotten.send_replace(pulse.head.erased);
         let shared = Arc::new(Shared {
             hive,
             key: home.node_key().public(),
             state: stores.state.clone(),
+            snapshots: stores.snapshots.clone(),
+            damage: watch::Sender::new(None),
             directory: RwLock::new(Directory::load(stores.state())?),
             log_size: watch::Sender::new(pulse.head.log.size()),
             pulse: watch::Sender::new(pulse),
@@ -146,6 +149,14 @@ impl Core {
         })?;
         let has_committed = step.committed.is_some();
         step.committed.map(|committed| self.announce(committed, now)).transpose()?;
+        if !step.snapshot_from.is_empty() {
+            self.shared.snapshots.want();
+        }
+        if self.shared.pulse.borrow().hindrance(&self.shared.key).is_some() {
+            // Their clients hear at once that they must use another node.
+            self.outbox.abandon();
+            self.waiters = Waiters::default();
+        }
         if now.monotonic >= self.pulsed + PULSE_EVERY {
             self.pulse(now)?;
             self.waiters.drop_abandoned();
@@ -202,6 +213,10 @@ impl Core {
         let pulse = Pulse::of(&self.engine, &self.stores, Some(&self.shared.pulse.borrow()), now)?;
         let before = self.shared.pulse.send_replace(pulse.clone());
         pulse.log_changes_since(&before);
+        if pulse.head.erased > before.head.erased {
+            self.shared.snapshots.forgotten.send_replace(pulse.head.erased);
+        }
+        self.engine.replica_mut().prune(self.shared.snapshots.prunable());
         self.pulsed = now.monotonic;
         Ok(())
     }

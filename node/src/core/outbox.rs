@@ -75,6 +75,11 @@ impl Outbox {
         }
     }
 
+    /// Drops everything, which tells those who wait that no answer will come.
+    pub fn abandon(&mut self) {
+        *self = Self::new(self.validator_key.clone());
+    }
+
     pub fn takes_ballots(&self) -> bool {
         self.ballots.len() < BALLOTS_QUEUED
     }

@@ -84,7 +84,7 @@ pub(super) fn topic() -> IdentTopic {
     IdentTopic::new("credence/envelopes/1")
 }
 
-pub(super) fn peer_id(key: &PublicKey) -> Option<PeerId> {
+pub(crate) fn peer_id(key: &PublicKey) -> Option<PeerId> {
     identity::ed25519::PublicKey::try_from_bytes(&key.0).ok().map(|key| identity::PublicKey::from(key).to_peer_id())
 }
 

@@ -23,6 +23,7 @@ use libp2p_stream::IncomingStreams;
 use parking_lot::RwLock;
 use tokio::sync::mpsc;
 
+pub(crate) use self::behaviour::peer_id;
 use self::behaviour::{Behaviour, BehaviourEvent};
 use self::direct::{Link, Outgoing};
 use crate::Home;
@@ -92,6 +93,11 @@ impl Network {
         let mut network = Self { swarm, incoming, to_publish, outgoing, peers, membership: pinned.clone(), core };
         network.adopt(pinned);
         Ok((network, links))
+    }
+
+    /// For protocols of their own, on the same connections.
+    pub fn streams(&self) -> libp2p_stream::Control {
+        self.swarm.behaviour().streams.new_control()
     }
 
     pub async fn run(mut self) -> Result<()> {
@@ -168,6 +174,10 @@ impl Network {
         let known = self.core.shared.pulse.borrow().network.clone();
         if known.latest().epoch > self.membership.epoch {
             self.adopt(known.latest().clone());
+        }
+        let proven = self.core.shared.snapshots.members.lock().take();
+        if let Some(proven) = proven.filter(|proven| proven.epoch > self.membership.epoch) {
+            self.adopt(proven);
         }
         let now = Instant::now();
         for (id, peer) in self.peers.extract_if(|_, peer| peer.leaves.is_some_and(|at| at <= now)) {

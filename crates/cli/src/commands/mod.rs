@@ -1,20 +1,28 @@
 //! The subcommands. Each has an `Arguments` and a `run`.
 
 mod actor;
+mod backup;
 mod bench;
 mod demo;
 mod events;
+mod evidence;
 mod genesis;
 mod inbox;
 mod key;
 mod login;
+mod member;
 mod node;
+mod policy;
+mod proposal;
+mod recovery;
 mod replay;
 mod resolve;
 mod roster;
 mod show;
+mod snapshot;
 mod status;
 mod testnet;
+mod token;
 mod trust;
 mod validate;
 mod validator;
@@ -70,6 +78,28 @@ pub enum Command {
     Genesis(genesis::Arguments),
     /// Write the folder through which this machine reaches a remote hive
     Login(login::Arguments),
+    /// List, add and retire the hive's nodes, and change their keys
+    #[command(subcommand)]
+    Member(member::Action),
+    /// Replace or revoke an agent's bearer token
+    #[command(subcommand)]
+    Token(token::Action),
+    /// Show and change the hive's policy and rules
+    #[command(subcommand)]
+    Policy(policy::Action),
+    /// See and approve the changes that other admins have proposed
+    #[command(subcommand)]
+    Proposal(proposal::Action),
+    /// List and check proof that a node signed two conflicting messages
+    #[command(subcommand)]
+    Evidence(evidence::Action),
+    /// As an admin, have every node dump its state and prune its consensus journal
+    Snapshot(snapshot::Wait),
+    /// As an admin, erase a belief's text from every node. The log and its certificates still verify
+    Forget(snapshot::Forget),
+    /// Save and check backups of a running hive
+    #[command(subcommand)]
+    Backup(backup::Action),
     /// Measure certified verdicts a second, latency and memory
     Bench(bench::Arguments),
 }
@@ -94,6 +124,14 @@ impl Command {
             Self::Node(action) => node::run(context, action),
             Self::Genesis(arguments) => genesis::run(context, arguments),
             Self::Login(arguments) => block_on(login::run(context, arguments)),
+            Self::Member(action) => block_on(member::run(context, action)),
+            Self::Token(action) => block_on(token::run(context, action)),
+            Self::Policy(action) => block_on(policy::run(context, action)),
+            Self::Proposal(action) => block_on(proposal::run(context, action)),
+            Self::Evidence(action) => block_on(evidence::run(context, action)),
+            Self::Snapshot(wait) => block_on(snapshot::snapshot(context, wait)),
+            Self::Forget(arguments) => block_on(snapshot::forget(context, arguments)),
+            Self::Backup(action) => block_on(unless_interrupted(backup::run(context, action))),
             Self::Bench(arguments) => block_on(unless_interrupted(bench::run(context, arguments))),
         }
     }

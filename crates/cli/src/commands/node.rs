@@ -1,14 +1,14 @@
 //! `credence node`.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::{Path, PathBuf, absolute};
+use std::path::{PathBuf, absolute};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 use credence_client::read_network;
 use credence_node::{ApiConfig, Config, Home, Hooks};
 use credence_protocol::{Actor, FORMAT, Grant, Member, Name, PublicKey, Role, ValidatorKind};
 
-use super::block_on;
+use super::{block_on, recovery};
 use crate::card::{Card, ProfileOptions};
 use crate::context::Context;
 use crate::exit::Exit;
@@ -21,6 +21,8 @@ pub enum Action {
     Init(Box<Init>),
     /// Run a node in the foreground, until SIGTERM or Ctrl-C
     Run(Run),
+    #[command(flatten)]
+    Recover(recovery::Action),
 }
 
 #[derive(clap::Args)]
@@ -74,7 +76,7 @@ pub struct Init {
 pub struct Run {
     #[command(flatten)]
     home: HomeOption,
-    /// The hive's network file. It is copied into the home, so only the first run needs it
+    /// The hive's network file. The home keeps a copy, so it is needed only at first, and after a rejoin
     #[arg(long, value_name = "FILE")]
     network: Option<PathBuf>,
     /// How to log, on standard error. CREDENCE_LOG sets the level [default: text, or json with --json]
@@ -85,10 +87,11 @@ pub struct Run {
 pub fn run(context: &Context, action: Action) -> Result<Exit> {
     match action {
         Action::Init(arguments) => block_on(init(*arguments))?,
+        Action::Recover(action) => recovery::run(context, action)?,
         Action::Run(Run { home, network, log }) => {
             start_logging(log.unwrap_or(if context.json { LogFormat::Json } else { LogFormat::Text }));
             let home = Home::open(&home.home)?;
-            network.map(|path| adopt(&home, &path)).transpose()?;
+            network.map(|path| home.pin(&read_network(&path)?)).transpose()?;
             credence_node::run(home, Hooks::default())?;
         }
     }
@@ -132,6 +135,7 @@ async fn init(arguments: Init) -> Result<()> {
     output::json(&card)?;
     output::note(format!("That card is also in {}, and holds no secret.", path.display()));
     output::note("Found a hive from every node's card: credence genesis CARD... --admin NAME=KEY");
+    output::note("Or have the admins of a running hive add it: credence member add CARD");
     output::note(format!("Then run this node: credence node run --home {} --network network.json", dir.display()));
     Ok(())
 }
@@ -144,20 +148,4 @@ fn interface_for(host: &str) -> IpAddr {
         _ if host == "localhost" => Ipv4Addr::LOCALHOST.into(),
         _ => Ipv4Addr::UNSPECIFIED.into(),
     }
-}
-
-fn adopt(home: &Home, path: &Path) -> Result<()> {
-    let (network, pinned) = (read_network(path)?, home.network_path());
-    if !pinned.exists() {
-        return Ok(fs_err::write(pinned, network.to_json())?);
-    }
-    let (given, own) = (network.hive(), read_network(&pinned)?.hive());
-    ensure!(
-        given == own,
-        "{} is the genesis of another hive, {given:.12}, and {} is of {own:.12}: leave out --network, or make a new \
-         home with `credence node init`",
-        path.display(),
-        pinned.display()
-    );
-    Ok(())
 }

@@ -62,6 +62,7 @@ fn state(status: &NodeStatus) -> String {
     match status {
         NodeStatus { catching_up: true, .. } => "catching up".into(),
         NodeStatus { ready: false, .. } => "not ready".into(),
+        NodeStatus { erasing: true, .. } => "ready, erasing forgotten text".into(),
         NodeStatus { node, primary, view, .. } if node == primary => format!("ready, primary of view {view}"),
         _ => "ready".into(),
     }

@@ -1,6 +1,5 @@
 //! `credence testnet`.
 
-use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -40,6 +39,10 @@ pub enum Action {
     Pause(Which),
     /// Let a frozen node run again
     Resume(Which),
+    /// Add a node to the running hive. It gets the first node's judges unless others are given
+    Add(Box<JudgeOptions>),
+    /// Retire a node from the running hive, and stop it
+    Retire(Which),
     /// Play a fixed scenario
     #[command(subcommand)]
     Scenario(roster::Scenario),
@@ -94,6 +97,12 @@ pub fn run(context: &Context, action: Action) -> Result<Exit> {
         Action::Start(Which { node }) => operate(context, Some(node), async |testnet| testnet.start(node).await),
         Action::Pause(Which { node }) => operate(context, Some(node), async |testnet| testnet.pause(node)),
         Action::Resume(Which { node }) => operate(context, Some(node), async |testnet| testnet.resume(node)),
+        Action::Add(judges) => operate(context, None, async |testnet| {
+            let inherited = || Ok(testnet.plan_of(testnet.all()[0])?.judges);
+            let judges = if judges.is_given() { judges.checked().await } else { inherited() }?;
+            testnet.add(&NodePlan { judges, ..NodePlan::default() }).await.map(drop)
+        }),
+        Action::Retire(Which { node }) => operate(context, None, async |testnet| testnet.retire(node).await),
         Action::Scenario(scenario) => roster::run(context, scenario),
         Action::Node(arguments) => {
             node::start_logging(LogFormat::Text);
@@ -178,7 +187,7 @@ impl Up {
 }
 
 fn banner(testnet: &Testnet, faults: u32) -> Vec<String> {
-    let (dir, nodes) = (testnet.folder().path(), testnet.nodes());
+    let (dir, nodes) = (testnet.folder().path(), Vec::from_iter(testnet.nodes().iter().filter(|node| !node.retired)));
     let quoted = |path: &Path| format!("'{}'", path.display().to_string().replace('\'', r"'\''"));
     let rows = nodes.iter().map(|node| {
         let conduct = if node.conduct == Conduct::Honest { String::new() } else { node.conduct.to_string() };
@@ -228,6 +237,6 @@ fn logs(context: &Context, only: Option<usize>, lines: usize) -> Result<()> {
     Ok(())
 }
 
-fn chosen(testnet: &Testnet, only: Option<usize>) -> RangeInclusive<usize> {
-    only.map_or(0..=testnet.nodes().len() - 1, |index| index..=index)
+fn chosen(testnet: &Testnet, only: Option<usize>) -> std::vec::IntoIter<usize> {
+    only.map_or_else(|| testnet.all(), |index| vec![index]).into_iter()
 }

@@ -4,7 +4,6 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use credence_client::read_network;
 use credence_protocol::{Certificate, Happening, Proven, Verifier};
 
 use crate::context::Context;
@@ -26,10 +25,7 @@ pub struct Arguments {
 }
 
 pub fn run(context: &Context, Arguments { certificates, network }: Arguments) -> Result<Exit> {
-    let network = match network {
-        Some(path) => read_network(&path)?,
-        None => context.folder().context("give --network FILE")?.target().network.clone(),
-    };
+    let network = context.trusted_network(network.as_deref())?;
     let (pinned, mut exit) = (Verifier::new(network), Exit::Done);
     for path in &certificates {
         // Afresh each time, so that what one certificate teaches cannot change the result for another.

@@ -95,7 +95,7 @@ impl Round {
         self.all_seats().find(|seat| seat.validator == *validator)
     }
 
-    fn all_seats(&self) -> impl Iterator<Item = &Seat> {
+    pub fn all_seats(&self) -> impl Iterator<Item = &Seat> {
         self.seats.iter().chain(self.trial.as_deref())
     }
 

@@ -75,6 +75,12 @@ impl Execution<'_> {
         let known = self.belief(id)?;
         let is_known = known.as_ref().is_some_and(|(it, _)| may_know(&it.scope) && (1..=it.rounds).contains(&number));
         let (mut belief, open) = known.filter(|_| is_known).ok_or_else(|| not_seated(validator))?;
+        if belief.forgotten {
+            if !matches!(response, Response::Seal(_)) {
+                self.erase_late_ballot(belief, validator);
+            }
+            return Ok(Receipt::Done);
+        }
         let is_latest = belief.verdict.as_ref().is_some_and(|verdict| verdict.round == number);
         let awaited = belief.awaited.iter().position(|(name, _)| name == validator).filter(|_| is_latest);
         let (Some(position), Response::First(answer, salt)) = (awaited, response) else { return Ok(Receipt::Done) };

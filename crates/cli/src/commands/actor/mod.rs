@@ -3,6 +3,7 @@
 mod add;
 pub mod merit;
 mod standing;
+mod update;
 
 use anyhow::Result;
 use credence_client::Client;
@@ -17,6 +18,10 @@ use crate::output;
 pub enum Action {
     /// Register an actor, as an admin. Its new key or token is kept in the folder, for `--as NAME`
     Add(Box<add::Arguments>),
+    /// As an admin, change an actor's roles, scopes, key, rate or profile. What is not given stays
+    Update(Box<update::Arguments>),
+    /// As an admin, revoke an actor: its key and its token stop working
+    Revoke { name: Name },
     /// List the actors, with their standing
     List {
         /// Show the weight earned in this domain
@@ -49,6 +54,10 @@ pub enum Action {
 pub async fn run(context: &Context, action: Action) -> Result<Exit> {
     match action {
         Action::Add(arguments) => add::run(context, *arguments).await,
+        Action::Update(arguments) => update::run(context, *arguments).await,
+        Action::Revoke { name } => {
+            context.decide(Change::RevokeActor { name: name.clone() }, format!("Revoked {name}.")).await
+        }
         Action::List { domain } => {
             let actors = context.client()?.standings(&domain).await?.actors;
             if context.json { output::json_lines(&actors) } else { output::lines(standing::summaries(&actors)) }?;

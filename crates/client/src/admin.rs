@@ -1,0 +1,141 @@
+//! Reads on which an admin acts, and so never one node's word.
+
+use std::io::Write;
+use std::time::Duration;
+
+use credence_protocol::api::{NodeStatus, Proposal};
+use credence_protocol::snapshot::{Manifest, Snapshot};
+use credence_protocol::{Actor, Invalid, Membership, Name, Network};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::node::{Fault, send};
+use crate::reads::encoded;
+use crate::{Client, Error, PATIENCE};
+
+/// How long each node gets to answer.
+const LIMIT: Duration = Duration::from_secs(2);
+/// How long nodes that differ get to catch up with each other.
+const SETTLING: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_millis(50);
+
+#[derive(PartialEq, Deserialize)]
+pub(crate) struct Proposals {
+    proposals: Vec<Proposal>,
+}
+
+impl Proposals {
+    /// Each id is recomputed, so that approving an id can sign nothing but the change that it names.
+    pub fn checked(self) -> Result<Vec<Proposal>, Error> {
+        match self.proposals.iter().find(|proposal| proposal.change.proposal_id(&proposal.key) != proposal.id) {
+            Some(forged) => {
+                Err(Error::Unreachable(format!("a node lists a change that is not proposal {}", forged.id)))
+            }
+            None => Ok(self.proposals),
+        }
+    }
+}
+
+impl Client {
+    /// Reads a route whose answer is the same on every node, and believes more nodes than can be lying. A client that
+    /// lists fewer than that has chosen to trust those that it lists.
+    pub async fn agreed<T: DeserializeOwned + PartialEq>(&self, target: &str) -> Result<T, Error> {
+        let (needed, started) = ((self.network().latest().tolerated() + 1).min(self.0.nodes.len()), Instant::now());
+        loop {
+            // For the error, if the hive refuses or is down.
+            self.get::<T>(target).await?;
+            let mut answers: Vec<T> = self.ask_all(target).await.into_iter().flatten().collect();
+            let alike = |index: usize| answers.iter().filter(|other| **other == answers[index]).count();
+            let best = (0..answers.len()).map(|index| (alike(index), index)).max();
+            let (count, index) = best.unwrap_or_default();
+            if count >= needed && (count == answers.len() || started.elapsed() >= SETTLING) {
+                return Ok(answers.swap_remove(index));
+            }
+            if started.elapsed() >= PATIENCE {
+                return Err(Error::TimedOut(format!("{needed} nodes must give the same answer, and {count} did")));
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    pub async fn agreed_actor(&self, name: &Name) -> Result<Actor, Error> {
+        self.agreed(&format!("/v1/registry/{}", encoded(name))).await
+    }
+
+    pub async fn agreed_proposals(&self) -> Result<Vec<Proposal>, Error> {
+        self.agreed::<Proposals>("/v1/proposals").await?.checked()
+    }
+
+    /// Refuses a retirement that would leave too few nodes up: such a hive could not even undo it.
+    pub async fn check_retirement(&self, name: &Name) -> Result<(), Error> {
+        let network = self.network_when(|_| true).await?;
+        Invalid::unless(network.latest().by_name(name).is_some(), || format!("no node is named {name}"))?;
+        let staying = network.latest().members.len() - 1;
+        Invalid::unless(staying > 0, || format!("{name} is the hive's only node: add another first"))?;
+        let (up, needed) = (self.members_up_besides(name).await, Membership::quorum_of(staying));
+        Ok(Invalid::unless(up >= needed, || {
+            format!(
+                "without {name}, {up} nodes would be up and a block would need {needed}: start or retire those that are down"
+            )
+        })?)
+    }
+
+    /// As the best-connected node sees it.
+    pub async fn members_up_besides(&self, name: &Name) -> usize {
+        let statuses = self.statuses(LIMIT).await.into_iter().flat_map(|(_, status)| status);
+        let up = |it: NodeStatus| it.peer_heights.keys().chain([&it.node]).filter(|other| *other != name).count();
+        statuses.filter(|status| status.peers > 0 || status.ready).map(up).max().unwrap_or(0)
+    }
+
+    /// The pinned network with every change of membership that any node can prove, once it is `wanted`.
+    pub async fn network_when(&self, wanted: impl Fn(&Network) -> bool) -> Result<Network, Error> {
+        let (mut network, started) = (self.network(), Instant::now());
+        loop {
+            let first = self.get::<Box<RawValue>>("/v1/network").await?;
+            for file in self.ask_all("/v1/network").await.into_iter().flatten().chain([first]) {
+                let Ok(offered) = Network::parse(file.get().as_bytes()) else { continue };
+                let _ = offered.changes().iter().try_for_each(|change| network.follow(change));
+            }
+            if wanted(&network) {
+                return Ok(network);
+            }
+            if started.elapsed() >= PATIENCE {
+                return Err(Error::TimedOut("no node has the new membership yet".into()));
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    /// The highest snapshot that enough nodes vouch for, and the nodes that have it, by their place in the target.
+    pub async fn snapshot(&self) -> Option<(Snapshot, Vec<usize>)> {
+        let answers = self.ask_all::<Snapshot>("/v1/snapshot").await.into_iter().enumerate();
+        let (nodes, offers): (Vec<_>, Vec<_>) = answers.filter_map(|(node, offer)| Some((node, offer?))).unzip();
+        let snapshot = Snapshot::agreed(&offers, &mut self.network())?;
+        let holders = nodes.into_iter().zip(offers).filter(|(_, offer)| offer.manifest == snapshot.manifest);
+        let holders = holders.map(|(node, _)| node).collect();
+        Some((snapshot, holders))
+    }
+
+    /// Copies a dump from one node, never more than its size. The caller checks it against its manifest.
+    pub async fn download(&self, node: usize, manifest: &Manifest, output: &mut impl Write) -> Result<(), Error> {
+        let failed = |fault: Fault| self.explain(&[(node, fault)], false);
+        let stalled = |_| failed(Fault::stalled("it stopped sending"));
+        let request = send(self.read_request(node, &format!("/v1/snapshot/{}", manifest.dump)));
+        let (mut response, mut left) =
+            (timeout(PATIENCE, request).await.map_err(stalled)?.map_err(failed)?, manifest.bytes);
+        while let Some(chunk) =
+            timeout(PATIENCE, response.chunk()).await.map_err(stalled)?.map_err(|it| failed(it.into()))?
+        {
+            left = left.checked_sub(chunk.len() as u64).ok_or_else(|| failed(Fault::unsound("it is too long")))?;
+            output.write_all(&chunk)?;
+        }
+        Ok(())
+    }
+
+    async fn ask_all<T: DeserializeOwned>(&self, target: &str) -> Vec<Option<T>> {
+        let ask = async |node| timeout(LIMIT, self.get_from(node, target)).await.ok()?.ok();
+        futures::future::join_all((0..self.0.nodes.len()).map(ask)).await
+    }
+}

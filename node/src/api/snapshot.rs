@@ -1,0 +1,42 @@
+//! This node's snapshot, for backups.
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use credence_protocol::{Digest, Grant, RefusalCode, Role};
+use futures::StreamExt;
+use tokio::sync::Semaphore;
+
+use super::caller::Caller;
+use super::input::Segment;
+use super::problem::ok;
+use super::{App, AppState, Problem, Reply};
+use crate::snapshot::{Dump, serve};
+
+static DOWNLOADS: Semaphore = Semaphore::const_new(4);
+
+pub(super) async fn offer(State(app): AppState, caller: Caller) -> Reply {
+    Ok(ok(&latest(&app, &caller).await?.snapshot))
+}
+
+pub(super) async fn dump(State(app): AppState, caller: Caller, Segment(wanted): Segment<Digest>) -> Reply {
+    let chunks = serve::chunks(latest(&app, &caller).await?, &wanted);
+    let chunks = chunks.map_err(|error| Problem::new(RefusalCode::NotFound, error.to_string()))?;
+    let turn = DOWNLOADS.try_acquire();
+    let turn = turn.map_err(|_| Problem::new(RefusalCode::Busy, "this node is sending other backups: try again"))?;
+    let chunks = chunks.inspect(move |_| _ = &turn);
+    Ok(([(CONTENT_TYPE, "application/octet-stream")], Body::from_stream(chunks)).into_response())
+}
+
+async fn latest(app: &App, caller: &Caller) -> Reply<Dump> {
+    caller.require(Role::Admin)?;
+    if caller.actor.scopes != Grant::All {
+        return Err(Problem::new(
+            RefusalCode::Forbidden,
+            "a snapshot holds every scope: ask as an admin who has them all",
+        ));
+    }
+    let none = |_| Problem::new(RefusalCode::NotFound, "this node has no snapshot: order one with `credence snapshot`");
+    serve::latest(&app.core.shared).await.map_err(none)
+}
