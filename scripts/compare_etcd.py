@@ -1,0 +1,152 @@
+#!/usr/bin/env python3
+"""Run a 4-node testnet and a 3-node etcd in turn under the same wrk load, and print both.
+
+Needs `wrk` and `etcd` (Debian: apt-get install wrk etcd-server). Both systems keep their default settings, so both
+sync their writes. Only loopback is used.
+"""
+
+import argparse
+import base64
+import json
+import os
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+CONNECTIONS = 256
+LONE_SECONDS = 2
+# More beliefs than a run can use.
+BELIEFS_A_SECOND = 20_000
+
+
+@dataclass
+class Target:
+    url: str
+    script_arguments: list[str]
+    pids: list[int]
+
+
+@dataclass
+class Figures:
+    per_second: float
+    lone_ms: float
+    p99_ms: float
+    mebibytes: float
+
+
+@contextmanager
+def credence(binary: str, folder: Path, facts: Path) -> Iterator[Target]:
+    hive = [binary, "--dir", str(folder / "hive"), "testnet"]
+    subprocess.run(
+        [*hive, "up", "--facts", str(facts), "--until-exit", str(os.getpid())], check=True, capture_output=True
+    )
+    try:
+        testnet = json.loads((folder / "hive/testnet.json").read_text())
+        nodes = testnet["nodes"]
+        yield Target(nodes[0]["api"], ["credence", str(facts), testnet["token"]], [node["pid"] for node in nodes])
+    finally:
+        subprocess.run([*hive, "down"], check=True, capture_output=True)
+
+
+@contextmanager
+def etcd(folder: Path) -> Iterator[Target]:
+    with ExitStack() as held:
+        sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(6)]
+        urls = [f"http://127.0.0.1:{each.getsockname()[1]}" for each in sockets]
+    clients, peers = urls[:3], urls[3:]
+    cluster = ",".join(f"e{n}={peer}" for n, peer in enumerate(peers))
+    with ExitStack() as running:
+        pids = []
+        for n, (client, peer) in enumerate(zip(clients, peers, strict=True)):
+            command = ["etcd", f"--name=e{n}", f"--data-dir={folder}/e{n}", f"--initial-cluster={cluster}"]
+            command += [f"--listen-client-urls={client}", f"--advertise-client-urls={client}"]
+            command += [f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}"]
+            process = running.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+            running.callback(process.kill)
+            pids.append(process.pid)
+        yield Target(leader(clients), ["etcd", base64.b64encode(os.urandom(256)).decode(), "-"], pids)
+
+
+def leader(clients: list[str]) -> str:
+    """The load goes to etcd's leader, as it goes to Credence's primary."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    for client in clients * 100:
+        try:
+            status = json.load(direct.open(f"{client}/v3/maintenance/status", b"{}", timeout=5))
+            if status.get("leader") == status["header"]["member_id"]:
+                return client
+        except OSError:
+            pass
+        time.sleep(0.1)
+    raise SystemExit("etcd elected no leader")
+
+
+def wrk(target: Target, connections: int, seconds: int, first: int) -> dict[str, float]:
+    script = str(Path(__file__).with_name("load.lua"))
+    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", script, target.url, "--"]
+    output = subprocess.run([*command, *target.script_arguments, str(first)], check=True, stdout=subprocess.PIPE).stdout
+    result: dict[str, float] = json.loads(output.splitlines()[-1])
+    if result["exhausted"]:
+        raise SystemExit("the run used up its beliefs: raise BELIEFS_A_SECOND")
+    return result
+
+
+def mebibytes(pid: int) -> float:
+    """Proportional set size, so that pages which the nodes share are counted once."""
+    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1024
+
+
+def measure(target: Target, seconds: int) -> Figures:
+    lone = wrk(target, 1, LONE_SECONDS, 0)
+    load = wrk(target, CONNECTIONS, seconds, int(lone["sent"]))
+    return Figures(load["good"] / load["seconds"], lone["p50_ms"], load["p99_ms"], sum(map(mebibytes, target.pids)))
+
+
+def show(name: str, figures: Figures) -> None:
+    print(
+        f"{name:16}{figures.per_second:8.0f} a second   lone request {figures.lone_ms:6.2f} ms   "
+        f"99% under load {figures.p99_ms:6.1f} ms   {figures.mebibytes:4.0f} MiB",
+        flush=True,
+    )
+
+
+def median(runs: list[Figures]) -> Figures:
+    return Figures(*map(statistics.median, zip(*(vars(run).values() for run in runs), strict=True)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", help="the credence binary")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--seconds", type=int, default=10)
+    parser.add_argument("--scratch", default="/var/tmp", help="a real disk, or syncing costs nothing")
+    arguments = parser.parse_args()
+    ours, theirs = [], []
+    with tempfile.TemporaryDirectory(dir=arguments.scratch) as scratch:
+        facts, beliefs = Path(scratch, "facts.jsonl"), str(BELIEFS_A_SECOND * arguments.seconds)
+        subprocess.run([arguments.binary, "bench", "--write-facts", str(facts), "--beliefs", beliefs], check=True)
+        for _ in range(arguments.runs):
+            with tempfile.TemporaryDirectory(dir=scratch) as folder:
+                with credence(arguments.binary, Path(folder), facts) as target:
+                    ours.append(measure(target, arguments.seconds))
+                show("credence", ours[-1])
+                with etcd(Path(folder)) as target:
+                    theirs.append(measure(target, arguments.seconds))
+                show("etcd", theirs[-1])
+    credence_median, etcd_median = median(ours), median(theirs)
+    show("median credence", credence_median)
+    show("median etcd", etcd_median)
+    rate, lone = credence_median.per_second / etcd_median.per_second, credence_median.lone_ms / etcd_median.lone_ms
+    print(f"Credence has {rate:.2f} times etcd's rate, and a lone request takes {lone:.1f} times as long.")
+
+
+if __name__ == "__main__":
+    main()
