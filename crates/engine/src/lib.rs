@@ -26,6 +26,11 @@ use crate::watch::Watch;
 const ENVELOPE_LIFETIME: Duration = limits::ENVELOPE_LIFETIME.saturating_sub(Duration::from_secs(300));
 /// Assignments offered again at once to the hosted validator.
 const REOFFER_AT_MOST: usize = 4096;
+/// How long the primary holds a block for the ballots that the one before called for, and how many of its rounds show
+/// which nodes they will come from.
+const BALLOTS_DUE: Duration = Duration::from_millis(2);
+const BALLOTS_DUE_A_ROUND: Duration = Duration::from_micros(100);
+const HOSTS_SAMPLED: usize = 16;
 
 pub struct Engine {
     config: Config,
@@ -135,6 +140,7 @@ impl Engine {
     /// Does all that the input so far makes possible. After an error the engine must be dropped.
     pub fn step(&mut self, disk: &mut impl Disk, now: Now, mut act: impl FnMut(Action)) -> Result<Step, Error> {
         let called = self.execute(disk, now)?;
+        self.expect_ballots(&called, now);
         let assignments = self.assignments(disk, &called, now)?;
         if !assignments.is_empty() {
             act(Action::Assign(assignments));
@@ -213,6 +219,18 @@ impl Engine {
             self.uncertified.push(executed);
         }
         Ok(called)
+    }
+
+    /// A quick judge's ballots come within moments of the block that called for them. A slow one's cost this wait.
+    fn expect_ballots(&mut self, called: &[Digest], now: Now) {
+        if called.is_empty() {
+            return;
+        }
+        let mut hosts: Vec<_> = called.iter().take(HOSTS_SAMPLED).flat_map(|id| self.ledger.hosts_owing(id)).collect();
+        hosts.sort_unstable();
+        hosts.dedup();
+        let wait = BALLOTS_DUE + BALLOTS_DUE_A_ROUND * called.len().min(200) as u32;
+        self.replica.expect_urgent(hosts, now.monotonic + wait);
     }
 
     fn assignments(&mut self, disk: &impl Disk, called: &[Digest], now: Now) -> Result<Vec<Assignment>, StoreError> {

@@ -1,7 +1,7 @@
 //! What open rounds are waiting for.
 
 use credence_protocol::kv::{StoreError, View};
-use credence_protocol::{Assignment, Digest, Name, PhaseId, Task, Timestamp};
+use credence_protocol::{Assignment, Digest, Name, PhaseId, PublicKey, Task, Timestamp};
 
 use crate::Ledger;
 
@@ -37,6 +37,16 @@ impl Ledger {
             self.rounds.iter().filter(|(_, round)| owes(round)).map(|(it, _)| (it.number, it.id)).collect();
         owed.sort_unstable();
         owed.iter().filter_map(|(_, id)| self.assignment(view, id, validator).transpose()).take(limit).collect()
+    }
+
+    /// The keys of the nodes whose hosted validators owe a belief's round something.
+    pub fn hosts_owing(&self, id: &Digest) -> impl Iterator<Item = PublicKey> {
+        let round = self.rounds.get(id).map(|(_, round)| round);
+        let owing = round.into_iter().flat_map(|round| round.seats.iter().filter(|seat| round.owed(seat).is_some()));
+        owing.filter_map(|seat| {
+            let host = self.directory.by_name(&seat.validator)?.validator.as_ref()?.host.as_ref()?;
+            self.membership.by_name(host).map(|node| node.key)
+        })
     }
 
     /// Each phase that waits for its seats, with its deadline in seconds.

@@ -39,6 +39,13 @@ impl Attendance {
         }
     }
 
+    /// A validator that has not been heard since it missed a round is tried with one seat at a time.
+    pub fn seated(&mut self, validator: &Name, now: Timestamp, writes: &mut Writes) {
+        if self.0.contains_key(validator) {
+            self.missed(validator, now, now, writes);
+        }
+    }
+
     /// Such a validator is drawn last. That wears off, or one that came back would never be heard.
     pub fn missed_lately(&self, validator: &Name, now: Timestamp, deadline: Duration) -> bool {
         self.0.get(validator).is_some_and(|absence| now < absence.last + deadline)

@@ -58,6 +58,10 @@ impl Execution<'_> {
                 Draw::TooFew => self.abandon_round(&id)?,
                 Draw::Seats(seats, trial) => {
                     let Some(mut entry) = self.ledger.rounds.take(&id) else { continue };
+                    let now = self.now();
+                    for seat in &seats {
+                        self.ledger.rounds.attendance.seated(&seat.validator, now, &mut self.store.writes);
+                    }
                     entry.1.add_seats(seats, trial);
                     let phase = if entry.1.terms.is_sealed() { Phase::Sealing } else { Phase::Casting };
                     self.begin_phase(entry, phase)?;

@@ -49,6 +49,8 @@ pub struct Replica {
     anchor: Option<Certified>,
     slots: BTreeMap<u64, Slot>,
     pool: Pool,
+    /// See [`Replica::expect_urgent`].
+    expected: (Vec<PublicKey>, Duration),
     execution: Execution,
 
     /// Against the current view, each with the tick at which it last came.

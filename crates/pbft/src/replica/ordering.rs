@@ -1,20 +1,41 @@
 //! The normal case: propose, prepare, commit (section 4.2 of the paper).
 
+use std::time::Duration;
+
 use credence_protocol::evidence::{BlockVote, Evidence};
 use credence_protocol::{Digest, Endorsement, PublicKey, Signature};
 
 use super::Replica;
 use crate::limits::{BLOCK_ENVELOPES, BULK_SHARE, FORWARDED_SHARE, IN_FLIGHT, URGENT_SHARE, WINDOW};
 use crate::message::{Block, FullBlock, Prepared};
-use crate::pool::{Kind, Selection};
+use crate::pool::{Kind, QueueId, Selection};
 use crate::slot::{Contents, Proposal};
 use crate::tally::Signed;
 use crate::{Lane, Message};
 
 impl Replica {
+    /// Says that each of `origins` is about to send an urgent envelope. As primary, this node holds its next block until
+    /// they have, or until `until`, since one block for them all costs less and ends sooner than one after another.
+    pub fn expect_urgent(&mut self, origins: Vec<PublicKey>, until: Duration) {
+        self.expected = (origins, until);
+    }
+
+    fn still_expects(&mut self) -> Option<Duration> {
+        let (origins, until) = &mut self.expected;
+        let has_sent = |origin: &PublicKey| {
+            let urgent = QueueId { kind: Kind::Lane(Lane::Urgent), origin: *origin };
+            self.pool.queues().any(|(id, queue)| *id == urgent && queue.head().is_some())
+        };
+        origins.retain(|origin| self.now.monotonic < *until && !has_sent(origin));
+        (!origins.is_empty()).then_some(*until)
+    }
+
     /// As primary, starts the blocks that are due. Batches grow by themselves while a block is in flight.
     pub(super) fn propose(&mut self) {
         while let Some((height, in_flight)) = self.next_free_height() {
+            if let Some(until) = self.still_expects() {
+                return self.wake_by(until);
+            }
             let (mut taken, mut selection) = (self.proposed_envelopes(), Selection::default());
             let (urgent, bulk) = (Kind::Lane(Lane::Urgent), Kind::Lane(Lane::Bulk));
             for (kind, share) in [(urgent, URGENT_SHARE), (bulk, BULK_SHARE), (Kind::Forwarded, FORWARDED_SHARE)] {

@@ -48,6 +48,7 @@ impl Replica {
             anchor: journal.anchor(disk)?,
             slots: BTreeMap::new(),
             pool: Pool::default(),
+            expected: Default::default(),
             execution: Execution::after(last_certified.as_ref()),
             accusations: Tally::default(),
             view_changes: BTreeMap::new(),
