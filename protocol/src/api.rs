@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::evidence::Evidence;
 use crate::standing::Outcome;
 use crate::{
-    Assignment, Ballot, Certificate, Change, Claim, Digest, Event, Fraction, Membership, Mode, Name, Policy, Refusal,
-    RefusalCode, Stakes, Statement, Status, Timestamp, Verdict,
+    Assignment, Ballot, Certificate, Change, Claim, Digest, Event, Fraction, Membership, Mode, Name, Policy, Reach,
+    Refusal, RefusalCode, Screening, Stakes, Statement, Status, Timestamp, Verdict,
 };
 
 /// A belief as the hive holds it, under a certified checkpoint.
@@ -30,6 +30,8 @@ pub struct Belief {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub valid_until: Option<Timestamp>,
     pub sponsors: Vec<Sponsor>,
+    /// Of the submission that last opened a round, or else of the last that was rejected.
+    pub screening: Screening,
     /// The latest round's result.
     pub verdict: Option<Verdict>,
     /// What proved true. It overrides the verdict.
@@ -47,6 +49,23 @@ pub struct Belief {
     /// Contradicted beliefs with the same text, in a context that overlaps this confirmed one's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub disputed_by: Vec<Digest>,
+    /// What its confidence lacks for the next band.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
+    /// The standing beliefs that it conflicts with, newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<Conflict>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub superseded_by: Option<Digest>,
+    /// Whether it holds beyond its own context, if a challenge has asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reach>,
+    /// How often agents have reported using it.
+    #[serde(default)]
+    pub uses: u32,
+    /// When the hive will next judge it, unasked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revalidate_at: Option<Timestamp>,
     /// Present when asked for with `certificate=true`, once there is a verdict.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub certificate: Option<Box<Certificate>>,
@@ -70,10 +89,23 @@ pub struct Sponsor {
     pub agent: Name,
     pub confidence: Fraction,
     pub shareable: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
+    /// The screen rejected its submission, which left it 0.3 of its claim.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rejected: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<Name>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Conflict {
+    pub id: Digest,
+    pub status: Status,
+    /// Whether it began to stand after the belief that lists it.
+    pub newer: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

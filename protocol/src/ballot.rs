@@ -1,5 +1,7 @@
 //! What validators are asked, and what they answer.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Digest, Fraction, Hasher, Invalid, Mode, Name, Stakes, Statement, Weight, limits};
@@ -132,6 +134,13 @@ pub struct Assignment {
     pub evidence: Vec<String>,
     /// For [`Task::Reconsider`], every seat's first ballot.
     pub first_ballots: Vec<Ballot>,
+    /// The belief was confirmed before, and the validator is asked to refute it if it can.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub challenge: bool,
+    /// Set when the question is whether the belief holds elsewhere too. The statement then has the other context, and
+    /// this is the one that the belief's id covers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_context: Option<BTreeMap<Name, String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

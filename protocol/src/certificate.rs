@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::api::Belief;
 use crate::{
     Certified, Digest, Event, Happening, Invalid, Network, NetworkError, QuorumError, Statement, Status, Timestamp,
-    merkle,
+    Verdict, merkle,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -130,9 +130,18 @@ impl Verifier {
             }
             (Happening::Verdict(_), None) => false,
             (Happening::Outcome(outcome), _) => answer.confidence == Some(outcome.confidence()),
+            (Happening::Restated(restated), shown) => {
+                let is_logged = proven.belief.is_none() || restated.verdict == shown.as_ref().map(Verdict::digest);
+                is_logged && answer.confidence == restated.confidence
+            }
             _ => true,
         };
-        let outcome = if let Happening::Outcome(outcome) = &proven.event.what { Some(outcome) } else { None };
+        let (outcome, successor) = match &proven.event.what {
+            Happening::Outcome(outcome) => (Some(outcome), None),
+            Happening::Restated(restated) => (restated.outcome.as_ref(), restated.superseded_by),
+            _ => (None, None),
+        };
+        let same_verdict = same_verdict && answer.superseded_by == successor;
         let same_belief = [proven.id, answer.id] == [*asked; 2] && answer.statement() == proven.belief;
         if same_belief && same_verdict && answer.outcome.as_ref() == outcome && answer.status == proven.status {
             Ok(proven)
@@ -148,7 +157,7 @@ mod tests {
 
     use super::*;
     use crate::testing::{key, membership, network};
-    use crate::{Checkpoint, Fraction, Membership, Mode, Stakes, Submission, Verdict};
+    use crate::{Checkpoint, Fraction, Membership, Mode, Stakes, Submission};
 
     fn certify(network: &Network, epoch: u64, root: Digest, next: Option<Membership>, seeds: Range<u8>) -> Certified {
         let (hive, time, state) = (network.hive(), Timestamp::ZERO, Digest::ZERO);
@@ -174,6 +183,7 @@ mod tests {
             status: Status::Contradicted,
             reason: None,
             confidence: None,
+            grounds: None,
             mode: Mode::Majority,
             stakes: Stakes::Low,
             threshold: Fraction::HALF,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
 use crate::standing::{Report, Ruling};
-use crate::{Actor, Answer, Digest, Hasher, Member, Name, Policy, PublicKey, Submission, Token, codec};
+use crate::{Actor, Answer, Digest, Hasher, Member, Name, Policy, PublicKey, Stakes, Submission, Token, codec};
 
 /// In JSON, an object with one key: `{"submit": {"content": "..."}}`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -12,6 +12,23 @@ use crate::{Actor, Answer, Digest, Hasher, Member, Name, Policy, PublicKey, Subm
 pub enum Command {
     /// An agent sponsors a belief.
     Submit(Box<Submission>),
+    /// An agent withdraws its sponsorship.
+    Retract { belief: Digest },
+    /// An agent has relied on a belief, or is about to in an action of these stakes. `key` tells apart separate uses.
+    Use {
+        belief: Digest,
+        key: Name,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stakes: Option<Stakes>,
+    },
+    /// Asks for a belief to be judged again after its back-off. From a validator, it says that a source has changed.
+    Revalidate {
+        belief: Digest,
+        #[serde(default)]
+        challenge: bool,
+    },
+    /// The same for every standing belief in the sender's scopes.
+    RevalidateAll,
     /// A validator commits to its first ballot: see [`Answer::seal`].
     Seal { belief: Digest, round: u32, seal: Digest },
     /// A validator's first ballot. In a sealed round, `salt` opens the seal.
@@ -43,7 +60,8 @@ pub enum Command {
 impl Command {
     /// Whether open rounds wait for it, so that it must not queue behind new beliefs.
     pub fn is_urgent(&self) -> bool {
-        !matches!(self, Self::Submit(_) | Self::Resolve { .. } | Self::Report(_) | Self::OnBehalf { .. })
+        !matches!(self, Self::Retract { .. } | Self::Use { .. } | Self::Revalidate { .. } | Self::RevalidateAll)
+            && !matches!(self, Self::Submit(_) | Self::Resolve { .. } | Self::Report(_) | Self::OnBehalf { .. })
     }
 }
 

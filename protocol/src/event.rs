@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
 use crate::standing::{Experience, Outcome, Points, Violation};
-use crate::{Actor, Change, Digest, Fraction, LoggedBallot, Name, RefusalCode, Role, Status, Timestamp, Verdict};
+use crate::{
+    Actor, Change, Digest, Fraction, LoggedBallot, Name, Reach, RefusalCode, Restatement, Role, Screening, Status,
+    Timestamp, Trigger, Verdict,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -36,7 +39,32 @@ pub enum Happening {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         round: Option<u32>,
     },
+    /// The screen quarantined or rejected a submission.
+    Screened {
+        sponsor: Name,
+        screening: Screening,
+    },
     Verdict(Verdict<LoggedBallot>),
+    Restated(Restatement),
+    Retracted {
+        sponsor: Name,
+    },
+    Conflict {
+        with: Digest,
+    },
+    /// The scheduler opened a round.
+    Reopened {
+        round: u32,
+        trigger: Trigger,
+    },
+    ChallengeSurvived {
+        round: u32,
+    },
+    /// The end of a round that asked whether the belief holds elsewhere too.
+    Varied {
+        round: u32,
+        reach: Option<Reach>,
+    },
     /// A ballot that was ordered after its round's verdict, or cast from a trial seat.
     LateBallot {
         round: u32,
@@ -94,6 +122,7 @@ impl Event {
     pub fn status(&self) -> Option<Status> {
         match &self.what {
             Happening::Verdict(verdict) => Some(verdict.status),
+            Happening::Restated(restated) => Some(restated.status),
             Happening::Outcome(outcome) => Some(outcome.status()),
             _ => None,
         }

@@ -1,10 +1,28 @@
 //! The numbers that a hive's admins choose.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Invalid, limits};
+use crate::{Invalid, Name, limits};
 
-/// Only whole numbers, so that a genesis hashes the same after any JSON tool has rewritten it.
+const CONTEXT_KEYS: [&str; 12] = [
+    "component",
+    "domain",
+    "environment",
+    "language",
+    "os",
+    "platform",
+    "project",
+    "region",
+    "scale",
+    "service",
+    "source",
+    "version",
+];
+const NAMES_IN_A_LIST: usize = 1024;
+
+/// Only whole numbers and names, so that a genesis hashes the same after any JSON tool has rewritten it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Policy {
@@ -25,6 +43,13 @@ pub struct Policy {
     pub open_rounds_per_agent: u32,
     /// The least ordered data between automatic snapshots.
     pub snapshot_mebibytes: u32,
+    /// How long the surest beliefs go unchecked. The lower bands wait two and three times as long.
+    pub revalidation_seconds: u32,
+    pub revalidations_at_once: u32,
+    /// The predicates that hold one value at a time, in lower case.
+    pub single_valued: BTreeSet<Name>,
+    /// The context keys that the screen counts as saying where a belief holds.
+    pub context_keys: BTreeSet<Name>,
 }
 
 impl Policy {
@@ -42,10 +67,19 @@ impl Policy {
             open_rounds: 32_768,
             open_rounds_per_agent: 4096,
             snapshot_mebibytes: 1024,
+            revalidation_seconds: 30 * 86_400,
+            revalidations_at_once: 3,
+            single_valued: BTreeSet::new(),
+            context_keys: CONTEXT_KEYS.into_iter().flat_map(Name::new).collect(),
         }
     }
 
     pub fn check(&self) -> Result<(), Invalid> {
+        for (field, names) in [("single_valued", &self.single_valued), ("context_keys", &self.context_keys)] {
+            Invalid::unless(names.len() <= NAMES_IN_A_LIST && names.iter().all(|it| it.lower_case() == *it), || {
+                format!("the policy's {field} takes up to {NAMES_IN_A_LIST} names, each in lower case")
+            })?;
+        }
         let ranges = [
             ("faults", self.faults, 0..=(limits::NODES as u32 - 1) / 3),
             ("approvals", self.approvals, 1..=limits::NODES as u32),
@@ -57,6 +91,8 @@ impl Policy {
             ("open_rounds", self.open_rounds, 1..=1 << 20),
             ("open_rounds_per_agent", self.open_rounds_per_agent, 1..=self.open_rounds.max(1)),
             ("snapshot_mebibytes", self.snapshot_mebibytes, 1..=1 << 20),
+            ("revalidation_seconds", self.revalidation_seconds, 1..=366 * 86_400),
+            ("revalidations_at_once", self.revalidations_at_once, 1..=1024),
         ];
         ranges.into_iter().try_for_each(|(field, value, range)| {
             Invalid::unless(range.contains(&value), || {

@@ -79,6 +79,19 @@ impl Statement {
             && starts_in_time(other, self)
     }
 
+    /// The same in another environment, or else at ten times the scale; `None` if its context has neither.
+    pub fn varied(&self) -> Option<Self> {
+        let mut other = self.clone();
+        if let Some(environment) = other.context.get_mut("environment") {
+            *environment = if environment.eq_ignore_ascii_case("production") { "staging" } else { "production" }.into();
+        } else {
+            let scale = other.context.get_mut("scale")?;
+            let tenfold = scale.parse::<u64>().ok().and_then(|number| number.checked_mul(10));
+            *scale = tenfold.map_or_else(|| format!("ten times {scale}"), |number| number.to_string());
+        }
+        Some(other)
+    }
+
     pub(crate) fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(!self.content.is_empty(), || "`content` is empty: say what is believed".into())?;
         Invalid::unless(self.content.len() <= limits::TEXT_BYTES, || {

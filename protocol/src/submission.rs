@@ -39,6 +39,9 @@ pub struct Submission {
     /// The sponsor's consent to the belief leaving this hive.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub shareable: bool,
+    /// The sponsor passes it on from elsewhere, and does not vouch for it: see [`Self::claimed`].
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
     /// The least stakes. The belief's tags, domain and confidence may raise them.
@@ -60,6 +63,11 @@ pub struct Submission {
 impl Submission {
     pub fn text(content: impl Into<String>) -> Self {
         Self { content: Some(content.into()), ..Self::default() }
+    }
+
+    /// The confidence that counts. An import's is at most 0.7, which is also too little to cost its sponsor trust.
+    pub fn claimed(&self) -> Fraction {
+        self.confidence.unwrap_or(Fraction::HALF).min(if self.imported { Fraction::percent(70) } else { Fraction::ONE })
     }
 
     /// Checks the whole request, and returns the belief that it is about.
@@ -102,7 +110,7 @@ impl Submission {
             Stakes::Critical
         } else if tagged(&HIGH_TAGS) || HIGH_DOMAINS.contains(&domain.as_str()) {
             Stakes::High
-        } else if self.confidence > Some(Fraction::percent(80)) {
+        } else if self.claimed() > Fraction::percent(80) {
             Stakes::Medium
         } else {
             Stakes::Low

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Ballot, Fraction, LoggedBallot, Name, Timestamp};
+use crate::{Ballot, Digest, Fraction, Grounds, Hasher, LoggedBallot, Name, Timestamp, codec};
 
 /// A round's result, with all that is needed to recompute it. `B` is [`LoggedBallot`] in the log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +15,8 @@ pub struct Verdict<B = Ballot> {
     pub reason: Option<Doubt>,
     /// The belief's confidence after this round; `None` when nobody could judge.
     pub confidence: Option<Fraction>,
+    /// The strongest among the winning side's validators.
+    pub grounds: Option<Grounds>,
     pub mode: Mode,
     pub stakes: Stakes,
     pub threshold: Fraction,
@@ -36,12 +38,18 @@ impl Verdict {
     /// A belief shows no more confidence than this until it has survived a challenge.
     pub const UNCHALLENGED_MOST: Fraction = Fraction::percent(69);
 
+    /// Covers all that the log holds of it.
+    pub fn digest(&self) -> Digest {
+        Hasher::new("credence verdict v1").bytes(codec::encode(&self.logged())).finish()
+    }
+
     pub fn logged(&self) -> Verdict<LoggedBallot> {
         Verdict {
             round: self.round,
             status: self.status,
             reason: self.reason,
             confidence: self.confidence,
+            grounds: self.grounds,
             mode: self.mode,
             stakes: self.stakes,
             threshold: self.threshold,

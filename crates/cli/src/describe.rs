@@ -2,7 +2,7 @@
 
 use credence_client::{Approval, Outcome};
 use credence_protocol::api::{Belief, Entry};
-use credence_protocol::{Ballot, Doubt, Happening, Name, Statement, Verdict};
+use credence_protocol::{Ballot, Doubt, Happening, Name, Screening, Statement, Verdict};
 
 use crate::output::table;
 
@@ -22,6 +22,10 @@ pub fn belief(belief: &Belief) -> Vec<String> {
     let mut rows = vec![field("id", belief.id)];
     rows.extend(belief.statement().iter().flat_map(circumstances));
     rows.extend(belief.confidence.map(|confidence| field("confidence", format!("{confidence:.2}"))));
+    rows.extend((!belief.missing.is_empty()).then(|| field("to go higher", list(&belief.missing))));
+    rows.extend(belief.verdict.as_ref().and_then(|verdict| Some(field("grounds", verdict.grounds?))));
+    rows.extend(belief.reach.map(|reach| field("reach", reach)));
+    rows.extend((!belief.screening.factors.is_empty()).then(|| field("screen", screening(&belief.screening))));
     rows.push(field("sponsors", list(belief.sponsors.iter().map(|sponsor| &sponsor.agent))));
     rows.extend(belief.outcome.as_ref().map(|outcome| field("outcome", proved(outcome))));
     rows.extend(belief.verdict.as_ref().map(|verdict| field("verdict", terms(verdict))));
@@ -29,13 +33,28 @@ pub fn belief(belief: &Belief) -> Vec<String> {
         let seats = if open.seats.is_empty() { "waiting for validators".into() } else { list(&open.seats) };
         field("open", format!("round {}, {} mode, {} stakes: {seats}", open.round, open.mode, open.stakes))
     }));
-    rows.extend(belief.disputed_by.iter().map(|id| field("disputed by", id)));
+    rows.extend(disputes(belief));
+    rows.extend(belief.revalidate_at.map(|time| field("next check", time)));
     rows.extend(belief.certificate.as_ref().map(|certificate| {
         let (height, signers) = (certificate.certified.checkpoint.height, certificate.certified.signatures.len());
         field("certificate", format!("checked; {signers} of the nodes signed block {height}"))
     }));
     let ballots = belief.verdict.iter().flat_map(|verdict| ballots(verdict, &belief.late_ballots));
     [headline(belief)].into_iter().chain(table(rows)).chain(ballots).collect()
+}
+
+/// The other beliefs that speak against this one, as rows of a table.
+pub fn disputes(belief: &Belief) -> impl Iterator<Item = [String; 2]> {
+    let conflicts = belief.conflicts.iter().map(|other| {
+        field("conflicts with", format!("{} ({}{})", other.id, other.status, if other.newer { ", newer" } else { "" }))
+    });
+    let disputes = belief.disputed_by.iter().map(|id| field("disputed by", id));
+    belief.superseded_by.map(|id| field("superseded by", id)).into_iter().chain(conflicts).chain(disputes)
+}
+
+pub fn screening(Screening { score, recommendation, factors, .. }: &Screening) -> String {
+    let reasons = if factors.is_empty() { "nothing suspect".into() } else { list(factors) };
+    format!("{recommendation}, score {score}: {reasons}")
 }
 
 pub fn headline(belief: &Belief) -> String {
@@ -88,6 +107,19 @@ pub fn entry(Entry { index, event }: &Entry) -> String {
     let what = match &event.what {
         Happening::Submitted { sponsor, confidence, .. } => format!("sent by {sponsor}, at confidence {confidence}"),
         Happening::Verdict(verdict) => format!("{}: {}", verdict.status, terms(verdict)),
+        Happening::Screened { sponsor, screening: it } => format!("screened for {sponsor}: {}", screening(it)),
+        Happening::Restated(now) => match (now.superseded_by, now.confidence) {
+            (Some(newer), _) => format!("superseded by {newer}"),
+            (None, Some(confidence)) => format!("now {}, at confidence {confidence}", now.status),
+            (None, None) => format!("now {}", now.status),
+        },
+        Happening::Retracted { sponsor } => format!("withdrawn by {sponsor}"),
+        Happening::Conflict { with } => format!("conflicts with {with}"),
+        Happening::Reopened { round, trigger } => format!("reopened for round {round}: {trigger}"),
+        Happening::ChallengeSurvived { .. } => "survived the challenge".into(),
+        Happening::Varied { reach, .. } => {
+            reach.map_or("nobody knew whether it holds elsewhere".into(), |reach| format!("proved {reach}"))
+        }
         Happening::LateBallot { ballot, .. } => format!("late ballot: {} votes {}", ballot.validator, ballot.vote),
         Happening::Outcome(outcome) => proved(outcome),
         Happening::OutcomeReported { oracle, .. } => format!("{oracle} reported an outcome, which needs more oracles"),

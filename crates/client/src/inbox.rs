@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use credence_protocol::api::{Inbox, Receipt};
-use credence_protocol::{Assignment, Claim, Command};
+use credence_protocol::{Assignment, Claim, Command, Statement};
 use credence_validator::Validator;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -118,8 +118,13 @@ fn listed_by_more_than(liars: usize, inboxes: &[Vec<Assignment>]) -> Vec<Assignm
 }
 
 /// A ballot names a belief by its id, so a swapped text would turn an honest vote onto another belief.
-fn says_what_its_id_does(Assignment { belief, statement, .. }: &Assignment) -> bool {
-    statement.id() == *belief && statement.claim.as_ref().map(Claim::text).is_none_or(|text| text == statement.content)
+fn says_what_its_id_does(Assignment { belief, statement, own_context, .. }: &Assignment) -> bool {
+    let own = own_context.clone().map(|context| Statement { context, ..statement.clone() });
+    let is_about_it = match own {
+        Some(own) => own.id() == *belief && own.varied().as_ref() == Some(statement),
+        None => statement.id() == *belief,
+    };
+    is_about_it && statement.claim.as_ref().map(Claim::text).is_none_or(|text| text == statement.content)
 }
 
 #[cfg(test)]
@@ -133,8 +138,19 @@ mod tests {
         let statement = Submission::text("x").statement().unwrap();
         let (belief, task, mode, stakes) = (statement.id(), Task::Seal, Mode::Quorum, Stakes::High);
         let (evidence, first_ballots) = (vec![], vec![]);
-        let real =
-            Assignment { belief, round: 1, task, mode, stakes, deadline: 30, statement, evidence, first_ballots };
+        let real = Assignment {
+            belief,
+            round: 1,
+            task,
+            mode,
+            stakes,
+            deadline: 30,
+            statement,
+            evidence,
+            first_ballots,
+            challenge: false,
+            own_context: None,
+        };
         let early = Assignment { task: Task::Open, ..real.clone() };
         let inboxes = [vec![early.clone(), early], vec![real.clone()], vec![real.clone()]];
         assert_eq!(listed_by_more_than(1, &inboxes), std::slice::from_ref(&real));

@@ -22,6 +22,7 @@ mod events;
 mod failover;
 mod folder;
 mod inbox;
+mod life;
 mod node;
 mod reads;
 #[cfg(test)]

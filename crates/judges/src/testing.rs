@@ -18,6 +18,8 @@ pub fn assignment(submission: &str) -> Assignment {
         statement,
         evidence: Vec::new(),
         first_ballots: Vec::new(),
+        challenge: false,
+        own_context: None,
     }
 }
 

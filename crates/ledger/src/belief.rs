@@ -2,10 +2,14 @@
 
 use credence_protocol::kv::{self, StoreError, View, Writes};
 use credence_protocol::standing::Outcome;
-use credence_protocol::{Ballot, Digest, Fraction, Hasher, Name, Stakes, Statement, Status, Timestamp, Verdict};
+use credence_protocol::{
+    Ballot, Digest, Fraction, Hasher, Name, Screening, Stakes, Statement, Status, Timestamp, Verdict,
+};
+use credence_screen::Trajectory;
 use serde::{Deserialize, Serialize};
 
 use crate::keys::{self, Table};
+use crate::life::Life;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Belief {
@@ -14,7 +18,12 @@ pub(crate) struct Belief {
     pub number: u64,
     pub scope: Name,
     pub domain: Name,
+    pub is_claim: bool,
+    /// These two are what `status_event` proves.
     pub status: Status,
+    pub confidence: Option<Fraction>,
+    pub screening: Screening,
+    pub life: Life,
     pub sponsors: Vec<Sponsorship>,
     /// The highest so far, which every later round inherits.
     pub stakes: Stakes,
@@ -38,6 +47,9 @@ pub(crate) struct Sponsorship {
     pub agent: Name,
     pub confidence: Fraction,
     pub shareable: bool,
+    pub imported: bool,
+    pub rejected: bool,
+    pub trajectory: Trajectory,
     /// The hash of its [`Attachments`], if it has any.
     pub attachments: Option<Digest>,
 }
@@ -65,7 +77,11 @@ impl Belief {
             number,
             scope: statement.scope.clone(),
             domain: statement.domain(),
+            is_claim: statement.claim.is_some(),
             status: Status::Pending,
+            confidence: None,
+            screening: Screening::default(),
+            life: Life::default(),
             sponsors: Vec::new(),
             stakes: Stakes::Low,
             rounds: 0,
@@ -99,6 +115,11 @@ impl Belief {
 
     pub fn sponsor(&self, agent: &Name) -> Option<&Sponsorship> {
         self.sponsors.iter().find(|sponsor| sponsor.agent == *agent)
+    }
+
+    /// The sponsors that the screen let through.
+    pub fn backers(&self) -> impl Iterator<Item = &Sponsorship> {
+        self.sponsors.iter().filter(|sponsor| !sponsor.rejected)
     }
 
     pub fn attachments_key(&self, agent: &Name) -> Vec<u8> {

@@ -100,6 +100,9 @@ impl Execution<'_> {
             self.effects.actors.push(actor);
         }
         if let Some(policy) = plan.policy {
+            if !policy.single_valued.is_subset(&self.ledger.policy.single_valued) {
+                self.survey_claims();
+            }
             self.ledger.policy = policy;
             self.ledger.save_settings(&mut self.store.writes);
         }
@@ -114,7 +117,7 @@ impl Execution<'_> {
         let seats = self.belief(id)?.map(|row| latest_seats(&row)).unwrap_or_default();
         self.abandon_round(id)?;
         let Some((mut belief, _)) = self.belief(id)? else { return Ok(()) };
-        self.set_disputed(&belief, false)?;
+        self.set_disputed(&mut belief, false)?;
         self.store.writes.delete(Table::Statements.nth(belief.number));
         for sponsor in belief.sponsors.iter().filter(|sponsor| sponsor.attachments.is_some()) {
             self.store.writes.delete(belief.attachments_key(&sponsor.agent));
@@ -125,7 +128,7 @@ impl Execution<'_> {
             (ballot.reasoning, ballot.evidence) = Default::default();
         }
         belief.awaited = seats.into_iter().map(|validator| (validator, None)).collect();
-        belief.forgotten = true;
+        self.set_forgotten(&mut belief, true)?;
         self.record_about(&mut belief, Happening::Forgotten);
         self.put_belief(belief, None);
         self.erase();

@@ -61,6 +61,10 @@ impl Execution<'_> {
         let validator = || signer.holding(Role::Validator).map(|actor| &actor.name);
         match command {
             Command::Submit(submission) => self.submit(signer.holding(Role::Agent)?, *submission),
+            Command::Retract { belief } => self.retract(signer.holding(Role::Agent)?, &belief),
+            Command::Use { belief, key, stakes } => self.note_use(signer.holding(Role::Agent)?, &belief, &key, stakes),
+            Command::Revalidate { belief, challenge } => self.request_revalidation(signer, &belief, challenge),
+            Command::RevalidateAll => self.revalidate_all(signer.actor()?),
             Command::Seal { belief, round, seal } => self.respond(validator()?, &belief, round, Response::Seal(seal)),
             Command::Cast { belief, round, answer, salt } => {
                 self.respond(validator()?, &belief, round, Response::First(answer, salt))
@@ -108,6 +112,14 @@ impl Signer {
             Self::Actor(actor) | Self::Token(actor) => {
                 require(actor.is(role), RefusalCode::Forbidden, lacks).map(|()| actor.as_ref())
             }
+        }
+    }
+
+    /// The actor, whatever its roles.
+    pub(crate) fn actor(&self) -> Result<&Actor, Refusal> {
+        match self {
+            Self::Actor(actor) | Self::Token(actor) => Ok(actor),
+            Self::Node(_) => Err(Refusal::new(RefusalCode::Forbidden, "only an actor can send this command")),
         }
     }
 

@@ -22,7 +22,10 @@ pub(crate) fn against(view: &dyn View, statement: &Statement) -> Result<Vec<Dige
 
 impl Execution<'_> {
     /// Lists or unlists `belief` among the contradicted ones with its text.
-    pub(crate) fn set_disputed(&mut self, belief: &Belief, disputed: bool) -> Result<(), StoreError> {
+    pub(crate) fn set_disputed(&mut self, belief: &mut Belief, disputed: bool) -> Result<(), StoreError> {
+        if std::mem::replace(&mut belief.life.is_disputed, disputed) == disputed {
+            return Ok(());
+        }
         let Some(statement) = belief.statement(&self.store)? else { return Ok(()) };
         let key = Table::Disputes.at(statement.text_id());
         let mut numbers: Vec<u64> = kv::load(&self.store, &key)?.unwrap_or_default();

@@ -1,7 +1,7 @@
 //! What open rounds are waiting for.
 
 use credence_protocol::kv::{StoreError, View};
-use credence_protocol::{Assignment, Digest, Name, PhaseId, PublicKey, Task, Timestamp};
+use credence_protocol::{Assignment, Digest, Name, PhaseId, PublicKey, Task, Timestamp, Trigger};
 
 use crate::Ledger;
 
@@ -13,6 +13,8 @@ impl Ledger {
         // A scope can be taken away while a round is open.
         let may_read = self.directory.by_name(validator).is_some_and(|actor| actor.scopes.covers(&belief.scope));
         let Some(statement) = belief.statement(view)?.filter(|_| may_read) else { return Ok(None) };
+        let varied = statement.varied().filter(|_| round.terms.trigger == Some(Trigger::Variation));
+        let own_context = varied.as_ref().map(|_| statement.context.clone());
         let attachments =
             belief.sponsor(&round.sponsor).map(|sponsor| belief.attachments(view, sponsor)).transpose()?;
         let first_ballots =
@@ -24,9 +26,11 @@ impl Ledger {
             mode: round.terms.mode,
             stakes: round.terms.stakes,
             deadline: round.terms.deadline,
-            statement,
+            statement: varied.unwrap_or(statement),
             evidence: attachments.unwrap_or_default().evidence,
             first_ballots: first_ballots.collect(),
+            challenge: round.terms.trigger == Some(Trigger::Challenge),
+            own_context,
         }))
     }
 
@@ -54,9 +58,10 @@ impl Ledger {
         self.rounds.iter().filter_map(|(belief, round)| Some((round.phase_id(belief.id)?, round.terms.deadline)))
     }
 
-    /// When the next grace ends. Nothing happens without a block, so a node then asks for one.
+    /// When the next grace ends or revalidation is due. Nothing happens without a block, so a node then asks for one.
     pub fn next_due(&self) -> Option<Timestamp> {
-        self.rounds.next_grace()
+        let has_room = self.rounds.scheduled() < self.policy.revalidations_at_once;
+        self.rounds.next_grace().into_iter().chain(self.schedule.next_due(has_room)).min()
     }
 
     pub fn open_rounds(&self) -> usize {

@@ -41,6 +41,18 @@ pub(crate) enum Table {
     Attachments = 15,
     /// By text id: the beliefs with that text that stand contradicted.
     Disputes = 16,
+    /// By scope and domain: the confidences claimed there.
+    Spreads = 17,
+    /// By the hash of a scope, subject and single-valued predicate: the claims that may hold it.
+    Claims = 18,
+    /// By priority, time and belief number / 64: a bit for each belief that is due a round then.
+    Due = 19,
+    Surveys = 20,
+    /// By page of belief numbers: each one's status and confidence.
+    Marks = 21,
+    /// By belief number: those whose text is gone. And how often that has changed.
+    Forgotten = 22,
+    Erasures = 23,
     /// By actor: what outcomes and admins have settled about it.
     Accounts = 32,
     Clock = 33,

@@ -10,6 +10,7 @@
 
 mod accusations;
 mod belief;
+pub mod catalogue;
 pub mod certified;
 mod changes;
 mod directory;
@@ -19,11 +20,13 @@ mod execution;
 mod genesis;
 mod inbox;
 mod keys;
+mod life;
 mod log;
 mod proposals;
 mod read;
 mod replay_guard;
 mod rounds;
+mod screening;
 mod sponsorship;
 mod standing;
 #[cfg(test)]
@@ -39,6 +42,7 @@ pub use crate::execution::{Effects, Executed, Receipts};
 pub use crate::genesis::genesis;
 pub use crate::keys::REPLICATED;
 use crate::keys::Table;
+use crate::life::Schedule;
 pub use crate::read::Reader;
 use crate::rounds::Rounds;
 use crate::standing::Standings;
@@ -49,6 +53,7 @@ pub struct Ledger {
     membership: Membership,
     directory: Directory,
     rounds: Rounds,
+    schedule: Schedule,
     standing: Standings,
 }
 
@@ -103,6 +108,7 @@ impl Ledger {
             policy: keys::required(view, &Table::Policy.key())?,
             membership: keys::required(view, &Table::Membership.key())?,
             rounds: Rounds::load(view)?,
+            schedule: Schedule::load(view)?,
             standing: Standings::load(view, &directory)?,
             directory,
         }))

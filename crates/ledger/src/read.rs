@@ -7,7 +7,7 @@ use credence_protocol::{Actor, Certificate, Certified, Digest, Event, FORMAT, St
 use crate::belief::{Belief, Row};
 use crate::keys::{self, Table};
 use crate::log::{self, Prover};
-use crate::{Head, certified, disputes};
+use crate::{Head, certified, disputes, life};
 
 /// A belief shows the tags and evidence of its reader and of this many of its first sponsors.
 const SPONSORS_IN_FULL: usize = 8;
@@ -35,7 +35,21 @@ impl<'a> Reader<'a> {
 
     /// A belief outside the reader's scopes is `None`, like one that does not exist.
     pub fn belief(&mut self, id: &Digest, reader: &Actor, certify: bool) -> Result<Option<api::Belief>, StoreError> {
-        let Some((belief, round)) = self.row(id, reader)? else { return Ok(None) };
+        self.row(id, reader)?.map(|row| self.present(row, reader, certify)).transpose()
+    }
+
+    /// The same by a belief's place in the order of arrival, which must exist.
+    pub fn nth_belief(
+        &mut self,
+        number: u64,
+        reader: &Actor,
+        certify: bool,
+    ) -> Result<Option<api::Belief>, StoreError> {
+        let row = Some(Belief::load(self.view, number)?).filter(|(belief, _)| reader.scopes.covers(&belief.scope));
+        row.map(|row| self.present(row, reader, certify)).transpose()
+    }
+
+    fn present(&mut self, (belief, round): Row, reader: &Actor, certify: bool) -> Result<api::Belief, StoreError> {
         let statement = belief.statement(self.view)?;
         let certificate =
             belief.status_event.filter(|_| certify).map(|index| self.certificate(index, statement.clone()));
@@ -46,13 +60,19 @@ impl<'a> Reader<'a> {
         let (content, claim, context, valid_from, valid_until) = statement
             .map(|it| (Some(it.content), it.claim, it.context, it.valid_from, it.valid_until))
             .unwrap_or_default();
-        Ok(Some(api::Belief {
+        Ok(api::Belief {
             id: belief.id,
             content,
             claim,
             status: belief.status,
-            confidence: (belief.outcome.as_ref().map(|outcome| outcome.confidence()))
-                .or_else(|| belief.verdict.as_ref()?.confidence),
+            confidence: belief.confidence,
+            missing: belief.missing(),
+            conflicts: life::standing_conflicts(self.view, &belief)?,
+            superseded_by: belief.life.superseded_by.filter(|_| belief.status == Status::Superseded),
+            reach: belief.life.reach,
+            uses: belief.life.uses.total,
+            revalidate_at: belief.life.due.map(|due| due.at),
+            screening: belief.screening,
             scope: belief.scope,
             domain: belief.domain,
             context,
@@ -71,7 +91,7 @@ impl<'a> Reader<'a> {
             recheck_after: belief.recheck_after,
             disputed_by: disputed_by.unwrap_or_default(),
             certificate,
-        }))
+        })
     }
 
     /// A page of a belief's events: the latest, or those before its event at `before`.
@@ -134,6 +154,8 @@ impl<'a> Reader<'a> {
                 agent: sponsor.agent.clone(),
                 confidence: sponsor.confidence,
                 shareable: sponsor.shareable,
+                imported: sponsor.imported,
+                rejected: sponsor.rejected,
                 tags: attached.tags,
                 evidence: attached.evidence,
             });

@@ -109,6 +109,7 @@ impl Draft {
             Column::Stakes => submission.stakes = Some(text.parse()?),
             Column::Deadline => submission.deadline = Some(cell::seconds(text)?),
             Column::Shareable => submission.shareable = cell::boolean(text)?,
+            Column::Imported => submission.imported = cell::boolean(text)?,
             Column::Recheck => submission.recheck = cell::boolean(text)?,
             Column::True => self.is_true = Some(cell::boolean(text)?),
         }
@@ -133,6 +134,7 @@ enum Column {
     Stakes,
     Deadline,
     Shareable,
+    Imported,
     Recheck,
     True,
 }
@@ -158,6 +160,7 @@ const REQUEST_COLUMNS: Columns = &[
     ("stakes", Column::Stakes),
     ("deadline", Column::Deadline),
     ("shareable", Column::Shareable),
+    ("imported", Column::Imported),
     ("recheck", Column::Recheck),
 ];
 

@@ -59,7 +59,19 @@ fn batch(number: usize, task: Task) -> Result<Vec<Assignment>> {
         let statement = Submission::text(text(fact)).statement()?;
         let (belief, mode, stakes) = (statement.id(), Mode::Quorum, Stakes::High);
         let (evidence, first_ballots) = (Vec::new(), Vec::new());
-        Ok(Assignment { belief, round: 1, task, mode, stakes, deadline: 30, statement, evidence, first_ballots })
+        Ok(Assignment {
+            belief,
+            round: 1,
+            task,
+            mode,
+            stakes,
+            deadline: 30,
+            statement,
+            evidence,
+            first_ballots,
+            challenge: false,
+            own_context: None,
+        })
     };
     (number * BATCH..(number + 1) * BATCH).map(assignment).collect()
 }

@@ -35,6 +35,8 @@ fn assignment(text: &str, task: Task) -> Assignment {
         statement,
         evidence: vec![],
         first_ballots: vec![],
+        challenge: false,
+        own_context: None,
     }
 }
 

@@ -60,6 +60,7 @@ impl Caller {
                 "this route takes a token: with a key, post to /v1/envelopes",
             ));
         }
+        super::screen::refuse_credentials(&command)?;
         let command = Command::OnBehalf { agent: self.actor.name.clone(), command: Box::new(command) };
         Ok(serde_json::value::to_raw_value(&command).expect("a command has only string keys"))
     }

@@ -7,7 +7,9 @@ use axum::body::Body;
 use axum::extract::{Extension, State};
 use axum::http::StatusCode;
 use credence_pbft::Lane;
-use credence_protocol::{Actor, Command, Digest, Dsse, Envelope, EnvelopeError, Refusal, RefusalCode, api, limits};
+use credence_protocol::{
+    Actor, Command, Digest, Dsse, Envelope, EnvelopeError, Refusal, RefusalCode, Submission, api, limits,
+};
 use tokio::sync::{Semaphore, oneshot};
 
 use super::connections::Connection;
@@ -70,8 +72,19 @@ fn check(envelope: &Envelope, signer: &Actor, hive: &Digest) -> Result<(Lane, us
     })?;
     let contents = envelope.contents(hive)?;
     contents.check_expiry(SystemTime::now().into())?;
-    let is_urgent = |json| Command::parse(json).is_ok_and(|command| command.is_urgent());
-    let commands = contents.commands.len();
-    let is_urgent = signer.is_privileged() && contents.commands.into_iter().all(is_urgent);
-    Ok((if is_urgent { Lane::Urgent } else { Lane::Bulk }, commands))
+    let (mut is_urgent, count) = (signer.is_privileged(), contents.commands.len());
+    for json in contents.commands {
+        match Command::parse(json) {
+            Ok(command) => {
+                super::screen::refuse_credentials(&command)?;
+                is_urgent &= command.is_urgent();
+            }
+            // The ledger refuses it, but only after every node has seen it.
+            Err(_) => {
+                credence_screen::refuse_credentials(&Submission::text(json.get()))?;
+                is_urgent = false;
+            }
+        }
+    }
+    Ok((if is_urgent { Lane::Urgent } else { Lane::Bulk }, count))
 }

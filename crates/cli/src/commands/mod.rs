@@ -9,10 +9,12 @@ mod evidence;
 mod genesis;
 mod inbox;
 mod key;
+mod life;
 mod login;
 mod member;
 mod node;
 mod policy;
+mod predicate;
 mod proposal;
 mod recovery;
 mod replay;
@@ -44,6 +46,8 @@ pub enum Command {
     Testnet(testnet::Action),
     /// Send a belief, or a file of them, and wait for the certified verdict
     Validate(Box<validate::Arguments>),
+    /// Show how the poisoning screen would assess a belief, without sending it
+    Screen(Box<validate::screen::Arguments>),
     /// Check certificates offline
     Verify(verify::Arguments),
     /// Show a belief and its verdict
@@ -52,6 +56,17 @@ pub enum Command {
     Resolve(resolve::Arguments),
     /// Run recorded votes through the hive's weighing, offline
     Replay(replay::Arguments),
+    /// List everything that has happened to a belief, oldest first
+    History(life::One),
+    /// Withdraw your sponsorship of a belief
+    Retract(life::One),
+    /// Have a belief, or all of them, judged again
+    Revalidate(life::Revalidate),
+    /// Report that you rely on a belief
+    Use(life::Use),
+    /// Say which predicates hold one value at a time
+    #[command(subcommand)]
+    Predicate(predicate::Action),
     /// Follow the hive's log
     Events(events::Arguments),
     /// Show how each node is doing
@@ -115,6 +130,12 @@ impl Command {
             Self::Resolve(arguments) => block_on(resolve::run(context, arguments)),
             Self::Replay(arguments) => replay::run(context, arguments),
             Self::Trust(action) => block_on(trust::run(context, action)),
+            Self::Screen(arguments) => block_on(validate::screen::run(context, *arguments)),
+            Self::History(life::One { id }) => block_on(show::history(context, &id)),
+            Self::Retract(arguments) => block_on(life::retract(context, arguments)),
+            Self::Revalidate(arguments) => block_on(life::revalidate(context, arguments)),
+            Self::Use(arguments) => block_on(life::report_use(context, arguments)),
+            Self::Predicate(action) => block_on(predicate::run(context, action)),
             Self::Events(arguments) => block_on(events::run(context, arguments)),
             Self::Status => block_on(status::run(context)),
             Self::Actor(action) => block_on(actor::run(context, action)),

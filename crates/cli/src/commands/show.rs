@@ -29,17 +29,20 @@ pub struct Arguments {
 }
 
 pub async fn run(context: &Context, Arguments { id, history, certificate, wait }: Arguments) -> Result<Exit> {
-    let client = context.client()?;
     if history {
-        for entry in whole_history(&client, &id).await? {
-            context.print(&entry, || vec![describe::entry(&entry)])?;
-        }
-        return Ok(Exit::Done);
+        return self::history(context, &id).await;
     }
-    let belief = client.belief(&id, Duration::from_secs(wait.into())).await?;
+    let belief = context.client()?.belief(&id, Duration::from_secs(wait.into())).await?;
     context.print(&Belief { certificate: None, ..belief.clone() }, || describe::belief(&belief))?;
     certificate.map(|path| save_certificate(&belief, &path)).transpose()?;
     Ok(belief.status.into())
+}
+
+pub async fn history(context: &Context, id: &Digest) -> Result<Exit> {
+    for entry in whole_history(&context.client()?, id).await? {
+        context.print(&entry, || vec![describe::entry(&entry)])?;
+    }
+    Ok(Exit::Done)
 }
 
 async fn whole_history(client: &Client, id: &Digest) -> Result<Vec<Entry>> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Actor, Digest, Name, Refusal, RefusalCode};
+use credence_protocol::{Actor, Digest, Name, Refusal, RefusalCode, Trigger};
 
 use super::{Phase, Round, Seat, Terms};
 use crate::belief::Belief;
@@ -91,7 +91,9 @@ impl Execution<'_> {
             .map(|actor| Candidate {
                 actor,
                 chance: standing.chance(&actor.name, &belief.domain, &round.sponsor, self.now()),
-                tier: if rounds.attendance.missed_lately(&actor.name, self.now(), deadline) {
+                tier: if round.terms.trigger == Some(Trigger::Challenge) && !belief.has_seated(&actor.name) {
+                    Tier::NewToTheBelief
+                } else if rounds.attendance.missed_lately(&actor.name, self.now(), deadline) {
                     Tier::LatelySilent
                 } else if standing.has_share(&actor.name) {
                     Tier::WithShare
@@ -112,7 +114,7 @@ impl Execution<'_> {
         Draw::Seats(seats, pick(&candidates, &mut dice).map(Box::new))
     }
 
-    fn eligible<'s>(&'s self, belief: &'s Belief, sponsor: &'s Name) -> impl Iterator<Item = &'s Actor> {
+    pub(crate) fn eligible<'s>(&'s self, belief: &'s Belief, sponsor: &'s Name) -> impl Iterator<Item = &'s Actor> {
         self.ledger.directory.validators().map(AsRef::as_ref).filter(move |actor| {
             actor.scopes.covers(&belief.scope)
                 && actor.validator.as_ref().is_some_and(|profile| profile.domains.covers(&belief.domain))
@@ -153,6 +155,8 @@ struct Candidate<'a> {
 /// A tier is drawn from only when the round would otherwise be short.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Tier {
+    /// In a challenge.
+    NewToTheBelief,
     WithShare,
     WithoutShare,
     LatelySilent,

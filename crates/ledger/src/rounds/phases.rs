@@ -25,6 +25,7 @@ impl Execution<'_> {
                 self.advance(entry)?;
             }
         }
+        self.run_schedule()?;
         self.seat_waiting_rounds()?;
         self.ledger.rounds.save(&mut self.store.writes);
         Ok(())

@@ -21,6 +21,8 @@ pub(crate) struct Rounds {
     /// How many rounds each validator holds, and each agent has opened.
     held: BTreeMap<Name, u32>,
     opened: BTreeMap<Name, u32>,
+    /// How many the scheduler has opened.
+    scheduled: u32,
     /// The `Open` table.
     pages: BTreeMap<u64, u64>,
     /// The beliefs whose round this block has changed, by number. Empty between blocks.
@@ -54,6 +56,10 @@ impl Rounds {
 
     pub fn len(&self) -> usize {
         self.open.len()
+    }
+
+    pub fn scheduled(&self) -> u32 {
+        self.scheduled
     }
 
     pub fn next_grace(&self) -> Option<Timestamp> {
@@ -90,6 +96,7 @@ impl Rounds {
     pub(super) fn put(&mut self, entry: Box<(Belief, Round)>) {
         let (belief, round) = entry.as_ref();
         *self.opened.entry(round.sponsor.clone()).or_default() += 1;
+        self.scheduled += u32::from(round.terms.trigger.is_some());
         if round.is_seated() {
             round.all_seats().for_each(|seat| *self.held.entry(seat.validator.clone()).or_default() += 1);
         } else {
@@ -105,6 +112,7 @@ impl Rounds {
         let (belief, round) = entry.as_ref();
         let decrement = |counts: &mut BTreeMap<Name, u32>, name: &Name| counts.get_mut(name).map(|count| *count -= 1);
         decrement(&mut self.opened, &round.sponsor);
+        self.scheduled -= u32::from(round.terms.trigger.is_some());
         if self.waiting.remove(&belief.number).is_none() {
             for seat in round.all_seats() {
                 decrement(&mut self.held, &seat.validator);

@@ -1,6 +1,7 @@
 //! What seats and nodes say to a round. The first that is ordered counts, and a repeat is harmless.
 
 use credence_protocol::api::Receipt;
+use credence_protocol::kv::StoreError;
 use credence_protocol::{Answer, Ballot, Digest, Happening, Name, PhaseId, Refusal, RefusalCode, Task};
 
 use super::Phase;
@@ -85,14 +86,20 @@ impl Execution<'_> {
         let awaited = belief.awaited.iter().position(|(name, _)| name == validator).filter(|_| is_latest);
         let (Some(position), Response::First(answer, salt)) = (awaited, response) else { return Ok(Receipt::Done) };
         opens(belief.awaited.remove(position).1, &answer, salt)?;
-        self.add_late_ballot(&mut belief, number, Ballot::new(validator.clone(), answer));
+        self.add_late_ballot(&mut belief, number, Ballot::new(validator.clone(), answer))?;
         self.put_belief(belief, open);
         Ok(Receipt::Done)
     }
 
-    pub(super) fn add_late_ballot(&mut self, belief: &mut Belief, round: u32, ballot: Ballot) {
+    pub(super) fn add_late_ballot(
+        &mut self,
+        belief: &mut Belief,
+        round: u32,
+        ballot: Ballot,
+    ) -> Result<(), StoreError> {
         self.record_about(belief, Happening::LateBallot { round, ballot: ballot.logged() });
         belief.late_ballots.push(ballot);
+        self.count_late_ballot(belief)
     }
 
     pub(crate) fn time_out(&mut self, node: &Name, phases: &[PhaseId]) -> Receipt {

@@ -55,7 +55,7 @@ mod tests {
 
     fn terms(f: u32, mode: Mode, stakes: Stakes) -> Option<Terms> {
         let submission = Submission { mode: Some(mode), ..Submission::default() };
-        Terms::new(&submission, stakes, Fraction::HALF, &Policy::for_nodes(3 * f as usize + 1)).ok()
+        Terms::new(&submission, stakes, Fraction::HALF, f, &Policy::for_nodes(3 * f as usize + 1)).ok()
     }
 
     fn ballots(vote: Vote, weights: &[u32]) -> impl Iterator<Item = Ballot> {

@@ -1,6 +1,6 @@
 //! What a round must meet, fixed when it opens.
 
-use credence_protocol::{Fraction, Invalid, Mode, Policy, Stakes, Submission};
+use credence_protocol::{Fraction, Invalid, Mode, Policy, Stakes, Submission, Trigger};
 use serde::{Deserialize, Serialize};
 
 use crate::execution::Execution;
@@ -18,18 +18,26 @@ pub(crate) struct Terms {
     pub deadline: u32,
     /// The sponsor gave less time than the policy does, so missing the deadline is nobody's fault.
     pub hurried: bool,
+    /// Why the scheduler opened it; `None` if an actor did.
+    pub trigger: Option<Trigger>,
 }
 
 impl Execution<'_> {
     /// The terms of a round that opens now.
     pub(crate) fn terms(&self, submission: &Submission, stakes: Stakes, claimed: Fraction) -> Result<Terms, Invalid> {
-        let policy = Policy { faults: self.ledger.standing.faults(&self.ledger.policy), ..self.ledger.policy };
-        Terms::new(submission, stakes, claimed, &policy)
+        let policy = &self.ledger.policy;
+        Terms::new(submission, stakes, claimed, self.ledger.standing.faults(policy), policy)
     }
 }
 
 impl Terms {
-    pub fn new(submission: &Submission, stakes: Stakes, claimed: Fraction, policy: &Policy) -> Result<Self, Invalid> {
+    pub fn new(
+        submission: &Submission,
+        stakes: Stakes,
+        claimed: Fraction,
+        f: u32,
+        policy: &Policy,
+    ) -> Result<Self, Invalid> {
         let (usual_mode, seats, threshold) = match stakes {
             Stakes::Low => (Mode::Majority, 3, Fraction::percent(51)),
             Stakes::Medium => (Mode::Quorum, 3, Fraction::percent(66)),
@@ -47,7 +55,7 @@ impl Terms {
         };
         let deadline = submission.deadline.unwrap_or(policy.deadline_seconds);
         let hurried = deadline < policy.deadline_seconds;
-        let terms = Self { mode, stakes, threshold, f: policy.faults, seats_wanted: 0, claimed, deadline, hurried };
+        let terms = Self { mode, stakes, threshold, f, seats_wanted: 0, claimed, deadline, hurried, trigger: None };
         Ok(Self { seats_wanted: terms.least_seats().max(seats as u32), ..terms })
     }
 

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Ballot, Doubt, Fraction, Happening, Mode, Status, Verdict, Vote};
+use credence_protocol::{Ballot, Doubt, Happening, Mode, Status, Trigger, Verdict, Vote};
 
 use super::{Phase, Round, tally};
 use crate::belief::Belief;
 use crate::execution::Execution;
+use crate::screening::Rescreened;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Ending {
@@ -27,42 +28,59 @@ impl Execution<'_> {
         let awaited = round.all_seats().filter(|seat| seat.first.is_none() && seat.seal.is_some() == is_sealed);
         let awaited = awaited.map(|seat| (seat.validator.clone(), seat.seal)).collect();
         let trial_ballot = round.trial.take().and_then(|seat| seat.first);
-        let verdict = self.verdict(&belief, round, ending);
-        self.ledger.standing.note_votes(if verdict.first_ballots.is_empty() {
-            &verdict.ballots
-        } else {
-            &verdict.first_ballots
-        });
-        let index = self.record_about(&mut belief, Happening::Verdict(verdict.logged()));
+        let (terms, sponsor) = (round.terms.clone(), round.sponsor.clone());
+        let mut verdict = self.verdict(&belief, round, ending);
+        if terms.trigger == Some(Trigger::Variation) {
+            self.note_reach(&mut belief, &verdict)?;
+            return self.close(belief);
+        }
+        let named = self.named_conflicts(&belief, &verdict)?;
+        let to_screen = if ending == Ending::Tallied { named.as_slice() } else { &[] };
+        match self.screen_again(&mut belief, to_screen, &terms, &sponsor)? {
+            Some(Rescreened::Quarantined(terms)) => {
+                let round = Round::open(&mut belief, terms, sponsor);
+                self.put_belief(belief, Some(round));
+                return Ok(());
+            }
+            Some(Rescreened::Rejected) => return self.close(belief),
+            None => {}
+        }
 
+        let independent = if verdict.first_ballots.is_empty() { &verdict.ballots } else { &verdict.first_ballots };
+        self.ledger.standing.note_votes(independent);
         let policy = &self.ledger.policy;
         let backoff = u64::from(policy.backoff_seconds) << (verdict.round - 1).min(31);
         belief.recheck_after = Some(self.now() + Duration::from_secs(backoff.min(policy.backoff_most_seconds.into())));
+        self.ledger.head.verdicts += 1;
         // Silence changes nothing, or a recheck during an outage would wipe a verdict out.
         let stands = |old: &Verdict| old.status != Status::Inconclusive && old.stakes >= verdict.stakes;
-        if !(verdict.reason == Some(Doubt::Silent) && belief.verdict.as_ref().is_some_and(stands)) {
-            self.set_status(&mut belief, verdict.status, index)?;
-            let number = verdict.round;
-            (belief.verdict, belief.awaited, belief.late_ballots) = (Some(verdict), awaited, Vec::new());
-            if let Some(ballot) = trial_ballot {
-                self.add_late_ballot(&mut belief, number, ballot);
-            }
+        if verdict.reason == Some(Doubt::Silent) && belief.verdict.as_ref().is_some_and(stands) {
+            self.record_about(&mut belief, Happening::Verdict(verdict.logged()));
+            belief.life.wanted = belief.life.wanted.or(terms.trigger.filter(|_| belief.status == Status::Confirmed));
+            self.reschedule(&mut belief)?;
+            return self.close(belief);
         }
-        self.ledger.head.verdicts += 1;
+
+        let survived = self.earn(&mut belief, &mut verdict, &terms);
+        let (index, shown) = (self.record_about(&mut belief, Happening::Verdict(verdict.logged())), verdict.confidence);
+        let (number, status) = (verdict.round, verdict.status);
+        (belief.verdict, belief.awaited, belief.late_ballots) = (Some(verdict), awaited, Vec::new());
+        if survived {
+            self.record_about(&mut belief, Happening::ChallengeSurvived { round: number });
+        }
+        self.settle_conflicts(&mut belief, named, index)?;
+        self.announce(&mut belief, (status, shown), index)?;
+        trial_ballot.map_or(Ok(()), |ballot| self.add_late_ballot(&mut belief, number, ballot))?;
+        self.close(belief)
+    }
+
+    fn close(&mut self, belief: Belief) -> Result<(), StoreError> {
         self.effects.decided.push(belief.id);
         belief.save(None, &mut self.store.writes);
         Ok(())
     }
 
-    /// Gives a belief the status that the event at `index` records.
-    pub(crate) fn set_status(&mut self, belief: &mut Belief, status: Status, index: u64) -> Result<(), StoreError> {
-        if (belief.status == Status::Contradicted) != (status == Status::Contradicted) {
-            self.set_disputed(belief, status == Status::Contradicted)?;
-        }
-        (belief.status, belief.status_event) = (status, Some(index));
-        Ok(())
-    }
-
+    /// Its confidence and grounds are still to be filled in.
     fn verdict(&self, belief: &Belief, round: Round, ending: Ending) -> Verdict {
         let absent: Vec<_> =
             round.seats.iter().filter(|it| round.ballot(it).is_none()).map(|it| it.validator.clone()).collect();
@@ -84,22 +102,20 @@ impl Execution<'_> {
         };
 
         let was_cast = |vote| ballots.iter().chain(&first_ballots).any(|ballot| ballot.vote == vote);
-        let scaled = |percent| Fraction::from_millionths(terms.claimed.millionths() * percent / 100);
-        let (status, reason, confidence) = match winner.filter(|_| ending == Ending::Tallied) {
-            Some(Vote::Confirm) => {
-                (Status::Confirmed, None, Some(scaled(110).clamp(Fraction::HALF, Verdict::UNCHALLENGED_MOST)))
-            }
-            Some(_) => (Status::Contradicted, None, Some(terms.claimed.min(Fraction::percent(10)))),
+        let (status, reason) = match winner.filter(|_| ending == Ending::Tallied) {
+            Some(Vote::Confirm) => (Status::Confirmed, None),
+            Some(_) => (Status::Contradicted, None),
             None if ending == Ending::Tallied && was_cast(Vote::Confirm) && was_cast(Vote::Contradict) => {
-                (Status::Inconclusive, Some(Doubt::Split), Some(scaled(60).min(Fraction::percent(49))))
+                (Status::Inconclusive, Some(Doubt::Split))
             }
-            None => (Status::Inconclusive, Some(if was_silent { Doubt::Silent } else { Doubt::Unknown }), None),
+            None => (Status::Inconclusive, Some(if was_silent { Doubt::Silent } else { Doubt::Unknown })),
         };
         Verdict {
             round: number,
             status,
             reason,
-            confidence,
+            confidence: None,
+            grounds: None,
             mode: terms.mode,
             stakes: terms.stakes,
             threshold: terms.threshold,

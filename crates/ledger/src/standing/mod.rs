@@ -93,6 +93,15 @@ impl Standings {
         }
     }
 
+    pub fn reputation(&self, actor: &Name) -> Fraction {
+        self.account(actor).standing.reputation().score()
+    }
+
+    /// The same for a reader, who has only the store.
+    pub fn stored_reputation(view: &dyn View, actor: &Name) -> Result<Fraction, StoreError> {
+        Ok(read::stored_account(view, actor)?.unwrap_or_default().standing.reputation().score())
+    }
+
     pub fn has_share(&self, validator: &Name) -> bool {
         self.seasons.units(validator) > 0
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, StoreError};
 use credence_protocol::standing::Outcome;
-use credence_protocol::{Actor, Digest, Happening, Name, Refusal, RefusalCode, Role, Submission};
+use credence_protocol::{Actor, Digest, Happening, Name, Refusal, RefusalCode, Role};
 use serde::{Deserialize, Serialize};
 
 use super::grading::Grades;
@@ -68,7 +68,7 @@ impl Execution<'_> {
             return Ok(Receipt::Resolved { missing });
         } else {
             // Once for each oracle, so that none can roll again until the verdict suits it.
-            let reopened = if earlier.is_none() && open.is_none() { self.reopen(&mut belief) } else { None };
+            let reopened = if earlier.is_none() && open.is_none() { self.reopen(&mut belief, None).ok() } else { None };
             let round = reopened.as_ref().map(|round| round.number);
             self.record_about(&mut belief, Happening::OutcomeReported { oracle: oracle.name.clone(), round });
             open = reopened.or(open);
@@ -105,20 +105,10 @@ impl Execution<'_> {
 
     fn settle(&mut self, belief: &mut Belief, outcome: Outcome) -> Result<(), StoreError> {
         let index = self.record_about(belief, Happening::Outcome(outcome.clone()));
-        self.set_status(belief, outcome.status(), index)?;
+        let (status, confidence) = (outcome.status(), Some(outcome.confidence()));
         (belief.outcome, belief.recheck_after) = (Some(outcome), None);
         belief.awaited.clear();
-        Ok(())
-    }
-
-    /// A new round on the last one's terms, if the hive can hold one.
-    fn reopen(&self, belief: &mut Belief) -> Option<Round> {
-        let sponsor = belief.sponsors.first().filter(|_| !belief.forgotten)?.clone();
-        let last = belief.verdict.as_ref().filter(|verdict| verdict.stakes == belief.stakes);
-        let request = Submission { mode: last.map(|verdict| verdict.mode), ..Submission::default() };
-        let terms = self.terms(&request, belief.stakes, sponsor.confidence).ok()?;
-        self.check_room(belief, &sponsor.agent, &terms).ok()?;
-        Some(Round::open(belief, terms, sponsor.agent))
+        self.announce(belief, (status, confidence), index)
     }
 }
 

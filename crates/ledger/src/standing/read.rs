@@ -71,7 +71,7 @@ fn sees_all(reader: &Actor, actor: &Actor) -> bool {
     reader.name == actor.name || reader.is(Role::Admin) || holds_its_scopes
 }
 
-fn stored_account(view: &dyn View, name: &Name) -> Result<Option<Account>, StoreError> {
+pub(super) fn stored_account(view: &dyn View, name: &Name) -> Result<Option<Account>, StoreError> {
     Ok(kv::load::<(Name, Account)>(view, &Table::Accounts.at(name))?.map(|(_, account)| account))
 }
 

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use credence_protocol::api::{Belief, Receipt};
-use credence_protocol::kv::Memory;
+use credence_protocol::kv::{Memory, Overlay, Writes};
 use credence_protocol::standing::{ActorReport, MeritReport};
 use credence_protocol::{
-    Actor, Answer, Change, Command, Contents, Digest, Envelope, Genesis, Grant, Hasher, Member, Membership, Name,
-    Network, OrderedBlock, Policy, RULES, RefusalCode, Role, SecretKey, Submission, Task, Timestamp, ValidatorKind,
-    ValidatorProfile, Vote,
+    Actor, Answer, Assignment, Certified, Change, Checkpoint, Command, Contents, Digest, Envelope, Genesis, Grant,
+    Happening, Hasher, Member, Membership, Name, Network, OrderedBlock, Policy, RULES, RefusalCode, Role, SecretKey,
+    Submission, Task, Timestamp, ValidatorKind, ValidatorProfile, Verifier, Vote, from_json,
 };
 
-use crate::{Ledger, Reader, genesis};
+use crate::{Ledger, Reader, certified, genesis};
 
 pub const DAY: Duration = Duration::from_secs(86_400);
 
@@ -23,6 +23,11 @@ pub struct Hive {
     pub now: Timestamp,
     /// Rebuilds the ledger from its store before every block.
     pub restarts: bool,
+    /// The conflicts that every ballot names.
+    pub named: Vec<Digest>,
+    /// Checks each belief that is read against its certificate.
+    pub verifies: bool,
+    checkpoint: Option<Checkpoint>,
     sent: u64,
 }
 
@@ -70,7 +75,22 @@ impl Hive {
         let mut store = Memory::default();
         store.apply(&genesis(&network).unwrap());
         let ledger = Ledger::open(&store, network.hive()).unwrap().unwrap();
-        Self { ledger, store, network, now, restarts: false, sent: 0 }
+        Self {
+            ledger,
+            store,
+            network,
+            now,
+            restarts: false,
+            named: Vec::new(),
+            verifies: false,
+            checkpoint: None,
+            sent: 0,
+        }
+    }
+
+    /// Four nodes that restart before every block, and a reader that checks every certificate.
+    pub fn strict() -> Self {
+        Self { restarts: true, verifies: true, ..Self::new(4) }
     }
 
     /// Executes one block, with an envelope for each command, and returns their receipts.
@@ -87,6 +107,7 @@ impl Hive {
         let block = OrderedBlock { height, time: self.now, chain: Digest::ZERO, envelopes };
         let executed = self.ledger.execute(&self.store, &self.network, &block).unwrap();
         self.store.apply(&executed.writes);
+        self.checkpoint = Some(executed.checkpoint);
         executed.effects.receipts.into_iter().flat_map(|(_, receipts)| receipts.unwrap()).collect()
     }
 
@@ -136,7 +157,11 @@ impl Hive {
         let answers = self.ledger.directory().validators().filter_map(|validator| {
             let name = &validator.name;
             let owed = self.ledger.assignment(&self.store, &belief, name).unwrap()?;
-            let (answer, round, salt) = (Answer::new(judge(name.as_str(), owed.task)?, ""), owed.round, Digest::ZERO);
+            let (answer, round, salt) = (
+                Answer { conflicts: self.named.clone(), ..Answer::new(judge(name.as_str(), owed.task)?, "") },
+                owed.round,
+                Digest::ZERO,
+            );
             let command = match owed.task {
                 Task::Cast => Command::Cast { belief, round, answer, salt: None },
                 Task::Seal => Command::Seal {
@@ -155,18 +180,24 @@ impl Hive {
     /// Sees a belief's round through, with a timeout whenever nobody answers.
     pub fn conclude(&mut self, id: Digest, judge: impl Fn(&str, Task) -> Option<Vote>) -> Belief {
         for _ in 0..20 {
-            let Some((phase, deadline)) = self.ledger.phases().find(|(phase, _)| phase.belief == id) else {
+            if !self.step(id, &judge) {
                 return self.belief(id);
-            };
-            let mut commands = self.answers(id, &judge);
-            if commands.is_empty() {
-                self.now = self.now + Duration::from_secs(deadline.into());
-                let nodes = self.ledger.membership().members.iter();
-                commands.extend(nodes.map(|node| (node.name.to_string(), Command::Timeout(vec![phase]))));
             }
-            self.block(commands);
         }
         panic!("the round does not end");
+    }
+
+    /// Makes one block for a belief's round, if it has one.
+    fn step(&mut self, id: Digest, judge: impl Fn(&str, Task) -> Option<Vote>) -> bool {
+        let Some((phase, deadline)) = self.ledger.phases().find(|(phase, _)| phase.belief == id) else { return false };
+        let mut commands = self.answers(id, &judge);
+        if commands.is_empty() {
+            self.now = self.now + Duration::from_secs(deadline.into());
+            let nodes = self.ledger.membership().members.iter();
+            commands.extend(nodes.map(|node| (node.name.to_string(), Command::Timeout(vec![phase]))));
+        }
+        self.block(commands);
+        true
     }
 
     /// Sends a fresh belief, on which each validator votes as `judge` says.
@@ -175,8 +206,58 @@ impl Hive {
         self.conclude(id, |validator, _| judge(validator))
     }
 
+    /// Sends a belief given as JSON, on which every validator casts `vote`.
+    #[track_caller]
+    pub fn put(&mut self, sponsor: &str, json: &str, vote: Vote) -> Belief {
+        match self.send(sponsor, Command::Submit(from_json(json.as_bytes()).unwrap())) {
+            Receipt::Submitted { id, .. } => self.conclude(id, |_, _| Some(vote)),
+            other => panic!("{other:?}"),
+        }
+    }
+
     pub fn belief(&self, id: Digest) -> Belief {
-        Reader::new(&self.store).belief(&id, &actor("admin0", Role::Admin), false).unwrap().unwrap()
+        let admin = actor("admin0", Role::Admin);
+        if !self.verifies {
+            return Reader::new(&self.store).belief(&id, &admin, false).unwrap().unwrap();
+        }
+        let mut writes = Writes::default();
+        let checkpoint = self.checkpoint.clone().unwrap();
+        let members = self.network.latest().members.iter();
+        let signatures = members.map(|node| checkpoint.endorse(&key(node.name.as_str()))).collect();
+        certified::save(&Certified { checkpoint, signatures }, &mut writes);
+        let view = Overlay { base: &self.store, writes: &writes };
+        let mut belief = Reader::new(&view).belief(&id, &admin, true).unwrap().unwrap();
+        match belief.certificate.take() {
+            Some(proof) => drop(Verifier::new(self.network.clone()).verify_answer(&id, &belief, &proof).unwrap()),
+            None => assert_eq!(belief.status, credence_protocol::Status::Pending),
+        }
+        belief
+    }
+
+    /// Lets time pass as a node would, making a block whenever one is due and seeing each round through.
+    pub fn live(&mut self, time: Duration, judge: impl Fn(&Assignment, &str) -> Option<Vote>) {
+        let end = self.now + time;
+        loop {
+            let open = self.ledger.phases().next().map(|(phase, _)| phase.belief);
+            if let Some(id) = open {
+                let owed = self
+                    .ledger
+                    .directory()
+                    .validators()
+                    .find_map(|it| self.ledger.assignment(&self.store, &id, &it.name).unwrap());
+                self.step(id, |validator, _| judge(owed.as_ref().unwrap(), validator));
+            } else if let Some(due) = self.ledger.next_due().filter(|due| *due <= end) {
+                self.wait(due.since(self.now));
+            } else {
+                return self.now = self.now.max(end);
+            }
+        }
+    }
+
+    /// What has happened to a belief.
+    pub fn history(&self, id: Digest) -> Vec<Happening> {
+        let history = Reader::new(&self.store).history(&id, &actor("admin0", Role::Admin), None).unwrap().unwrap();
+        history.events.into_iter().map(|entry| entry.event.what).collect()
     }
 
     pub fn standing(&self, of: &str) -> ActorReport {

@@ -1,9 +1,13 @@
 //! The ledger through its public face: signed envelopes in, and what a reader sees out.
 
+mod confidence;
+mod conflicts;
 mod governance;
 mod hive;
 mod merit;
 mod outcomes;
 mod rounds;
+mod schedule;
+mod screening;
 mod trust;
 mod weights;

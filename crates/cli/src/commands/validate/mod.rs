@@ -1,6 +1,7 @@
 //! `credence validate`.
 
 mod file;
+pub mod screen;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -17,13 +18,8 @@ use crate::{describe, output};
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("belief").required(true))]
 pub struct Arguments {
-    /// The belief, as a sentence
-    #[arg(group = "belief")]
-    text: Option<String>,
-    /// The belief, as a structured claim
-    #[arg(long, group = "belief", num_args = 3, value_names = ["SUBJECT", "PREDICATE", "VALUE"])]
-    #[arg(action = clap::ArgAction::Set, allow_negative_numbers = true)]
-    claim: Option<Vec<String>>,
+    #[command(flatten)]
+    words: Words,
     /// Many beliefs: JSON Lines, JSON or CSV, or - for standard input. The options fill in what a row leaves out
     #[arg(long, group = "belief")]
     file: Option<PathBuf>,
@@ -35,6 +31,17 @@ pub struct Arguments {
     /// How long to wait for a verdict before reporting the belief as pending
     #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_WAIT.as_secs() as u32)]
     wait: u32,
+}
+
+#[derive(clap::Args)]
+struct Words {
+    /// The belief, as a sentence
+    #[arg(group = "belief")]
+    text: Option<String>,
+    /// The belief, as a structured claim
+    #[arg(long, group = "belief", num_args = 3, value_names = ["SUBJECT", "PREDICATE", "VALUE"])]
+    #[arg(action = clap::ArgAction::Set, allow_negative_numbers = true)]
+    claim: Option<Vec<String>>,
 }
 
 #[derive(Clone, clap::Args)]
@@ -66,6 +73,9 @@ struct Options {
     /// Consent to the belief leaving this hive
     #[arg(long)]
     shareable: bool,
+    /// You pass it on from elsewhere: its confidence is at most 0.7, and you lose no trust if it proves false
+    #[arg(long)]
+    imported: bool,
     /// majority, quorum or pbft [default: by stakes]
     #[arg(long)]
     mode: Option<Mode>,
@@ -81,15 +91,13 @@ struct Options {
 }
 
 pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
-    let Arguments { text, claim, file, options, certificate, wait } = arguments;
+    let Arguments { words, file, options, certificate, wait } = arguments;
     let wait = Duration::from_secs(wait.into());
     options.check()?;
     if let Some(path) = file {
         return file::run(context, &path, options, certificate.as_deref(), wait).await;
     }
-    let claim = claim.and_then(|parts| parts.try_into().ok());
-    let claim = claim.map(|[subject, predicate, value]: [String; 3]| Claim { subject, predicate, value });
-    let submission = options.fill(Submission { content: text, claim, ..Submission::default() });
+    let submission = options.fill(words.submission());
     let spinner = output::spinner("waiting for the verdict");
     let outcome = context.client()?.validate(&submission, wait).await?;
     drop(spinner);
@@ -111,6 +119,14 @@ fn without_certificate(outcome: &Outcome) -> Outcome {
         belief.certificate = None;
     }
     outcome
+}
+
+impl Words {
+    fn submission(self) -> Submission {
+        let claim = self.claim.and_then(|parts| parts.try_into().ok());
+        let claim = claim.map(|[subject, predicate, value]: [String; 3]| Claim { subject, predicate, value });
+        Submission { content: self.text, claim, ..Submission::default() }
+    }
 }
 
 impl Options {
@@ -140,6 +156,7 @@ impl Options {
             valid_from: row.valid_from.or(self.valid_from),
             valid_until: row.valid_until.or(self.valid_until),
             shareable: row.shareable || self.shareable,
+            imported: row.imported || self.imported,
             mode: row.mode.or(self.mode),
             stakes: row.stakes.max(self.stakes),
             deadline: row.deadline.or(self.deadline),
@@ -149,7 +166,7 @@ impl Options {
     }
 }
 
-fn pair(text: &str) -> Result<(Name, String), Invalid> {
+pub fn pair(text: &str) -> Result<(Name, String), Invalid> {
     let (key, value) = text.split_once('=').ok_or_else(|| Invalid::new("write it as KEY=VALUE"))?;
     Ok((key.trim().parse()?, value.into()))
 }

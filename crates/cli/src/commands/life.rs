@@ -1,0 +1,96 @@
+//! `credence retract`, `revalidate` and `use`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use credence_client::Client;
+use credence_protocol::api::Belief;
+use credence_protocol::{Command, Digest, Stakes, Status};
+use tokio::time::{sleep, timeout};
+
+use crate::context::Context;
+use crate::exit::Exit;
+use crate::{describe, output};
+
+const POLL: Duration = Duration::from_millis(250);
+
+#[derive(clap::Args)]
+pub struct One {
+    /// The belief's id
+    pub id: Digest,
+}
+
+#[derive(clap::Args)]
+pub struct Revalidate {
+    /// The belief's id
+    #[arg(required_unless_present = "all")]
+    id: Option<Digest>,
+    /// Every confirmed, stale or inconclusive belief in your scopes
+    #[arg(long, conflicts_with_all = ["id", "challenge", "wait"])]
+    all: bool,
+    /// Ask validators to refute it
+    #[arg(long)]
+    challenge: bool,
+    /// Wait this long for the new verdict, which comes only after the back-off
+    #[arg(long, value_name = "SECONDS")]
+    wait: Option<u32>,
+}
+
+#[derive(clap::Args)]
+pub struct Use {
+    /// The belief's id
+    id: Digest,
+    /// Of the action that it supports. At high or critical it is judged again
+    #[arg(long)]
+    stakes: Option<Stakes>,
+}
+
+pub async fn retract(context: &Context, One { id }: One) -> Result<Exit> {
+    let client = context.client()?;
+    client.retract(&id).await?;
+    let belief = client.belief(&id, Duration::ZERO).await?;
+    if belief.status != Status::Retracted {
+        output::note("You do not sponsor it now. It stays, because others do.");
+    }
+    print(context, belief).map(|_| Exit::Done)
+}
+
+pub async fn revalidate(context: &Context, Revalidate { id, challenge, wait, .. }: Revalidate) -> Result<Exit> {
+    let client = context.client()?;
+    let Some(id) = id else {
+        let receipt = client.send_one(Command::RevalidateAll).await?;
+        context.print(&receipt, || vec!["Scheduled. Follow the new verdicts with `credence events`.".into()])?;
+        return Ok(Exit::Done);
+    };
+    let before = client.belief(&id, Duration::ZERO).await?;
+    client.revalidate(&id, challenge).await?;
+    let Some(wait) = wait else { return print(context, client.belief(&id, Duration::ZERO).await?).map(|_| Exit::Done) };
+    let spinner = output::spinner("waiting for the new verdict");
+    let judged = timeout(Duration::from_secs(wait.into()), judged_again(&client, &before)).await;
+    drop(spinner);
+    match judged {
+        Ok(belief) => print(context, belief?),
+        Err(_) => print(context, client.belief(&id, Duration::ZERO).await?).map(|_| Exit::Pending),
+    }
+}
+
+pub async fn report_use(context: &Context, Use { id, stakes }: Use) -> Result<Exit> {
+    let client = context.client()?;
+    client.report_use(&id, stakes).await?;
+    print(context, client.belief(&id, Duration::ZERO).await?)
+}
+
+async fn judged_again(client: &Client, before: &Belief) -> Result<Belief> {
+    let round = |belief: &Belief| belief.verdict.as_ref().map(|verdict| verdict.round);
+    loop {
+        match client.belief(&before.id, POLL).await? {
+            belief if round(&belief) > round(before) => return Ok(belief),
+            _ => sleep(POLL).await,
+        }
+    }
+}
+
+fn print(context: &Context, belief: Belief) -> Result<Exit> {
+    context.print(&Belief { certificate: None, ..belief.clone() }, || describe::belief(&belief))?;
+    Ok(belief.status.into())
+}

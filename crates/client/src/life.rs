@@ -1,0 +1,37 @@
+//! Screening a belief before it is sent, and looking after it afterwards.
+
+use std::time::Duration;
+
+use credence_protocol::{Command, Digest, Name, Screening, Stakes, Submission};
+use reqwest::Method;
+use tokio::time::Instant;
+
+use crate::node::{read, send};
+use crate::{Client, Error, PATIENCE};
+
+impl Client {
+    /// How the screen would assess `submission`, on one node's word. Nothing is ordered.
+    pub async fn screen(&self, submission: &Submission) -> Result<Screening, Error> {
+        let attempt = |node: usize| async move {
+            let post = self.0.nodes[node].authorised(Method::POST, "/v1/screen", &self.0.hive, self.credential());
+            read(send(post.json(submission)).await?).await
+        };
+        Ok(self.on_any_node(Duration::ZERO, Instant::now() + PATIENCE, attempt).await?.1)
+    }
+
+    /// Withdraws this agent's sponsorship.
+    pub async fn retract(&self, id: &Digest) -> Result<(), Error> {
+        self.send_one(Command::Retract { belief: *id }).await.map(drop)
+    }
+
+    /// Schedules a round for when the belief's back-off ends. In a challenge, validators are asked to refute it.
+    pub async fn revalidate(&self, id: &Digest, challenge: bool) -> Result<(), Error> {
+        self.send_one(Command::Revalidate { belief: *id, challenge }).await.map(drop)
+    }
+
+    /// Reports one use of a belief. High or critical `stakes` have it judged again.
+    pub async fn report_use(&self, id: &Digest, stakes: Option<Stakes>) -> Result<(), Error> {
+        let key = Name::new(&u64::from_le_bytes(credence_secrets::random()).to_string())?;
+        self.send_one(Command::Use { belief: *id, key, stakes }).await.map(drop)
+    }
+}

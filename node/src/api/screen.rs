@@ -1,0 +1,30 @@
+//! The poisoning screen, outside the ledger.
+
+use std::time::SystemTime;
+
+use axum::body::Body;
+use axum::extract::State;
+use credence_protocol::{Command, Invalid, Submission, limits};
+
+use super::caller::Caller;
+use super::input::json_body;
+use super::problem::ok;
+use super::{AppState, Reply};
+
+/// It changes nothing, so a signed read will do although that does not cover the body.
+pub(super) async fn assess(State(app): AppState, caller: Caller, body: Body) -> Reply {
+    let submission: Submission = json_body(body, limits::REQUEST_BYTES).await?;
+    let statement = submission.statement()?;
+    caller.actor.check_scope(&statement.scope)?;
+    credence_screen::refuse_credentials(&submission)?;
+    let now = SystemTime::now().into();
+    Ok(ok(&app.read(move |reader| reader.screen(&statement, &submission, &caller.actor, now)).await?))
+}
+
+pub(super) fn refuse_credentials(command: &Command) -> Result<(), Invalid> {
+    match command {
+        Command::Submit(submission) => credence_screen::refuse_credentials(submission),
+        Command::OnBehalf { command, .. } => refuse_credentials(command),
+        _ => Ok(()),
+    }
+}
