@@ -1,20 +1,13 @@
 //! What the node that hosts a panel lends to its judges.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use credence_protocol::{Digest, Invalid, Statement};
-use tokio::sync::mpsc;
 
-/// The default lends nothing: a `memory` judge then refuses to start, and changed sources go unreported.
+/// The default lends nothing: a `memory` judge then refuses to start.
 #[derive(Clone, Default)]
 pub struct Host {
     pub memory: Option<Arc<dyn Memory>>,
-    /// A folder where judges keep what must outlast a restart.
-    pub data: Option<PathBuf>,
-    /// Hears of each belief whose cited passage has since been edited or deleted, even while the node was down.
-    /// A judge waits while this is full, and reports a citation once.
-    pub outdated: Option<mpsc::Sender<Digest>>,
 }
 
 /// A read-only view of the hive's beliefs.

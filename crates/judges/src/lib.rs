@@ -13,7 +13,7 @@ mod situation;
 #[cfg(test)]
 mod testing;
 
-use credence_protocol::{Answer, Assignment, Vote};
+use credence_protocol::{Answer, Assignment, Ballot, Digest, Statement, Vote};
 pub use futures::future::BoxFuture;
 
 pub use command::CommandConfig;
@@ -30,6 +30,17 @@ pub trait Judge: Send + Sync {
     /// What [`Self::judge`] would answer, if that is known within microseconds. It spares the caller a task and a timer.
     fn at_once(&self, _assignment: &Assignment) -> Option<Answer> {
         None
+    }
+
+    /// Changes whenever its sources do, and outlasts a restart if they do not. A node asks every few seconds.
+    fn edition(&self) -> BoxFuture<'_, Digest> {
+        Box::pin(async { Digest::ZERO })
+    }
+
+    /// Whether the sources that its own earlier `ballot` cited still say the same; `true` if it cited none of this
+    /// judge's. After each new edition a node asks this of every belief, so it must be cheap.
+    fn still_holds<'a>(&'a self, _statement: &'a Statement, _ballot: &'a Ballot) -> BoxFuture<'a, bool> {
+        Box::pin(async { true })
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use credence_protocol::{Answer, Assignment, ValidatorKind, Vote};
+use credence_protocol::{Answer, Assignment, Ballot, Digest, Hasher, Statement, ValidatorKind, Vote};
 use futures::future::join_all;
 use tokio::time::{Instant, timeout};
 
@@ -73,6 +73,18 @@ impl Judge for Panel {
             }
         }
         Some(finding.answer())
+    }
+
+    fn edition(&self) -> BoxFuture<'_, Digest> {
+        Box::pin(async {
+            let editions = join_all(self.ranks.iter().flatten().map(|judge| judge.edition())).await;
+            Hasher::new("credence edition v1").list(&editions).finish()
+        })
+    }
+
+    fn still_holds<'a>(&'a self, statement: &'a Statement, ballot: &'a Ballot) -> BoxFuture<'a, bool> {
+        let answers = join_all(self.ranks.iter().flatten().map(|judge| judge.still_holds(statement, ballot)));
+        Box::pin(async { !answers.await.contains(&false) })
     }
 }
 
