@@ -17,6 +17,7 @@ mod judges;
 mod membership;
 mod recovery;
 mod repeats;
+mod snapshots;
 mod streams;
 mod testnet;
 mod verdicts;

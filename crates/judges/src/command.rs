@@ -102,7 +102,9 @@ impl Dialogue {
         result.unwrap_or_else(|fault| {
             match &fault {
                 Fault::Malformed(cause) => {
-                    tracing::warn!("the judge {}: {fault}: {:?}", self.program, cause.to_string())
+                    // The cause may quote the belief, and `forget` cannot reach a log.
+                    tracing::warn!("the judge {}: {fault}: CREDENCE_LOG=credence_judges=debug shows how", self.program);
+                    tracing::debug!("its answer is malformed: {:?}", cause.to_string());
                 }
                 _ => tracing::warn!("the judge {}: {fault}", self.program),
             }

@@ -136,3 +136,18 @@ fn forgetting_leaves_no_text_in_the_state() {
     hive.approve(Change::Forget { belief: id });
     assert_eq!((secrets(&hive), hive.belief(id).content), (0, None));
 }
+
+#[test]
+fn a_ballot_that_crosses_a_forget_is_erased_too_but_once_for_each_seat() {
+    let mut hive = Hive::new(4);
+    let id = hive.submit(Submission::text("a secret belief"));
+    let on_its_way = hive.answers(id, |_, _| vote(true)).remove(0);
+    hive.approve(Change::Forget { belief: id });
+    let forgotten_at = hive.ledger.head().erased;
+    assert_eq!(forgotten_at, hive.ledger.head().height);
+    for _ in 0..2 {
+        hive.block(vec![on_its_way.clone()]);
+        assert_eq!(hive.ledger.head().erased, forgotten_at + 1);
+    }
+    assert_eq!(hive.belief(id).late_ballots, []);
+}
