@@ -18,6 +18,7 @@ pub struct Peers(pub BTreeMap<PublicKey, Peer>);
 pub struct Peer {
     pub heard: Option<Duration>,
     pub disconnected: bool,
+    pub epoch: u64,
     pub certified: u64,
     pub pruned: u64,
     pub clock_ahead_ms: i64,

@@ -105,13 +105,20 @@ impl Replica {
         if !self.pool.queues().any(|(_, queue)| due(queue)) {
             return;
         }
-        let mut proposed = self.proposed_envelopes();
+        // What a block names, or a lagging node still holds, is probably ordered already. But a faulty primary can
+        // keep up either appearance, so neither counts for long.
+        let lags = self.lags_by_more_than(0) || self.window().any(|(_, slot)| slot.certificate.is_some());
+        let mut proposed = match self.waits() {
+            (_, head) if head >= 2 * self.timing.patience_ticks() => HashSet::new(),
+            _ if lags => return,
+            _ => self.proposed_envelopes(),
+        };
         let unnamed = |queue: &Queue| queue.head().is_some_and(|head| !proposed.contains(&head));
         let stuck: Vec<_> =
             self.pool.queues().filter(|(_, queue)| due(queue) && unnamed(queue)).map(|(id, _)| *id).collect();
         for lane in [Lane::Urgent, Lane::Bulk] {
             if stuck.contains(&self.own_queue(lane)) {
-                self.offer(To::All, lane);
+                self.offer(To::All, lane, proposed.clone());
             }
         }
         let mut overdue = Selection::default();
@@ -121,9 +128,9 @@ impl Replica {
         }
     }
 
-    pub(super) fn offer(&mut self, to: To, lane: Lane) {
+    pub(super) fn offer(&mut self, to: To, lane: Lane, mut except: HashSet<Digest>) {
         let (own, mut parcel) = (self.own_queue(lane), Selection::default());
-        self.pool.select(|id, _| *id == own, PARCEL, 0, &mut self.proposed_envelopes(), &mut parcel);
+        self.pool.select(|id, _| *id == own, PARCEL, 0, &mut except, &mut parcel);
         if !parcel.envelopes.is_empty() {
             self.send(to, Message::Offer(Gossip { lane, envelopes: parcel.envelopes }));
         }

@@ -44,8 +44,9 @@ impl Replica {
         (known.disconnected, known.shunned_until) = (false, 0);
         self.send_heartbeat(To::One(peer));
         if self.works_with(&peer) {
-            self.offer(To::One(peer), Lane::Urgent);
-            self.offer(To::One(peer), Lane::Bulk);
+            for lane in [Lane::Urgent, Lane::Bulk] {
+                self.offer(To::One(peer), lane, self.proposed_envelopes());
+            }
         }
     }
 
@@ -89,10 +90,7 @@ impl Replica {
             self.timers.watching_since = ticks;
             return;
         }
-        // What a node that lags still holds has probably been ordered already.
-        if !self.lags_by_more_than(0) && self.window().all(|(_, slot)| slot.certificate.is_none()) {
-            self.nudge();
-        }
+        self.nudge();
         if self.suspects_primary() {
             let view = self.stage.view();
             if self.accusations.get(&self.me).is_none_or(|own| ticks - own.value >= RESEND_TICKS) {
@@ -159,8 +157,12 @@ impl Replica {
     pub(super) fn on_heartbeat(&mut self, from: PublicKey, heartbeat: Heartbeat) {
         let behind = (heartbeat.view, !heartbeat.changing_view) < (self.stage.view(), true);
         let remind = behind && heartbeat.epoch == self.membership().epoch && self.works_with(&from);
-        let (ticks, wall) = (self.timers.ticks, self.now.wall);
+        let (ticks, wall, is_member) = (self.timers.ticks, self.now.wall, self.is_member());
         let peer = self.peers.entry(from, &self.epoch.membership);
+        // It may have refused history only because this node was not a member yet.
+        if std::mem::replace(&mut peer.epoch, heartbeat.epoch) < heartbeat.epoch && !is_member {
+            peer.shunned_until = peer.shunned_until.min(ticks + HEARTBEAT_TICKS);
+        }
         (peer.certified, peer.pruned) = (heartbeat.certified, heartbeat.pruned);
         peer.clock_ahead_ms = heartbeat.clock.millis() - wall.millis();
         if let Stage::Entered(new_view) = &self.stage
