@@ -51,7 +51,11 @@ impl Host {
             Some(Flaw::Runs(attack)) => Some(Adversary::new(attack, hive, signer.clone(), seed)),
             _ => None,
         };
-        let consensus = credence_pbft::Config { hive, key: signer, timing: Timing::default() };
+        let consensus = credence_pbft::Config {
+            hive,
+            key: signer,
+            timing: Timing { patience: scenario.patience, ..Timing::default() },
+        };
         let validator = seat.map(|seat| cast::key(Holder::Validator(seat)).public());
         Self {
             key: key.public(),

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use credence_pbft::{Gossip, Message};
 
-use crate::adversary::kind_of;
 use crate::dice::Dice;
 use crate::scenario::Weather;
 
@@ -22,11 +21,13 @@ pub struct Packet {
     pub payload: Payload,
 }
 
-/// Sets of hosts and of kinds of message, as bits. Gossip is kind 8.
+/// Sets of hosts and of kinds of message, as bits.
 pub struct Cut {
     pub from: u32,
     pub to: u32,
     pub kinds: u32,
+    /// Narrows it to the votes and view changes of one view.
+    pub view: Option<u64>,
     pub until: Duration,
 }
 
@@ -46,16 +47,22 @@ impl Wires {
 
     /// Separates two sets of hosts in both directions.
     pub fn part(&mut self, one: u32, other: u32, until: Duration) {
-        self.cuts.extend([(one, other), (other, one)].map(|(from, to)| Cut { from, to, kinds: !0, until }));
+        self.cuts.extend([(one, other), (other, one)].map(|(from, to)| Cut { from, to, kinds: !0, view: None, until }));
     }
 
     pub fn send(&mut self, packet: Packet, now: Duration, dice: &mut Dice) {
         let kind = match &packet.payload {
             Payload::Direct(message) => kind_of(message),
-            Payload::Gossip(_) => 8,
+            Payload::Gossip(_) => GOSSIP,
+        };
+        let view = match &packet.payload {
+            Payload::Direct(Message::Prepare { vote, .. } | Message::Commit(vote)) => Some(vote.view),
+            Payload::Direct(Message::ViewChange(change)) => Some(change.view),
+            _ => None,
         };
         let severs = |cut: &Cut| {
-            now < cut.until && (cut.from >> packet.from) & (cut.to >> packet.to) & (cut.kinds >> kind) & 1 == 1
+            let applies = now < cut.until && (cut.view.is_none() || cut.view == view);
+            applies && (cut.from >> packet.from) & (cut.to >> packet.to) & (cut.kinds >> kind) & 1 == 1
         };
         if self.cuts.iter().any(severs) || dice.percent(self.weather.lost_percent) {
             return;
@@ -82,5 +89,25 @@ impl Wires {
         let Reverse((_, place)) = self.arrivals.pop()?;
         self.free.push(place);
         self.packets[place].take()
+    }
+}
+
+pub const PREPARES: u32 = 1;
+pub const COMMITS: u32 = 2;
+pub const CHECKPOINTS: u32 = 3;
+pub const VIEW_CHANGES: u32 = 4;
+const GOSSIP: u32 = 8;
+
+/// Sorts messages by the step of the protocol that they serve.
+pub fn kind_of(message: &Message) -> u32 {
+    match message {
+        Message::Propose { .. } => 0,
+        Message::Prepare { .. } => PREPARES,
+        Message::Commit(_) => COMMITS,
+        Message::Checkpoint { .. } | Message::Certificate(_) => CHECKPOINTS,
+        Message::ViewChange(_) | Message::NewView(_) => VIEW_CHANGES,
+        Message::Offer(_) | Message::Forward(_) | Message::Fetch(_) | Message::Fetched { .. } => 5,
+        Message::CatchUp { .. } | Message::History(_) => 6,
+        Message::Heartbeat(_) | Message::Accuse { .. } | Message::Depose(_) => 7,
     }
 }

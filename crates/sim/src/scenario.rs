@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use clap::ValueEnum;
+use credence_pbft::Timing;
 
 use crate::Attack;
 use crate::dice::Dice;
+use crate::network::CHECKPOINTS;
 
 /// Hosts are numbered: the founders, then twins and joiners.
 #[derive(Clone, Debug)]
@@ -22,6 +24,8 @@ pub struct Scenario {
     /// The faults stop here, and the hive must then finish all its work.
     pub calm_at: Duration,
     pub plan: Vec<(Duration, Step)>,
+    /// Short in some runs, so that many views fit in.
+    pub patience: Duration,
     pub deadline_seconds: u32,
     /// Set when every honest ballot reaches an honest node in time, so that no seat may be counted silent.
     pub punctual: bool,
@@ -59,6 +63,14 @@ pub enum Step {
         from: u32,
         to: u32,
         kinds: u32,
+        lasting: Duration,
+    },
+    /// In one view, some hosts get no prepares, some no commits, and the view changes of some are lost.
+    Spoil {
+        view: u64,
+        unprepared: u32,
+        uncommitted: u32,
+        unheard: u32,
         lasting: Duration,
     },
     Partition {
@@ -112,11 +124,15 @@ impl Scenario {
             },
             calm_at: dice.millis(500..5000),
             plan: Vec::new(),
+            patience: Timing::default().patience,
             deadline_seconds: dice.one_of([1, 2, 4]),
             punctual: false,
         };
         if tolerated > 0 && dice.percent(3) {
             scenario.sit_on_ballots(dice);
+        } else if founders >= 4 && dice.percent(20) {
+            scenario.choose_flaws(dice);
+            scenario.storm(dice);
         } else {
             scenario.choose_flaws(dice);
             scenario.schedule_faults(dice);
@@ -142,6 +158,25 @@ impl Scenario {
         self.weather = Weather { lost_percent: 0, late_percent: 0, ..self.weather };
         (self.punctual, self.deadline_seconds, self.calm_at) = (true, dice.one_of([1, 2, 3]), Duration::from_secs(7));
         self.plan.extend((0..7).map(|second| (Duration::from_secs(second) + dice.millis(0..400), Step::Belief)));
+    }
+
+    /// View after view fails halfway: only some nodes learn that a block is prepared, and fewer that it is committed.
+    fn storm(&mut self, dice: &mut Dice) {
+        (self.patience, self.calm_at) = (Duration::from_millis(300), dice.millis(1000..2600));
+        self.weather = Weather { delay_millis: 5, lost_percent: 0, late_percent: 0, ..self.weather };
+        if self.faulty.len() == 1 && dice.percent(25) {
+            self.faulty = vec![(1 + dice.below(2), Flaw::Runs(Attack::ForgeNewView))];
+        }
+        let (start, lasting) = (Duration::ZERO, self.calm_at);
+        self.plan
+            .extend([(start, Step::Belief), (start, Step::Cut { from: !0, to: !0, kinds: 1 << CHECKPOINTS, lasting })]);
+        let lonely = 1u32 << dice.below(self.founders);
+        for view in 0..4 {
+            let [one, other] = [(); 2].map(|()| 1u32 << dice.below(self.founders));
+            let unprepared = dice.one_of([!lonely, !lonely, lonely, lonely, !one, one, 0]);
+            let (uncommitted, unheard) = (dice.one_of([!other, !other, !0]), dice.one_of([0, lonely, one]));
+            self.plan.push((start, Step::Spoil { view, unprepared, uncommitted, unheard, lasting }));
+        }
     }
 
     fn choose_flaws(&mut self, dice: &mut Dice) {

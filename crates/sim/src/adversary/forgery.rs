@@ -8,6 +8,7 @@ use credence_protocol::evidence::BlockVote;
 use credence_protocol::{Digest, Endorsement, Envelope, PublicKey, Signature};
 
 use super::Adversary;
+use crate::dice::Dice;
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -94,14 +95,27 @@ impl Adversary {
             }
             Message::ViewChange(change) => vec![Message::ViewChange(Box::new(self.misreport(*change)))],
             Message::NewView(new_view) => {
+                // A forgery does harm only if several backups get the same one.
+                self.dice = Dice::new(self.split ^ new_view.view);
                 let forged = self.forge_new_view(new_view.clone());
-                let genuine = self.targets(&peer, 0).then_some(Message::NewView(new_view));
+                let genuine = (self.dice.percent(50) && self.targets(&peer, 0)).then_some(Message::NewView(new_view));
                 [self.signed(Message::NewView(forged))].into_iter().chain(genuine).collect()
             }
             // What a backup that swallowed the forgery would take in place of an inherited block.
             Message::Prepare { vote: BlockVote { epoch, view, height, .. }, signature, .. } if view > 0 => {
-                let block = Block { envelopes: vec![Digest::ZERO], ..Block::empty(height) };
-                vec![self.signed(Message::Propose { epoch, view, block, signature }), message]
+                let seen = self.memory.iter().find_map(|old| match old {
+                    Message::Propose { block, .. } if block.height == height => Some(block.clone()),
+                    _ => None,
+                });
+                let Some(block) = seen else { return vec![message] };
+                let block = Block { time: block.time + Duration::from_millis(1), ..block };
+                let commit = Message::Commit(self.vote_for(epoch, view, &block));
+                let other = self.signed(Message::Propose { epoch, view, block, signature });
+                if self.targets(&peer, 0) && self.dice.percent(50) {
+                    vec![message, other]
+                } else {
+                    vec![other, commit, message]
+                }
             }
             _ => vec![message],
         }
@@ -132,7 +146,9 @@ impl Adversary {
             2 => *changes = vec![lie],
             3 => changes[own] = lie,
             _ => {
-                if let Some(Message::NewView(older)) = self.dice.pick(self.memory.make_contiguous()) {
+                if let Some(Message::NewView(older)) =
+                    self.memory.iter().rfind(|old| matches!(old, Message::NewView(_)))
+                {
                     changes.clone_from(&older.changes);
                 }
             }

@@ -14,6 +14,7 @@ use credence_pbft::{Gossip, Message, Signer, To};
 use credence_protocol::{Command, Digest, Envelope, PublicKey};
 
 use crate::dice::Dice;
+use crate::network::kind_of;
 
 /// Old messages kept for replaying.
 const MEMORY: usize = 256;
@@ -141,7 +142,7 @@ impl Adversary {
     fn remember(&mut self, message: &Message) {
         let keep = match message {
             Message::Heartbeat(_) => false,
-            Message::NewView(_) | Message::ViewChange(_) => {
+            Message::NewView(_) | Message::Propose { .. } => {
                 matches!(self.attack, Attack::Replay | Attack::ForgeNewView)
             }
             _ => self.attack == Attack::Replay,
@@ -150,20 +151,6 @@ impl Adversary {
             self.memory.push_front(message.clone());
             self.memory.truncate(MEMORY);
         }
-    }
-}
-
-/// Sorts messages by the step of the protocol that they serve, from 0 to 7.
-pub(crate) fn kind_of(message: &Message) -> u32 {
-    match message {
-        Message::Propose { .. } => 0,
-        Message::Prepare { .. } => 1,
-        Message::Commit(_) => 2,
-        Message::Checkpoint { .. } | Message::Certificate(_) => 3,
-        Message::ViewChange(_) | Message::NewView(_) => 4,
-        Message::Offer(_) | Message::Forward(_) | Message::Fetch(_) | Message::Fetched { .. } => 5,
-        Message::CatchUp { .. } | Message::History(_) => 6,
-        Message::Heartbeat(_) | Message::Accuse { .. } | Message::Depose(_) => 7,
     }
 }
 

@@ -6,7 +6,7 @@ use credence_protocol::Change;
 
 use super::{ROUND, World};
 use crate::disk::Fuse;
-use crate::network::Cut;
+use crate::network::{COMMITS, Cut, PREPARES, VIEW_CHANGES};
 use crate::scenario::{Reform, Step, Weather};
 use crate::{Flaw, cast};
 
@@ -24,7 +24,13 @@ impl World<'_> {
             }
             Step::Admin(reform) => self.reform(reform),
             Step::Cut { from, to, kinds, lasting } => {
-                self.wires.cuts.push(Cut { from, to, kinds, until: time + lasting })
+                self.wires.cuts.push(Cut { from, to, kinds, view: None, until: time + lasting })
+            }
+            Step::Spoil { view, unprepared, uncommitted, unheard, lasting } => {
+                let cut =
+                    |(from, to, kind)| Cut { from, to, kinds: 1u32 << kind, view: Some(view), until: time + lasting };
+                let cuts = [(!0, unprepared, PREPARES), (!0, uncommitted, COMMITS), (unheard, !0, VIEW_CHANGES)];
+                self.wires.cuts.extend(cuts.map(cut));
             }
             Step::Partition { side, lasting } => self.wires.part(side, !side, time + lasting),
             Step::Crash { hosts, writes, power_lost, lasting } => {
