@@ -80,11 +80,25 @@ impl Scratch {
     }
 
     pub fn spawn_exactly(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Running {
+        self.spawn_in(arguments, None)
+    }
+
+    /// With `filter` as `CREDENCE_LOG`.
+    pub fn spawn_with_log(&self, line: &str, filter: &str) -> Running {
+        self.spawn_in(line.split_whitespace(), Some(("CREDENCE_LOG", filter)))
+    }
+
+    fn spawn_in(
+        &self,
+        arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+        setting: Option<(&str, &str)>,
+    ) -> Running {
         let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
         let mut command = Command::new(env!("CARGO_BIN_EXE_credence"));
         for variable in ["CREDENCE_DIR", "CREDENCE_AS", "CREDENCE_HOME", "CREDENCE_LOG"] {
             command.env_remove(variable);
         }
+        command.envs(setting);
         command.args(arguments).current_dir(self.0.path()).env("TMPDIR", self.0.path()).stdin(Stdio::null());
         let child = command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap()).spawn().unwrap();
         Running { child, stdout, stderr }
@@ -157,13 +171,26 @@ impl Hive {
 
     /// Sends one request to a node with a bearer token, as `curl` would. Returns the status and the body.
     pub async fn http(&self, node: usize, token: &str, target: &str, body: Option<Value>) -> (u16, Value) {
-        // Making any client first installs the TLS provider that reqwest asks for.
-        self.testnet().client().unwrap();
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(LIMIT).build().unwrap();
-        let url = format!("http://{}{target}", self.ports.api(node));
+        let (http, url) = (self.http_client(), self.url(node, target));
         let request = body.map_or_else(|| http.get(&url), |body| http.post(&url).json(&body));
         let response = request.bearer_auth(token).send().await.unwrap();
         (response.status().as_u16(), response.json().await.unwrap())
+    }
+
+    pub fn http_client(&self) -> reqwest::Client {
+        // Making any client first installs the TLS provider that reqwest asks for.
+        self.testnet().client().unwrap();
+        reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(LIMIT).build().unwrap()
+    }
+
+    pub fn url(&self, node: usize, target: &str) -> String {
+        format!("http://{}{target}", self.ports.api(node))
+    }
+
+    /// Registers an agent, and returns its token.
+    #[track_caller]
+    pub fn add_agent(&self, arguments: &str) -> String {
+        text(&self.run(&format!("actor add --json {arguments}")).exits(0).json()["token"]).into()
     }
 }
 

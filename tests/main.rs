@@ -6,7 +6,9 @@
 
 mod actors;
 mod certificates;
+mod chaos;
 mod crashes;
+mod credentials;
 mod deployment;
 mod erasure;
 mod files;
@@ -14,7 +16,9 @@ mod governance;
 mod guided;
 mod harness;
 mod judges;
+mod limits;
 mod membership;
+mod monitoring;
 mod recovery;
 mod repeats;
 mod snapshots;

@@ -4,6 +4,7 @@
 //! `testnet node` with [`NodeArguments`].
 
 mod adversary;
+pub mod chaos;
 mod founding;
 mod growth;
 mod operation;

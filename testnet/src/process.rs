@@ -52,7 +52,9 @@ impl NodeArguments {
         let lock = File::create(self.home.join(LOCK))?;
         fcntl(&lock, FcntlArg::F_SETLK(&whole_file())).context("this node is already running")?;
         std::thread::spawn(move || stop_when_abandoned(lock, self.until_exit.map(Pid::from_raw)));
-        credence_node::run(Home::open(&self.home)?, self.conduct.hooks())
+        let home = Home::open(&self.home)?;
+        let hooks = self.conduct.hooks(&home)?;
+        credence_node::run(home, hooks)
     }
 }
 

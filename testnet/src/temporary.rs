@@ -35,6 +35,12 @@ impl Temporary {
         testnet.up(Some(nix::unistd::getpid().as_raw())).await?;
         Ok(testnet)
     }
+
+    /// Leaves the folder behind, for its logs.
+    pub fn keep(&mut self) -> &Path {
+        self.scratch.disable_cleanup(true);
+        self.path()
+    }
 }
 
 impl Drop for Temporary {

@@ -3,7 +3,9 @@
 mod actor;
 mod backup;
 mod bench;
+mod chaos;
 mod demo;
+mod doctor;
 mod events;
 mod evidence;
 mod genesis;
@@ -71,6 +73,8 @@ pub enum Command {
     Events(events::Arguments),
     /// Show how each node is doing
     Status,
+    /// Name what is wrong with a hive or a node's folder, and the fix
+    Doctor(doctor::Arguments),
     /// Register and inspect agents, validators, oracles, reviewers and admins
     #[command(subcommand)]
     Actor(actor::Action),
@@ -137,6 +141,7 @@ impl Command {
             Self::Use(arguments) => block_on(life::report_use(context, arguments)),
             Self::Predicate(action) => block_on(predicate::run(context, action)),
             Self::Events(arguments) => block_on(events::run(context, arguments)),
+            Self::Doctor(arguments) => block_on(doctor::run(context, arguments)),
             Self::Status => block_on(status::run(context)),
             Self::Actor(action) => block_on(actor::run(context, action)),
             Self::Inbox(action) => block_on(inbox::run(context, action)),

@@ -90,9 +90,15 @@ pub fn run(context: &Context, action: Action) -> Result<Exit> {
         Action::Recover(action) => recovery::run(context, action)?,
         Action::Run(Run { home, network, log }) => {
             start_logging(log.unwrap_or(if context.json { LogFormat::Json } else { LogFormat::Text }));
-            let home = Home::open(&home.home)?;
-            network.map(|path| home.pin(&read_network(&path)?)).transpose()?;
-            credence_node::run(home, Hooks::default())?;
+            let ran = Home::open(&home.home).and_then(|home| {
+                network.map(|path| home.pin(&read_network(&path)?)).transpose()?;
+                credence_node::run(home, Hooks::default())
+            });
+            // Through the log, so that a collector of JSON lines gets the one that matters most.
+            if let Err(error) = ran {
+                tracing::error!("{error:#}");
+                return Ok(Exit::Failed);
+            }
         }
     }
     Ok(Exit::Done)

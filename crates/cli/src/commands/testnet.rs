@@ -43,6 +43,8 @@ pub enum Action {
     Add(Box<JudgeOptions>),
     /// Retire a node from the running hive, and stop it
     Retire(Which),
+    /// Kill, pause and corrupt the nodes of a temporary testnet under load, then check every answer
+    Chaos(super::chaos::Arguments),
     /// Play a fixed scenario
     #[command(subcommand)]
     Scenario(roster::Scenario),
@@ -104,6 +106,7 @@ pub fn run(context: &Context, action: Action) -> Result<Exit> {
         }),
         Action::Retire(Which { node }) => operate(context, None, async |testnet| testnet.retire(node).await),
         Action::Scenario(scenario) => roster::run(context, scenario),
+        Action::Chaos(arguments) => return block_on(super::unless_interrupted(super::chaos::run(context, arguments))),
         Action::Node(arguments) => {
             node::start_logging(LogFormat::Text);
             arguments.run()

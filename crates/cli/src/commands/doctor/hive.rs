@@ -1,0 +1,198 @@
+//! Examining a hive through its nodes' APIs. What a node says of itself is its own word.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use credence_client::{Client, Target, Url, now};
+use credence_protocol::api::{Hive, NodeStatus, Vitals};
+use credence_protocol::{Digest, Membership, Name, Timestamp};
+use tokio::time::timeout;
+
+use super::{Findings, PATIENCE};
+use crate::context::Context;
+use crate::describe::list;
+
+/// Nodes are asked at slightly different moments, so a busy hive shows small differences.
+const LAG_BLOCKS: u64 = 200;
+const SKEW_WARNING: Duration = Duration::from_secs(2);
+/// Nodes refuse a block whose time is this far from their own.
+const SKEW_FAULT: Duration = Duration::from_secs(10);
+
+struct Visit {
+    status: NodeStatus,
+    /// This machine's clock before and after the node read its own.
+    asked: [Timestamp; 2],
+}
+
+/// Returns what was examined.
+pub(super) async fn examine(context: &Context, findings: &mut Findings) -> Result<String> {
+    let (folder, credential) = (context.folder()?, context.client()?.credential().clone());
+    let (target, hive) = (folder.target(), folder.target().network.hive());
+    let alone = |url: &Url| Client::new(&Target { nodes: vec![url.clone()], ..target.clone() }, credential.clone());
+    let clients = target.nodes.iter().map(alone).collect::<Result<Vec<_>, _>>()?;
+    let mut visits = Vec::new();
+    for (client, visit) in clients.iter().zip(futures::future::join_all(clients.iter().map(|it| visit(it, hive))).await)
+    {
+        match visit {
+            Ok(visit) => visits.push((visit, client)),
+            Err((check, detail)) => findings.fault(check, detail),
+        }
+    }
+    // The node that is furthest on knows the hive best.
+    visits.sort_by_key(|(visit, _)| std::cmp::Reverse(visit.status.height));
+    let (visits, clients): (Vec<_>, Vec<_>) = visits.into_iter().unzip();
+    for (index, (Visit { status, .. }, client)) in visits.iter().zip(&clients).enumerate() {
+        let Some(vitals) = findings.sound("unreachable", read::<Vitals>(client, "/v1/vitals").await) else { continue };
+        findings.disk(&status.node, vitals.disk);
+        findings.tls(&status.node, vitals.tls_expires, now());
+        for (validator, since) in vitals.silent_validators.iter().filter(|_| index == 0) {
+            let fix = "check that it, or the node that hosts it, is running, and that its judges answer";
+            findings.warning("silent-validator", format!("{validator} has not answered since {since}: {fix}"));
+        }
+    }
+    if let Some(client) = clients.first()
+        && let Some(settled) = findings.sound("unreachable", read::<Hive>(client, "/v1/hive").await)
+    {
+        compare(&visits, &settled.membership, findings);
+        misconduct(client, &settled, findings).await;
+    }
+    Ok(format!("the hive {hive:.12}, asking {}", list(visits.iter().map(|visit| &visit.status.node))))
+}
+
+async fn visit(client: &Client, hive: Digest) -> Result<Visit, (&'static str, String)> {
+    let before = now();
+    match client.statuses(PATIENCE).await.swap_remove(0) {
+        (_, Ok(status)) if status.hive == hive => Ok(Visit { status, asked: [before, now()] }),
+        (url, Ok(NodeStatus { hive: other, .. })) => Err((
+            "hive",
+            format!("{url} serves the hive {other:.12}, not {hive:.12}: log in again with the right --node"),
+        )),
+        (url, Err(cause)) => {
+            let fix = "check the address and your credential, then run `credence doctor --home DIR` on its host";
+            Err(("unreachable", format!("{url} gives no status ({cause}): {fix}")))
+        }
+    }
+}
+
+/// The client would go on trying for half a minute.
+async fn read<T: serde::de::DeserializeOwned>(client: &Client, route: &str) -> Result<T> {
+    let answer = timeout(PATIENCE, client.get(route)).await;
+    Ok(answer.map_err(|_| anyhow::anyhow!("a node gave its status, but not {route}: see its log"))??)
+}
+
+/// `visits` has the highest node first.
+fn compare(visits: &[Visit], membership: &Membership, findings: &mut Findings) {
+    let statuses = || visits.iter().map(|visit| &visit.status);
+    let heard: BTreeSet<&Name> = statuses().flat_map(|it| it.peer_heights.keys().chain([&it.node])).collect();
+    let absent: Vec<_> = membership.members.iter().map(|it| &it.name).filter(|name| !heard.contains(name)).collect();
+    let (quorum, fix) = (membership.quorum(), "start what is down, and check the network between the hosts");
+    if statuses().all(|status| status.peers + 1 < quorum) {
+        let detail =
+            format!("no node that answered is in touch with the {quorum} that a verdict needs, so none is given");
+        findings.fault("quorum", format!("{detail}: {fix}"));
+    }
+    if !absent.is_empty() {
+        let spare = (membership.members.len() - absent.len()).saturating_sub(quorum);
+        findings.warning("peers", format!("nobody hears from {}, and {spare} more may fail: {fix}", list(&absent)));
+    }
+    for (index, Visit { status, asked }) in visits.iter().enumerate() {
+        let NodeStatus { node, height, .. } = status;
+        let unheard: Vec<_> =
+            heard.iter().filter(|it| **it != node && !status.peer_heights.contains_key(**it)).collect();
+        let behind = visits[0].status.height - height;
+        if membership.by_name(node).is_none() {
+            findings.warning("member", format!("{node} is not a member: log in again without its address"));
+        } else if !unheard.is_empty() {
+            let fix = "let the peer ports through the firewalls between them";
+            findings.warning("peers", format!("{node} does not hear from {}: {fix}", list(unheard)));
+        } else if status.catching_up || behind > LAG_BLOCKS {
+            let fix = "wait while it catches up; if the gap grows, check its disk, processor and network";
+            findings.warning("lag", format!("{node} is {behind} blocks behind: {fix}"));
+        } else if !status.ready && status.peers + 1 >= quorum {
+            let (view, primary) = (status.view, &status.primary);
+            let fix = "if that lasts, read the logs of both, and compare the clocks";
+            findings.fault("ready", format!("{node} gets nothing ordered in view {view}, led by {primary}: {fix}"));
+        }
+        let is_rival = |other: &&NodeStatus| other.log_size == status.log_size && other.log_root != status.log_root;
+        if let Some(other) = statuses().take(index).find(is_rival) {
+            let fix = "stop the one that the other nodes disagree with, and keep its folder as evidence";
+            findings.fault("log-root", format!("{node} and {} show different logs of one size: {fix}", other.node));
+        }
+        let (skew, way) = (status.time.since(asked[1]), "ahead of").max((asked[0].since(status.time), "behind"));
+        let detail = format!("the clock of {node} is {} s {way} this machine's: run NTP on both", skew.as_secs());
+        if skew >= SKEW_FAULT {
+            findings.fault("clock", detail);
+        } else if skew >= SKEW_WARNING {
+            findings.warning("clock", detail);
+        }
+    }
+    if statuses().any(|status| status.version != visits[0].status.version) {
+        let versions = list(statuses().map(|status| format!("{} runs {}", status.node, status.version)));
+        findings.warning("version", format!("{versions}: upgrade the older ones, one at a time"));
+    }
+}
+
+async fn misconduct(client: &Client, hive: &Hive, findings: &mut Findings) {
+    for proof in hive.equivocations.iter().filter(|it| hive.membership.by_key(&it.evidence.signer()).is_some()) {
+        let fix = "its key is stolen or runs twice, so find out which, then rotate its key or retire it";
+        findings.fault(
+            "equivocation",
+            format!("{} signed conflicting messages by {}: {fix}", proof.node, proof.recorded_at),
+        );
+    }
+    let standings = read::<credence_protocol::standing::ActorList>(client, "/v1/actors").await;
+    for actor in findings.sound("unreachable", standings).into_iter().flat_map(|list| list.actors) {
+        if !actor.revoked && actor.merit.is_some_and(|merit| merit.barred) {
+            let fix = "replace it, or if the cause is mended, `credence actor reinstate` it";
+            findings.warning("barred", format!("{} is barred, which uses up one tolerated fault: {fix}", actor.name));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use credence_protocol::{Member, PublicKey, RULES};
+
+    use super::*;
+
+    fn name(index: usize) -> Name {
+        Name::new(&format!("node{index}")).unwrap()
+    }
+
+    fn healthy(index: usize) -> Visit {
+        let time = Timestamp::from_millis(1_000_000);
+        let status = serde_json::json!({
+            "node": name(index), "version": "1.0.0", "hive": Digest::ZERO, "epoch": 0, "height": 900, "log_size": 70,
+            "log_root": Digest::ZERO, "view": 0, "primary": name(0), "peers": 3, "catching_up": false, "ready": true,
+            "peer_heights": (0..4).filter(|peer| *peer != index).map(|peer| (name(peer), 900)).collect::<std::collections::BTreeMap<_, _>>(),
+            "verdicts": 9, "open_rounds": 0, "time": time, "memory_bytes": 0, "erasing": false,
+        });
+        Visit { status: serde_json::from_value(status).unwrap(), asked: [time; 2] }
+    }
+
+    #[test]
+    fn each_ailment_of_one_node_gets_its_own_finding() {
+        let member =
+            |index| Member { name: name(index), owner: name(index), key: PublicKey([0; 32]), address: name(9) };
+        let membership = Membership { epoch: 0, rules: RULES, members: (0..4).map(member).collect() };
+        type Ailment = fn(&mut NodeStatus);
+        let cases: [(Ailment, &[&str]); 8] = [
+            (|_| {}, &[]),
+            (|status| status.height = 600, &["lag"]),
+            (|status| status.ready = false, &["ready"]),
+            (|status| _ = status.peer_heights.pop_first(), &["peers"]),
+            (|status| status.log_root = Digest([1; 32]), &["log-root"]),
+            (|status| status.time = status.time + SKEW_WARNING, &["clock"]),
+            (|status| status.time = status.time - SKEW_FAULT, &["clock"]),
+            (|status| status.version = "0.9.0".into(), &["version"]),
+        ];
+        for (ail, expected) in cases {
+            let (mut visits, mut findings) = ((0..4).map(healthy).collect::<Vec<_>>(), Findings::default());
+            ail(&mut visits[3].status);
+            compare(&visits, &membership, &mut findings);
+            assert_eq!(findings.0.iter().map(|finding| finding.check).collect::<Vec<_>>(), expected);
+            assert!(findings.0.iter().all(|finding| finding.detail.contains("node3")), "{:?}", findings.0);
+        }
+    }
+}
