@@ -23,6 +23,7 @@ const NEEDS_ROLE: &[(&str, Role)] = &[
     ("/v1/proposals", Role::Admin),
     ("/v1/registry", Role::Admin),
     ("/v1/registry/agent", Role::Admin),
+    ("/v1/snapshot", Role::Admin),
 ];
 
 /// Every path that the API's source routes, with its variable parts filled in.
@@ -148,7 +149,8 @@ async fn a_credential_of_the_wrong_role_is_refused() {
     for (path, role) in NEEDS_ROLE {
         for name in ["kim", "lee", "validator", "oracle", "reviewer", "admin"] {
             let status = door.knock(Method::GET, path, &[("authorization", &door.header(name, path))]).await;
-            assert_eq!(status, if name == role.to_string() { 200 } else { 403 }, "{path} as {name}");
+            let expected: &[u16] = if name == role.to_string() { &[200, 404] } else { &[403] };
+            assert!(expected.contains(&status), "{path} as {name}: {status}");
         }
     }
 

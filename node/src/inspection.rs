@@ -2,11 +2,12 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use credence_protocol::Timestamp;
 use credence_protocol::api::Disk;
 
 use crate::Home;
+use crate::store::Stores;
 use crate::tls::Tls;
 
 impl Home {
@@ -22,6 +23,12 @@ impl Home {
     /// When the API's certificate expires; `None` without TLS.
     pub fn tls_expires(&self) -> Result<Option<Timestamp>> {
         Ok(Tls::load(self)?.map(|tls| tls.expires))
+    }
+
+    /// Checks that the record of how the node voted is there. Damage within it is found when the node starts.
+    pub fn check_journal(&self) -> Result<()> {
+        let found = Stores::find_journal(&self.data());
+        found.map(drop).map_err(|error| anyhow!("{error}: see `credence node rejoin --help`"))
     }
 
     /// Checks that other users can read neither the beliefs, the settings nor the TLS key.

@@ -44,16 +44,21 @@ impl Stores {
     }
 
     pub fn open(home: &Home) -> Result<Self> {
-        let (data, journal) = (home.data(), home.data().join(JOURNAL));
+        let data = home.data();
+        let journal = Arc::new(Store::open(&Self::find_journal(&data)?, &journal_options())?);
+        let snapshots = Arc::new(Snapshots::open(&data, home.node_key())?);
+        Ok(Self { journal, state: Arc::new(Store::open_state(&data.join(STATE))?), snapshots })
+    }
+
+    pub fn find_journal(data: &Path) -> Result<std::path::PathBuf> {
+        let journal = data.join(JOURNAL);
         // RocksDB would open without its write-ahead log, which holds the latest votes.
         let mut files = std::fs::read_dir(&journal).into_iter().flatten().flatten();
         ensure!(
             files.any(|file| file.path().extension().is_some_and(|extension| extension == "log")),
             StoreError(format!("the consensus journal {} is missing, wholly or in part", journal.display()))
         );
-        let journal = Arc::new(Store::open(&journal, &journal_options())?);
-        let snapshots = Arc::new(Snapshots::open(&data, home.node_key())?);
-        Ok(Self { journal, state: Arc::new(Store::open_state(&data.join(STATE))?), snapshots })
+        Ok(journal)
     }
 
     /// Fails only if the node is running. Its journal may be missing or damaged.

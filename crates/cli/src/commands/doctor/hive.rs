@@ -166,7 +166,7 @@ mod tests {
             "node": name(index), "version": "1.0.0", "hive": Digest::ZERO, "epoch": 0, "height": 900, "log_size": 70,
             "log_root": Digest::ZERO, "view": 0, "primary": name(0), "peers": 3, "catching_up": false, "ready": true,
             "peer_heights": (0..4).filter(|peer| *peer != index).map(|peer| (name(peer), 900)).collect::<std::collections::BTreeMap<_, _>>(),
-            "verdicts": 9, "open_rounds": 0, "time": time, "memory_bytes": 0, "erasing": false,
+            "verdicts": 9, "open_rounds": 0, "time": time, "memory_bytes": 0, "snapshot": 0, "erasing": false,
         });
         Visit { status: serde_json::from_value(status).unwrap(), asked: [time; 2] }
     }

@@ -16,6 +16,7 @@ pub(super) async fn examine(folder: &Path, findings: &mut Findings) -> String {
     let examined = format!("the node in {}", folder.display());
     let Some(home) = findings.sound("settings", Home::open(folder)) else { return examined };
     findings.sound("file-modes", home.check_modes());
+    findings.sound("journal", home.check_journal());
     if let Some(disk) = findings.sound("disk", home.disk()) {
         findings.disk("this node", disk);
     }
