@@ -85,7 +85,11 @@ impl Sheet {
         self.gauge("log_size", "Events in the log", head.log.size());
         self.0.register("verdicts", "Verdicts that the hive has given", ConstCounter::new(head.verdicts));
         self.gauge("snapshot_height", "The height of the node's snapshot", shared.snapshots.height());
-        self.gauge("erasing", "Whether its files may still hold forgotten text", !shared.snapshots.has_erased(head.erased));
+        self.gauge(
+            "erasing",
+            "Whether its files may still hold forgotten text",
+            !shared.snapshots.has_erased(head.erased),
+        );
         self.gauge("open_rounds", "Rounds that have no verdict yet", pulse.open_rounds);
         self.gauge("pool_envelopes", "Envelopes that wait for a block", consensus.pool_urgent + consensus.pool_bulk);
         self.gauge("pool_bytes", "Their size", consensus.pool_bytes);

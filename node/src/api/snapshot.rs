@@ -25,7 +25,8 @@ pub(super) async fn dump(State(app): AppState, caller: Caller, Segment(wanted): 
     let chunks = chunks.map_err(|error| Problem::new(RefusalCode::NotFound, error.to_string()))?;
     let turn = DOWNLOADS.try_acquire();
     let turn = turn.map_err(|_| Problem::new(RefusalCode::Busy, "this node is sending other backups: try again"))?;
-    let chunks = chunks.inspect(move |_| _ = &turn);
+    // While the caller is held, its connection is not taken for idle.
+    let chunks = chunks.inspect(move |_| _ = (&turn, &caller));
     Ok(([(CONTENT_TYPE, "application/octet-stream")], Body::from_stream(chunks)).into_response())
 }
 

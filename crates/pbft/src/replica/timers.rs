@@ -138,7 +138,8 @@ impl Replica {
         let gone = self.peers.0.get(&self.primary()).is_some_and(|primary| primary.disconnected);
         stalled >= if gone { RESEND_TICKS } else { self.patience() }
             || head.min(watched) >= CENSORSHIP_FACTOR * self.patience()
-            || self.convicted.contains(&self.primary())
+            // Were every key convicted in turn, no view would ever be kept.
+            || (self.convicted.contains(&self.primary()) && self.convicted.len() <= self.membership().tolerated())
     }
 
     pub(super) fn send_heartbeat(&mut self, to: To) {
