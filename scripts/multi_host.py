@@ -80,7 +80,9 @@ class Hive:
         healed = time.monotonic()
         require(all(self.validate(*belief, wait=60) == CONFIRMED for belief in waiting), f"{name} heals")
         self.await_one_log()
-        print(f"{name}: every stranded request confirmed, and one log root, {time.monotonic() - healed:.1f} s after healing")
+        print(
+            f"{name}: all requests confirmed, and one log root, {time.monotonic() - healed:.1f} s after healing"
+        )
 
     def await_one_log(self) -> None:
         def agree() -> bool:
@@ -118,10 +120,10 @@ def main() -> None:
         hosts = [stack.enter_context(closing(Host(name, f"10.77.0.{n + 1}", scratch))) for n, name in enumerate(names)]
         addresses = "".join(f"{host.address} {host.name}\n" for host in hosts)
         for host in hosts:
-            host.run(f"install {shlex.quote(str(options.binary.resolve()))} /usr/local/bin/credence")
+            host.install(options.binary.resolve())
             host.run(f"printf %s {shlex.quote(addresses)} >> /etc/hosts")
             host.run(f"printf %s {shlex.quote(SYSTEMCTL)} | install /dev/stdin /usr/local/bin/systemctl")
-        wire, folder = Wire(hosts), scratch / "work"
+        wire, folder = stack.enter_context(closing(Wire(hosts))), scratch / "work"
         wire.start()
         folder.mkdir()
         hive = Hive(hosts[4], hosts[:4], wire, folder)

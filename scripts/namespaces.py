@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import select
 import shlex
 import socket
@@ -14,7 +15,7 @@ from pathlib import Path
 
 TUNSETIFF, IFF_TUN, IFF_NO_PI = 0x400454CA, 0x0001, 0x1000
 PACKETS_IN_FLIGHT = 100_000
-PRIVATE_FOLDERS = ["/etc", "/var/lib", "/var/log", "/usr/local/bin"]
+PRIVATE_FOLDERS = ["/etc", "/usr/local", "/var/cache", "/var/lib", "/var/log"]
 
 
 class Host:
@@ -53,6 +54,13 @@ class Host:
             raise SystemExit(f"on {self.name}, this exited with {ran.returncode}:\n{script}\n{ran.stdout}{ran.stderr}")
         return ran
 
+    def install(self, binary: Path) -> None:
+        """With any library that it finds outside the system's folders, where a service's user may not read."""
+        needed = re.findall(r"=> (/\S+)", subprocess.check_output(["ldd", binary], text=True))
+        for library in (path for path in needed if not path.startswith(("/lib", "/usr/"))):
+            self.run(f"install -D -t /usr/local/lib {shlex.quote(library)}")
+        self.run(f"ldconfig -X; install {shlex.quote(str(binary))} /usr/local/bin/credence")
+
     def close(self) -> None:
         self.process.communicate()
 
@@ -68,11 +76,12 @@ class Wire(threading.Thread):
         self.distant: set[Host] = set()
         """Packets between two of these take `delay` seconds."""
         self.delay = 0.0
+        self.is_open = True
 
     def run(self) -> None:
         travelling: deque[tuple[float, Host, bytes]] = deque(maxlen=PACKETS_IN_FLIGHT)
-        while True:
-            wait = max(0.0, travelling[0][0] - time.monotonic()) if travelling else None
+        while self.is_open:
+            wait = max(0.0, travelling[0][0] - time.monotonic()) if travelling else 0.1
             for device in select.select(list(self.by_device), [], [], wait)[0]:
                 source = self.by_device[device]
                 for packet in take(device):
@@ -86,6 +95,10 @@ class Wire(threading.Thread):
             while travelling and travelling[0][0] <= time.monotonic():
                 _, target, packet = travelling.popleft()
                 os.write(target.device, packet)
+
+    def close(self) -> None:
+        self.is_open = False
+        self.join()
 
     def partition(self, one: list[Host], other: list[Host]) -> None:
         self.cut = {pair for a in one for b in other for pair in ((a, b), (b, a))}

@@ -121,9 +121,13 @@ async def measure(options: argparse.Namespace, folder: str) -> bool:
     offered, latencies = answers.total() / options.seconds, [latency for _, latency in quiet_answers]
     quiet_statuses = Counter(status for status, _ in quiet_answers)
     views = [node["view"] for node in before + after]
-    print(f"capacity: {served:.0f} verdicts a second; offered: {offered:.0f} a second, {offered / served:.1f} times that")
+    print(
+        f"capacity: {served:.0f} verdicts a second; offered: {offered:.0f} a second, {offered / served:.1f} times that"
+    )
     print(f"noisy agents: {dict(answers)}")
-    print(f"quiet agent: {dict(quiet_statuses)}, median {statistics.median(latencies):.2f} s, most {max(latencies):.2f} s")
+    print(
+        f"quiet agent: {dict(quiet_statuses)}, median {statistics.median(latencies):.2f} s, most {max(latencies):.2f} s"
+    )
     print(f"peak memory of each node: {peaks} MiB; views before and after: {views}")
     is_refused_well = answers["429"] > 0 and not answers["429 without Retry-After"]
     return is_refused_well and set(quiet_statuses) == {"200"} and max(peaks) < MEMORY_LIMIT_MIB and len(set(views)) == 1

@@ -10,6 +10,7 @@ mod chaos;
 mod crashes;
 mod credentials;
 mod deployment;
+mod documents;
 mod erasure;
 mod files;
 mod governance;
