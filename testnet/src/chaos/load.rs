@@ -67,9 +67,10 @@ impl Load {
         let belief = loop {
             match client.validate(&submission(number), DEFAULT_WAIT).await {
                 Ok(Outcome::Decided(belief)) => break belief,
-                Err(error) if !error.is_passing() || asked.elapsed() > DEFAULT_WAIT => return Err(error.into()),
-                Err(_) => sleep(RETRY_AFTER).await,
-                Ok(Outcome::Pending(_)) => anyhow::bail!("it has no verdict after {DEFAULT_WAIT:?}"),
+                Err(error) if !error.is_passing() => return Err(error.into()),
+                // With every node down, the client does not wait.
+                _ if asked.elapsed() < DEFAULT_WAIT => sleep(RETRY_AFTER).await,
+                last => anyhow::bail!("it has no verdict after {DEFAULT_WAIT:?}: {last:?}"),
             }
         };
         self.checkpoints.borrow_mut().note(&belief)?;
