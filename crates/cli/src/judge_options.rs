@@ -63,6 +63,9 @@ async fn checked_facts(path: &Path) -> Result<Config> {
     ensure!(!is_stream, "--facts needs a regular file, which is read again when it changes: {}", path.display());
     let judge = Config::facts(std::path::absolute(path)?);
     Panel::start(std::slice::from_ref(&judge), Path::new(".")).await.map_err(|error| error.cause)?;
+    if path.metadata()?.len() == 0 {
+        crate::output::note(format!("{} is empty, so its judge knows nothing until facts are added.", path.display()));
+    }
     Ok(judge)
 }
 

@@ -11,7 +11,7 @@ pub enum Error {
     #[error(transparent)]
     Refused(#[from] Refusal),
     /// Every node is down, or gave an answer that cannot be trusted.
-    #[error("no node gave a sound answer: check that the hive is running and that network.json is its own ({0})")]
+    #[error("no node gave a sound answer: check that the hive is running, and its network.json and CA file ({0})")]
     Unreachable(String),
     /// Nodes are there, but none served the request in time. A command may still take effect.
     #[error("the hive did not answer in time: check that enough nodes are running, then repeat the request ({0})")]

@@ -165,7 +165,8 @@ impl Command {
 
 /// Runs a client's work. A node builds its own runtime instead.
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    output::start_logging(LogFormat::Text, "warn");
+    // The client's own error already says why a certificate was refused.
+    output::start_logging(LogFormat::Text, "warn,rustls_platform_verifier=off");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(work);
     // A thread may still be blocked reading standard input.

@@ -129,6 +129,10 @@ async fn measure(folder: &Folder, client: Client, workload: Workload, arguments:
     let load = Rc::new(Load::new(folder.target(), client.clone(), workload, direct));
     let spinner = output::spinner("sending lone requests");
     let mut lone = load.one_at_a_time(arguments.lone).await?;
+    let decided = |nodes: &[NodeStatus]| nodes.iter().map(|status| status.verdicts).max().unwrap_or(0);
+    // Every run starts with the same beliefs, and a standing verdict costs far less than a new one.
+    let are_new = decided(&statuses(&client).await?) > decided(&before);
+    ensure!(are_new, "the hive has seen these beliefs before: use another --seed");
     spinner.set_message(format!("loading the hive over {} connections", arguments.connections));
     let duration = Duration::from_secs(arguments.duration.into());
     let (mut tally, seconds) = load.sustain(arguments.connections, WARM_UP, duration).await?;
@@ -136,9 +140,8 @@ async fn measure(folder: &Folder, client: Client, workload: Workload, arguments:
     drop(spinner);
 
     let verdicts = tally.latencies.len();
-    let decided = |nodes: &[NodeStatus]| nodes.iter().map(|status| status.verdicts).max().unwrap_or(0);
     let fresh = decided(&after).saturating_sub(decided(&before));
-    ensure!(fresh >= verdicts as u64, "the hive had seen these beliefs before: use another --seed");
+    ensure!(fresh >= verdicts as u64, "the nodes count {fresh} new verdicts, and answered with {verdicts}");
     if let Some(first) = &tally.first_failure {
         output::note(format!(
             "{} requests were not confirmed, and are not counted. The first: {first}",
