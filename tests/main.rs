@@ -12,6 +12,7 @@ mod credentials;
 mod deployment;
 mod documents;
 mod erasure;
+mod federation;
 mod files;
 mod governance;
 mod guided;

@@ -14,6 +14,8 @@ pub struct Config {
     pub format: u32,
     /// Where the node listens for its peers.
     pub listen: SocketAddr,
+    /// Where it listens for other hives, once an admin has added one. By default, 50 above the port of `listen`.
+    pub federation_listen: Option<SocketAddr>,
     pub api: ApiConfig,
     /// The hosted validator's judges.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -44,7 +46,7 @@ impl Config {
             behind_proxy: false,
             hosts: Vec::new(),
         };
-        Self { format: FORMAT, listen, api, judges: Vec::new() }
+        Self { format: FORMAT, listen, federation_listen: None, api, judges: Vec::new() }
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self> {

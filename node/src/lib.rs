@@ -6,6 +6,7 @@
 mod api;
 mod config;
 mod core;
+mod federation;
 mod home;
 mod hosted;
 mod inspection;
@@ -30,6 +31,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use crate::config::{ApiConfig, Config};
 use crate::core::Core;
+pub use crate::federation::{Call, Dialler};
 pub use crate::home::Home;
 use crate::network::Network;
 pub use crate::snapshot::{Draft, Dump};
@@ -132,6 +134,7 @@ async fn serve(
     let mut fetch = tokio::spawn(snapshot::fetch::run(home.clone(), pinned.clone(), streams, shared));
     let mut upkeep = tokio::spawn(snapshot::upkeep::run(home.clone(), stores, handle.clone()));
     let mut network = tokio::spawn(network.run());
+    let mut federation = tokio::spawn(federation::run(home.clone(), handle.clone()));
     let mut hosted = tokio::spawn(hosted::run(home.clone(), judge, handle, assignments));
     tracing::info!(hive = %pinned.hive(), api = %home.config().api.listen, peers = %home.config().listen, "started");
 
@@ -145,6 +148,7 @@ async fn serve(
         result = &mut upkeep => result.map_err(Into::into).flatten().context("a snapshot cannot be made"),
         result = &mut hosted => result.map_err(Into::into).flatten().context("the hosted validator stopped"),
         result = &mut network => result.map_err(Into::into).flatten().context("the peer network stopped"),
+        result = &mut federation => result.map_err(Into::into).flatten().context("the link to other hives stopped"),
         result = &mut api => result.context("the API stopped"),
     };
     tracing::info!("stopping");

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
+use crate::federation::Abroad;
 use crate::standing::Outcome;
 use crate::{
     Assignment, Ballot, Certificate, Change, Claim, Digest, Event, Fraction, Membership, Mode, Name, Policy, Reach,
@@ -66,6 +67,9 @@ pub struct Belief {
     /// When the hive will next judge it, unasked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revalidate_at: Option<Timestamp>,
+    /// Other hives' verdicts on it, and where it came from or went.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub federation: Option<Box<Abroad>>,
     /// Present when asked for with `certificate=true`, once there is a verdict.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub certificate: Option<Box<Certificate>>,

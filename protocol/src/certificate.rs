@@ -58,6 +58,12 @@ pub enum CertificateError {
 }
 
 impl Certificate {
+    /// Covers all but the belief's text and the changes of membership, which the rest vouches for.
+    pub fn digest(&self) -> Digest {
+        let parts = crate::codec::encode(&(&self.leaf, self.index, &self.proof, &self.certified));
+        crate::Hasher::new("credence certificate v1").bytes(parts).finish()
+    }
+
     pub fn parse(json: &[u8]) -> Result<Self, CertificateError> {
         Ok(crate::parse_versioned("the certificate", json)?)
     }
@@ -84,7 +90,19 @@ impl Verifier {
     }
 
     pub fn verify(&mut self, certificate: &Certificate) -> Result<Proven, CertificateError> {
-        let Certificate { format, belief, leaf, index, proof, certified, changes } = certificate;
+        let (event, Certificate { belief, certified, .. }) = (self.verify_event(certificate)?, certificate);
+        let checkpoint = &certified.checkpoint;
+        let (id, status) = event.belief.zip(event.status()).ok_or(CertificateError::NotAVerdict)?;
+        if belief.as_ref().is_some_and(|belief| belief.check().is_err() || belief.id() != id) {
+            return Err(CertificateError::OtherBelief);
+        }
+        let (hive, height, signers) = (checkpoint.hive, checkpoint.height, certified.signatures.len());
+        Ok(Proven { id, status, as_of: event.time, belief: belief.clone(), event, hive, height, signers })
+    }
+
+    /// Checks that the hive logged the certificate's leaf, whatever kind of event it is.
+    pub fn verify_event(&mut self, certificate: &Certificate) -> Result<Event, CertificateError> {
+        let Certificate { format, leaf, index, proof, certified, changes, .. } = certificate;
         let checkpoint = &certified.checkpoint;
         crate::check_format("the certificate", *format)?;
         if checkpoint.hive != self.network.hive() {
@@ -105,13 +123,7 @@ impl Verifier {
         if root != Some(checkpoint.log_root) {
             return Err(CertificateError::NotInLog);
         }
-        let event: Event = crate::from_json(leaf.as_bytes())?;
-        let (id, status) = event.belief.zip(event.status()).ok_or(CertificateError::NotAVerdict)?;
-        if belief.as_ref().is_some_and(|belief| belief.check().is_err() || belief.id() != id) {
-            return Err(CertificateError::OtherBelief);
-        }
-        let (hive, height, signers) = (checkpoint.hive, checkpoint.height, certified.signatures.len());
-        Ok(Proven { id, status, as_of: event.time, belief: belief.clone(), event, hive, height, signers })
+        Ok(crate::from_json(leaf.as_bytes())?)
     }
 
     /// Checks a node's answer about the belief `asked`: its text, status and verdict must be the certified ones.

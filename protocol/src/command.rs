@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
+use crate::federation::{Federate, PeerChange};
 use crate::standing::{Report, Ruling};
 use crate::{Actor, Answer, Digest, Hasher, Member, Name, Policy, PublicKey, Stakes, Submission, Token, codec};
 
@@ -45,6 +46,8 @@ pub enum Command {
     Resolve { belief: Digest, truth: bool },
     /// A reviewer or an agent reports its experience of an actor.
     Report(Box<Report>),
+    /// An agent asks something of another hive, or a node passes on what one has sent.
+    Federate(Box<Federate>),
     /// An admin proposes a change, or agrees to it. `key` tells apart separate wishes for the same change.
     Approve { key: Name, change: Box<Change> },
     /// A node sends an agent's command, having checked that agent's token.
@@ -61,7 +64,10 @@ impl Command {
     /// Whether open rounds wait for it, so that it must not queue behind new beliefs.
     pub fn is_urgent(&self) -> bool {
         !matches!(self, Self::Retract { .. } | Self::Use { .. } | Self::Revalidate { .. } | Self::RevalidateAll)
-            && !matches!(self, Self::Submit(_) | Self::Resolve { .. } | Self::Report(_) | Self::OnBehalf { .. })
+            && !matches!(
+                self,
+                Self::Submit(_) | Self::Resolve { .. } | Self::Report(_) | Self::Federate(_) | Self::OnBehalf { .. }
+            )
     }
 }
 
@@ -124,6 +130,11 @@ pub enum Change {
     CorrectOutcome {
         belief: Digest,
         truth: bool,
+    },
+    /// Decides something about another hive.
+    Federation {
+        peer: Name,
+        change: PeerChange,
     },
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
+use crate::federation::FederationEvent;
 use crate::standing::{Experience, Outcome, Points, Violation};
 use crate::{
     Actor, Change, Digest, Fraction, LoggedBallot, Name, Reach, RefusalCode, Restatement, Role, Screening, Status,
@@ -104,6 +105,7 @@ pub enum Happening {
         admins: Vec<Name>,
         change: Box<Change>,
     },
+    Federation(FederationEvent),
     /// A node is proven to have signed two conflicting messages.
     Equivocation {
         node: Name,

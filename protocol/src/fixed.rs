@@ -104,6 +104,11 @@ impl Fraction {
         Some(Self(millionths as u32))
     }
 
+    /// 1 less this.
+    pub fn complement(self) -> Self {
+        Self(MILLION - self.0)
+    }
+
     /// This fraction of `amount`, rounded down.
     pub fn of(self, amount: u64) -> u64 {
         (u128::from(amount) * u128::from(self.0) / u128::from(MILLION)) as u64

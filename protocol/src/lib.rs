@@ -14,6 +14,7 @@ mod digest;
 mod envelope;
 mod event;
 pub mod evidence;
+pub mod federation;
 mod fixed;
 mod hex;
 mod keys;

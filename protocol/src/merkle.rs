@@ -94,6 +94,13 @@ pub fn root_from_proof(leaf: Digest, index: u64, size: u64, proof: &[Digest]) ->
     })
 }
 
+/// The root of the log as it was when leaf `index` was its last, from that leaf's proof among `size`. So a sound
+/// inclusion proof is also a consistency proof: the leaf's siblings to the left are the shorter log's subtrees.
+pub fn prefix_root(leaf: Digest, index: u64, size: u64, proof: &[Digest]) -> Digest {
+    let to_the_left = siblings(index, size).into_iter().zip(proof).filter(|((_, is_left), _)| *is_left);
+    to_the_left.fold(leaf, |hash, (_, sibling)| node_hash(sibling, &hash))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -122,6 +129,8 @@ mod tests {
             assert_eq!(frontier.root(), root);
             for index in 0..size {
                 let proof = inclusion_proof(index, size, |tree| Ok::<_, ()>(subtree(tree))).unwrap();
+                let shorter = reference_root(&leaves[..=index as usize]);
+                assert_eq!(prefix_root(leaves[index as usize], index, size, &proof), shorter);
                 for claimed in 0..=size {
                     let found = root_from_proof(leaves[index as usize], claimed, size, &proof);
                     assert_eq!(found == Some(root), claimed == index);

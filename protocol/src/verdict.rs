@@ -78,6 +78,21 @@ pub enum Status {
     Retracted,
 }
 
+impl Status {
+    /// Whether it holds the belief true or false, if either.
+    pub fn side(self) -> Option<bool> {
+        match self {
+            Self::Confirmed => Some(true),
+            Self::Contradicted | Self::Superseded => Some(false),
+            _ => None,
+        }
+    }
+
+    pub fn opposes(self, other: Self) -> bool {
+        self.side().zip(other.side()).is_some_and(|(ours, theirs)| ours != theirs)
+    }
+}
+
 /// Why neither side won.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -10,7 +10,7 @@ pub fn outcome(outcome: &Outcome) -> Vec<String> {
     match outcome {
         Outcome::Decided(decided) => belief(decided),
         Outcome::Pending(pending) if pending.ordered => {
-            vec![format!("pending: its round is still open. Follow it with `credence show {} --wait 60`", pending.id)]
+            vec![format!("pending: it is still being judged. Follow it with `credence show {} --wait 60`", pending.id)]
         }
         Outcome::Pending(pending) => {
             vec![format!("pending: the hive has not ordered {} yet. It is safe to send it again", pending.id)]
@@ -35,6 +35,7 @@ pub fn belief(belief: &Belief) -> Vec<String> {
     }));
     rows.extend(disputes(belief));
     rows.extend(belief.revalidate_at.map(|time| field("next check", time)));
+    rows.extend(crate::commands::federation::describe::abroad(belief));
     rows.extend(belief.certificate.as_ref().map(|certificate| {
         let (height, signers) = (certificate.certified.checkpoint.height, certificate.certified.signatures.len());
         field("certificate", format!("checked; {signers} of the nodes signed block {height}"))

@@ -16,13 +16,13 @@ use crate::node::{Fault, read, send};
 use crate::{Client, Credential, Error, PATIENCE};
 
 /// How long one read asks a node to wait for a verdict. Short, so that a node that stalls is soon noticed.
-const POLL: Duration = Duration::from_secs(2);
+pub(crate) const POLL: Duration = Duration::from_secs(2);
 /// How long one node is believed that a round is still open, before another is asked.
 const LOYALTY: Duration = Duration::from_secs(10);
 /// The pause after the ledger refused for load. Its receipts carry no `Retry-After`.
 const OVERLOAD_PAUSE: Duration = Duration::from_secs(1);
 /// Beliefs of one call that are waited for at once, each on its own connection.
-const IN_FLIGHT: usize = 256;
+pub(crate) const IN_FLIGHT: usize = 256;
 
 /// What became of a belief within the wait.
 #[derive(Clone, Debug, Serialize)]
@@ -45,9 +45,9 @@ impl Outcome {
 
 /// A submission that has passed the checks that need no hive.
 #[derive(Clone, Copy)]
-struct Request<'a> {
+pub(crate) struct Request<'a> {
     submission: &'a Submission,
-    id: Digest,
+    pub id: Digest,
     stakes: Stakes,
 }
 
@@ -189,7 +189,7 @@ impl Client {
         self.checked(id, self.get_from(node, &target).await?)
     }
 
-    fn checked(&self, id: &Digest, belief: Belief) -> Result<Belief, Fault> {
+    pub(crate) fn checked(&self, id: &Digest, belief: Belief) -> Result<Belief, Fault> {
         match &belief.certificate {
             Some(certificate) => {
                 self.0.verifier.lock().verify_answer(id, &belief, certificate).map_err(Fault::unsound)?;
@@ -202,17 +202,18 @@ impl Client {
             }
             None => {}
         }
+        self.check_opinions(id, &belief)?;
         Ok(belief)
     }
 }
 
 /// Rounded up, since nodes take whole seconds and a wait of none would spin.
-fn whole_seconds_until(deadline: Instant) -> Duration {
+pub(crate) fn whole_seconds_until(deadline: Instant) -> Duration {
     Duration::from_secs(deadline.saturating_duration_since(Instant::now()).as_secs_f64().ceil() as u64)
 }
 
 impl<'a> Request<'a> {
-    fn new(submission: &'a Submission) -> Result<Self, Invalid> {
+    pub(crate) fn new(submission: &'a Submission) -> Result<Self, Invalid> {
         let statement = submission.statement()?;
         let bytes = serde_json::to_vec(submission).expect("a submission has only string keys").len();
         Invalid::unless(bytes <= limits::REQUEST_BYTES, || {
@@ -226,7 +227,7 @@ impl<'a> Request<'a> {
     }
 
     /// An old certificate stays sound, so a node could pass off a cheap round's verdict as the answer to a dearer one.
-    fn is_answered_by(&self, belief: &Belief) -> Result<bool, Fault> {
+    pub(crate) fn is_answered_by(&self, belief: &Belief) -> Result<bool, Fault> {
         if belief.open_round.is_some() || belief.status == Status::Pending {
             return Ok(false);
         }

@@ -20,6 +20,7 @@ mod commands;
 mod error;
 mod events;
 mod failover;
+mod federation;
 mod folder;
 mod inbox;
 mod life;

@@ -40,6 +40,8 @@ pub(crate) struct Belief {
     /// The event that its certificate proves.
     pub status_event: Option<u64>,
     pub forgotten: bool,
+    /// It may have a dossier, so its changes are of interest to federation.
+    pub federated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,6 +95,7 @@ impl Belief {
             last_event: None,
             status_event: None,
             forgotten: false,
+            federated: false,
         }
     }
 

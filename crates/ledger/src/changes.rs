@@ -20,6 +20,7 @@ pub(crate) struct Plan {
     policy: Option<Policy>,
     forget: Option<Digest>,
     decision: Option<Decision>,
+    peer: Option<crate::federation::Step>,
     snapshot: bool,
 }
 
@@ -58,6 +59,7 @@ impl Execution<'_> {
             }
             Change::Rule { name, ruling } => plan.decision = Some(self.plan_ruling(name, ruling)?),
             Change::CorrectOutcome { belief, truth } => plan.decision = Some(self.plan_correction(&belief, truth)?),
+            Change::Federation { peer, change } => plan.peer = Some(self.plan_peer_change(&peer, change)?),
             Change::Snapshot => plan.snapshot = true,
             Change::Forget { belief } => {
                 require(self.belief(&belief)?.is_some(), RefusalCode::NotFound, || {
@@ -72,6 +74,7 @@ impl Execution<'_> {
         plan.needs_threshold = plan.actors.iter().any(|actor| actor.is_privileged() || was_privileged(actor))
             || plan.membership.is_some()
             || plan.policy.is_some()
+            || plan.peer.is_some()
             || plan.decision.as_ref().is_some_and(Decision::needs_threshold)
             || plan.forget.is_some();
         Ok(plan)
@@ -105,6 +108,9 @@ impl Execution<'_> {
             }
             self.ledger.policy = policy;
             self.ledger.save_settings(&mut self.store.writes);
+        }
+        if let Some(step) = plan.peer {
+            self.enact_peer_change(step);
         }
         self.next = plan.membership.or(self.next.take());
         self.effects.snapshot |= plan.snapshot;

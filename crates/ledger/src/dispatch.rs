@@ -74,6 +74,7 @@ impl Execution<'_> {
             }
             Command::Resolve { belief, truth } => self.resolve(signer.holding(Role::Oracle)?, &belief, truth),
             Command::Report(report) => self.report(signer, *report),
+            Command::Federate(command) => self.federate(signer, *command),
             Command::Approve { key, change } => self.approve(signer.holding(Role::Admin)?, key, *change),
             Command::OnBehalf { agent, command } => {
                 let holder = self.token_holder(signer.node()?, &agent)?;
@@ -123,7 +124,7 @@ impl Signer {
         }
     }
 
-    fn node(&self) -> Result<&Name, Refusal> {
+    pub(crate) fn node(&self) -> Result<&Name, Refusal> {
         match self {
             Self::Node(name) => Ok(name),
             _ => Err(Refusal::new(RefusalCode::Forbidden, "only a node can send this command")),

@@ -36,6 +36,10 @@ pub struct Effects {
     pub snapshot: bool,
     /// Text was deleted, and its old copies must leave the node's files.
     pub erased: bool,
+    /// Something about a peer hive changed.
+    pub federated: bool,
+    /// A wait for a peer's opinion ended.
+    pub opinions: bool,
 }
 
 /// A receipt for each of an envelope's commands, or why it was refused whole.
@@ -82,6 +86,7 @@ impl<'a> Execution<'a> {
             execution.ledger.head.ordered_bytes += envelope.size() as u64;
         }
         execution.advance_rounds()?;
+        execution.tend_peers()?;
         execution.ledger.standing.save(&mut execution.store.writes);
         execution.forget_expired_envelopes()?;
         execution.schedule_snapshot();
@@ -100,6 +105,7 @@ impl<'a> Execution<'a> {
 
     /// Logs an event in a belief's history, and returns its index. The caller saves the belief.
     pub fn record_about(&mut self, belief: &mut Belief, what: Happening) -> u64 {
+        self.ledger.federation.notice(belief);
         let (scope, previous) = (Some(belief.scope.clone()), belief.last_event);
         let event = Event { what, time: self.now(), belief: Some(belief.id), scope, previous };
         *belief.last_event.insert(self.log.append(&mut self.ledger.head.log, &event))

@@ -63,6 +63,23 @@ pub(crate) enum Table {
     Trust = 36,
     /// By digest: reports that took effect.
     Reports = 37,
+    /// By peer number: what is held about it, its pinned network, and the evidence of its fork.
+    Peers = 0x80,
+    Pins = 0x81,
+    Forks = 0x82,
+    /// By peer number and sequence: dispatches that lack a receipt.
+    Outbox = 0x83,
+    /// By belief number: what peers have to do with it.
+    Dossiers = 0x84,
+    /// By belief number, highest first.
+    Disagreements = 0x85,
+    /// Beliefs in the order in which they became fit to share. The bare key holds how many.
+    Shareable = 0x86,
+    /// By peer number, actor and domain.
+    TrustStatements = 0x87,
+    /// By peer number, direction and request: requests for authority. By digest: the keys of this hive's.
+    Petitions = 0x88,
+    Petitioned = 0x89,
     /// By the index of the last of a run of leaves.
     Leaves = 0xe0,
     /// By level and index: roots of the log's larger subtrees.

@@ -17,6 +17,7 @@ mod directory;
 mod dispatch;
 mod disputes;
 mod execution;
+pub mod federation;
 mod genesis;
 mod inbox;
 mod keys;
@@ -55,6 +56,7 @@ pub struct Ledger {
     rounds: Rounds,
     schedule: Schedule,
     standing: Standings,
+    federation: federation::Federation,
 }
 
 /// Where the ledger stands. It is written with every block.
@@ -110,6 +112,7 @@ impl Ledger {
             rounds: Rounds::load(view)?,
             schedule: Schedule::load(view)?,
             standing: Standings::load(view, &directory)?,
+            federation: federation::Federation::load(view)?,
             directory,
         }))
     }

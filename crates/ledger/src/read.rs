@@ -56,6 +56,7 @@ impl<'a> Reader<'a> {
         let certificate = certificate.transpose()?.map(Box::new);
         let disputed = statement.as_ref().filter(|_| belief.status == Status::Confirmed);
         let disputed_by = disputed.map(|statement| disputes::against(self.view, statement)).transpose()?;
+        let federation = self.abroad(&belief, statement.as_ref(), certify)?;
         let sponsors = self.sponsors(&belief, reader)?;
         let (content, claim, context, valid_from, valid_until) = statement
             .map(|it| (Some(it.content), it.claim, it.context, it.valid_from, it.valid_until))
@@ -90,6 +91,7 @@ impl<'a> Reader<'a> {
             }),
             recheck_after: belief.recheck_after,
             disputed_by: disputed_by.unwrap_or_default(),
+            federation,
             certificate,
         })
     }
@@ -163,7 +165,7 @@ impl<'a> Reader<'a> {
         Ok(sponsors)
     }
 
-    fn certificate(&mut self, index: u64, belief: Option<Statement>) -> Result<Certificate, StoreError> {
+    pub(crate) fn certificate(&mut self, index: u64, belief: Option<Statement>) -> Result<Certificate, StoreError> {
         let (certified, changes) = match &self.anchor {
             Some(anchor) => anchor,
             None => {

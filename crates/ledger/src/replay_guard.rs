@@ -1,4 +1,5 @@
-//! Each envelope takes effect at most once. It is remembered until it expires, which is within an hour.
+//! Each envelope takes effect at most once. It is remembered until it expires: within an hour, or 25 for a
+//! peer hive's.
 
 use std::time::Duration;
 
@@ -13,6 +14,10 @@ const SWEEP_AT_MOST: usize = 4096;
 
 fn key(expires: Timestamp, digest: &[u8]) -> Vec<u8> {
     Table::Seen.nth_at(expires.millis().unsigned_abs(), digest)
+}
+
+pub(crate) fn has_seen(view: &dyn View, digest: &Digest, expires: Timestamp) -> Result<bool, StoreError> {
+    Ok(view.get(&key(expires, &digest.0))?.is_some())
 }
 
 impl Execution<'_> {

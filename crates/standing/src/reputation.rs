@@ -37,20 +37,20 @@ impl Reputation {
     }
 
     /// Counts a belief or a ballot that an outcome checked.
-    pub(crate) fn observe(&mut self, right: bool, confidence: Fraction) {
+    pub fn observe(&mut self, right: bool, confidence: Fraction) {
         self.checked += 1;
         self.right += u64::from(right);
         self.closeness += closeness(right, confidence);
     }
 
     /// Turns an earlier observation into its opposite.
-    pub(crate) fn reverse(&mut self, now_right: bool, confidence: Fraction) {
+    pub fn reverse(&mut self, now_right: bool, confidence: Fraction) {
         self.right = self.right + u64::from(now_right) - u64::from(!now_right);
         self.closeness = self.closeness + closeness(now_right, confidence) - closeness(!now_right, confidence);
     }
 
     /// Moves reliability for a checked ballot, having taken back the move `undone`. Returns the move made.
-    pub(crate) fn step(&mut self, right: bool, stakes: Stakes, undone: i64) -> i64 {
+    pub fn step(&mut self, right: bool, stakes: Stakes, undone: i64) -> i64 {
         let before = math::fraction(math::millionths(self.reliability) - undone);
         self.reliability = stepped(before, right, stakes);
         math::millionths(self.reliability) - math::millionths(before)

@@ -8,18 +8,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::{self, ONE};
 
-const DAILY_DECAY: i64 = ONE / 100;
-/// Without this limit on gains from the log, volume alone would buy authority.
-const DAILY_GAIN: i64 = ONE / 10;
 const LARGEST_ADJUSTMENT: i64 = ONE / 10;
 /// Below this, gains shrink with the score, so that only an admin can lift an actor from 0.
 const SLOW_BELOW: i64 = ONE * 3 / 10;
+/// Answering for its log is the least that a hive can do, so that alone lifts it no further.
+const POLLING_CEILING: i64 = ONE / 2;
 const TREND_STEP: i64 = ONE / 10;
 const EVIDENCE_FOR_CONFIDENCE: u64 = 50;
 const EVENTS_KEPT: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trust {
+    of: Trusted,
     score: i64,
     trend: i64,
     updated: Timestamp,
@@ -29,10 +29,40 @@ pub struct Trust {
     gained: Vec<(i64, i64)>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Trusted {
+    Actor,
+    Hive,
+}
+
+impl Trusted {
+    fn daily_decay(self) -> i64 {
+        if self == Self::Hive { ONE / 50 } else { ONE / 100 }
+    }
+
+    /// Without this limit on gains from the log, volume alone would buy authority.
+    fn daily_gain(self) -> i64 {
+        if self == Self::Hive { ONE / 20 } else { ONE / 10 }
+    }
+}
+
 impl Trust {
+    /// In a peer hive: it starts at 0, fades faster than an actor's, and its gains are never slowed.
+    pub fn in_hive(now: Timestamp) -> Self {
+        Self { of: Trusted::Hive, ..Self::starting_at(Fraction::ZERO, now) }
+    }
+
     pub fn starting_at(score: Fraction, now: Timestamp) -> Self {
         let score = math::millionths(score);
-        Self { score, trend: 0, updated: now, evidence: 0, events: VecDeque::new(), gained: Vec::new() }
+        Self {
+            of: Trusted::Actor,
+            score,
+            trend: 0,
+            updated: now,
+            evidence: 0,
+            events: VecDeque::new(),
+            gained: Vec::new(),
+        }
     }
 
     pub fn score(&self, now: Timestamp) -> Fraction {
@@ -60,7 +90,11 @@ impl Trust {
     /// Applies what `by` reports, or with `None` what the log shows. Returns the change.
     pub fn observe(&mut self, cause: TrustCause, by: Option<Name>, now: Timestamp) -> Points {
         let (score, nominal) = (math::millionths(self.score(now)), Self::worth(cause));
-        let mut change = if nominal > 0 { nominal * score.min(SLOW_BELOW) / SLOW_BELOW } else { nominal };
+        let mut change = match self.of {
+            Trusted::Actor if nominal > 0 => nominal * score.min(SLOW_BELOW) / SLOW_BELOW,
+            _ if cause == TrustCause::ValidProof => nominal.min((POLLING_CEILING - score).max(0)),
+            _ => nominal,
+        };
         if nominal > 0 && by.is_none() {
             change = self.ration(change, now);
             if change == 0 {
@@ -93,13 +127,14 @@ impl Trust {
         let hundredths = match cause {
             TrustCause::TaskOnTime => 5,
             TrustCause::CommitmentHonoured => 4,
-            TrustCause::ReviewApproved => 3,
-            TrustCause::Corroboration => 2,
-            TrustCause::RoutineAct => 1,
-            TrustCause::DeadlineMissed => -10,
-            TrustCause::ExpectationViolated => -15,
+            TrustCause::ReviewApproved | TrustCause::ObligationMet => 3,
+            TrustCause::Corroboration | TrustCause::ValidProof => 2,
+            TrustCause::RoutineAct | TrustCause::Receipt => 1,
+            TrustCause::DeadlineMissed | TrustCause::InvalidProof => -10,
+            TrustCause::ExpectationViolated | TrustCause::TreatyViolated => -15,
             TrustCause::Contradiction => -20,
             TrustCause::Deception => -30,
+            TrustCause::Fork => -100,
             TrustCause::Adjustment(by) => return i64::from(by.0).clamp(-LARGEST_ADJUSTMENT, LARGEST_ADJUSTMENT),
             TrustCause::Bootstrap | TrustCause::Correction => 0,
         };
@@ -108,13 +143,13 @@ impl Trust {
 
     /// Whole days count, so that an actor bootstrapped to a gate's level passes it that day.
     fn faded(&self, now: Timestamp) -> i64 {
-        (now.since(self.updated).as_secs() / 86_400) as i64 * DAILY_DECAY
+        (now.since(self.updated).as_secs() / 86_400) as i64 * self.of.daily_decay()
     }
 
     fn ration(&mut self, wanted: i64, now: Timestamp) -> i64 {
         let hour = now.millis() / 3_600_000;
         self.gained.retain(|(then, _)| hour - then <= 24);
-        let granted = wanted.min(DAILY_GAIN - self.gained.iter().map(|(_, gain)| gain).sum::<i64>());
+        let granted = wanted.min(self.of.daily_gain() - self.gained.iter().map(|(_, gain)| gain).sum::<i64>());
         match self.gained.last_mut() {
             Some((then, gain)) if *then == hour => *gain += granted,
             _ => self.gained.push((hour, granted)),

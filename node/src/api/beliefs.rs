@@ -89,7 +89,7 @@ pub(super) async fn certificate(State(app): AppState, caller: Caller, Segment(id
 }
 
 impl App {
-    async fn belief(&self, id: Digest, actor: Arc<Actor>, certify: bool) -> Reply<Belief> {
+    pub(super) async fn belief(&self, id: Digest, actor: Arc<Actor>, certify: bool) -> Reply<Belief> {
         self.read(move |reader| reader.belief(&id, &actor, certify)).await?.ok_or_else(|| self.no_such_belief(&id))
     }
 

@@ -20,7 +20,7 @@ pub(super) async fn send(State(app): AppState, caller: Caller, Params(query): Pa
     let command = caller.on_behalf(json_body::<Command>(body, limits::REQUEST_BYTES).await?)?;
     app.allowances.count_against_rate(&caller.actor, 1, SystemTime::now().into())?;
     let (reply, receipt) = oneshot::channel();
-    let waiter = ReceiptWaiter { agent: caller.actor.name.clone(), reply, _allowance: caller.allowance };
+    let waiter = ReceiptWaiter { agent: caller.actor.name.clone(), reply, _allowance: Some(caller.allowance) };
     app.ask(Request::Command { command, waiter }).await?;
     match tokio::time::timeout(query.wait.unwrap_or(Wait::USUAL).0, receipt).await {
         Ok(receipt) => match receipt.map_err(|_| Problem::stopping())? {

@@ -8,6 +8,7 @@ mod commands;
 mod connections;
 mod envelopes;
 mod events;
+mod federation;
 mod hive;
 mod inbox;
 mod input;
@@ -82,6 +83,7 @@ fn router(app: Arc<App>) -> Router {
         .route("/metrics", get(metrics::scrape))
         .route("/v1/snapshot", get(snapshot::offer))
         .route("/v1/snapshot/{dump}", get(snapshot::dump))
+        .merge(federation::routes())
         .route("/livez", get(status::live))
         .route("/readyz", get(status::ready))
         .fallback(async |uri: Uri| Problem::new(RefusalCode::NotFound, format!("there is no route {}", uri.path())))

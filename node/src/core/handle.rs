@@ -39,6 +39,7 @@ pub(crate) struct Shared {
     /// Sent after every write to `state`.
     pub log_size: watch::Sender<u64>,
     pub pulse: watch::Sender<Pulse>,
+    pub federation: crate::federation::Desk,
 }
 
 /// How the node is doing: renewed with every commit, and ten times a second.
@@ -92,7 +93,8 @@ pub(crate) enum Request {
 pub(crate) struct ReceiptWaiter {
     pub agent: Name,
     pub reply: oneshot::Sender<Receipt>,
-    pub _allowance: Allowance,
+    /// `None` for the link to other hives, which bounds its own commands.
+    pub _allowance: Option<Allowance>,
 }
 
 /// An envelope that an actor signed.

@@ -74,6 +74,7 @@ impl Core {
             directory: RwLock::new(Directory::load(stores.state())?),
             log_size: watch::Sender::new(pulse.head.log.size()),
             pulse: watch::Sender::new(pulse),
+            federation: Default::default(),
         });
         let (to_peers, peers) = mpsc::channel(1024);
         let (to_requests, requests) = mpsc::channel(1024);
@@ -200,6 +201,7 @@ impl Core {
         self.shared.log_size.send_replace(certified.checkpoint.log_size);
         let mut reader = Reader::new(self.stores.state());
         for (_, effects) in blocks {
+            self.shared.federation.note(&effects);
             let mut settled = effects.decided;
             for (envelope, receipts) in effects.receipts {
                 self.outbox.settle(&envelope, receipts, &mut self.waiters, &mut settled);

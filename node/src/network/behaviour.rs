@@ -88,7 +88,7 @@ pub(crate) fn peer_id(key: &PublicKey) -> Option<PeerId> {
     identity::ed25519::PublicKey::try_from_bytes(&key.0).ok().map(|key| identity::PublicKey::from(key).to_peer_id())
 }
 
-pub(super) fn address(host: &str, port: u16) -> Multiaddr {
+pub(crate) fn address(host: &str, port: u16) -> Multiaddr {
     let host = host.parse::<IpAddr>().map_or_else(|_| Protocol::Dns(host.into()), Protocol::from);
     Multiaddr::from(host).with(Protocol::Tcp(port))
 }

@@ -23,8 +23,8 @@ use libp2p_stream::IncomingStreams;
 use parking_lot::RwLock;
 use tokio::sync::mpsc;
 
-pub(crate) use self::behaviour::peer_id;
 use self::behaviour::{Behaviour, BehaviourEvent};
+pub(crate) use self::behaviour::{address, peer_id};
 use self::direct::{Link, Outgoing};
 use crate::Home;
 use crate::core::{FromPeer, Handle, PeerEvent};

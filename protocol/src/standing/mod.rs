@@ -87,6 +87,20 @@ pub enum TrustCause {
     Bootstrap,
     /// The admins corrected an outcome, and its effect was taken back.
     Correction,
+    /// The rest are about peer hives, and only the log gives them.
+    ValidProof,
+    Receipt,
+    ObligationMet,
+    InvalidProof,
+    TreatyViolated,
+    Fork,
+}
+
+impl TrustCause {
+    pub fn is_about_hives(self) -> bool {
+        use TrustCause::{Fork, InvalidProof, ObligationMet, Receipt, TreatyViolated, ValidProof};
+        matches!(self, ValidProof | Receipt | ObligationMet | InvalidProof | TreatyViolated | Fork)
+    }
 }
 
 /// One piece of the evidence behind a trust score.

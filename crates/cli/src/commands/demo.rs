@@ -22,14 +22,7 @@ const OLD: &str = "/api/v1/users";
 const NEW: &str = "/api/v2/users";
 
 pub async fn run(context: &Context) -> Result<Exit> {
-    // With --json the story is progress, and the result comes at the end.
-    let tell = |lines: &[&str]| match context.json {
-        true => {
-            lines.iter().for_each(output::note);
-            Ok(())
-        }
-        false => output::lines(lines),
-    };
+    let tell = |lines: &[&str]| tell(context, lines);
     let show = |lines: Vec<String>| lines.iter().try_for_each(|line| tell(&[&format!("   {line}")]));
 
     let (index, probes) = serve().await?;
@@ -93,6 +86,15 @@ pub async fn run(context: &Context) -> Result<Exit> {
         output::json(&json!({"old": old, "new": new, "tampered": flaw.to_string()}))?;
     }
     Ok(Exit::Done)
+}
+
+/// With --json the story is progress, and the result comes at the end.
+pub fn tell(context: &Context, lines: &[&str]) -> Result<()> {
+    if !context.json {
+        return output::lines(lines);
+    }
+    lines.iter().for_each(output::note);
+    Ok(())
 }
 
 /// Starts the service. Returns the address of its index, and a count of the requests for that.

@@ -8,6 +8,7 @@ mod demo;
 mod doctor;
 mod events;
 mod evidence;
+pub mod federation;
 mod genesis;
 mod inbox;
 mod key;
@@ -42,7 +43,11 @@ use crate::output::{self, LogFormat};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Watch four real nodes catch a wrong belief, a liar and a crash
-    Demo,
+    Demo {
+        /// Watch two hives sign a treaty and disagree instead
+        #[arg(value_parser = ["federation"])]
+        story: Option<String>,
+    },
     /// Run a hive of real node processes on this machine
     #[command(subcommand)]
     Testnet(testnet::Action),
@@ -87,6 +92,9 @@ pub enum Command {
     /// Run a validator away from any node
     #[command(subcommand)]
     Validator(validator::Action),
+    /// Pin other hives, make treaties with them, and check their proofs
+    #[command(subcommand)]
+    Federation(federation::Action),
     /// Make a key pair, or show its public half
     #[command(subcommand)]
     Key(key::Action),
@@ -126,7 +134,9 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
-            Self::Demo => block_on(unless_interrupted(demo::run(context))),
+            Self::Demo { story: None } => block_on(unless_interrupted(demo::run(context))),
+            Self::Demo { story: Some(_) } => block_on(unless_interrupted(federation::demo::run(context))),
+            Self::Federation(action) => block_on(federation::run(context, action)),
             Self::Testnet(action) => testnet::run(context, action),
             Self::Validate(arguments) => block_on(validate::run(context, *arguments)),
             Self::Verify(arguments) => verify::run(context, arguments),

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use credence_testnet::{Conduct, NodeArguments, NodePlan, Plan, Ports, State, Testnet};
 use serde::Serialize;
 
+use super::federation::{flood, testnets};
 use super::status::{self, Health};
 use super::{block_on, node, roster};
 use crate::context::Context;
@@ -14,6 +15,7 @@ use crate::judge_options::JudgeOptions;
 use crate::output::{self, LogFormat};
 
 const DEFAULT_NODES: usize = 4;
+const PORTS_A_HIVE: u16 = 200;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -48,6 +50,8 @@ pub enum Action {
     /// Play a fixed scenario
     #[command(subcommand)]
     Scenario(roster::Scenario),
+    /// Have the nodes of hive2 flood this hive's link to its peers
+    Flood(flood::Arguments),
     #[command(hide = true)]
     Node(NodeArguments),
 }
@@ -60,12 +64,17 @@ pub struct Which {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Give --facts or --config once for all the nodes, or once for each.\n\
-On a folder that already holds a testnet, --liars and the judges replace the earlier ones.")]
+#[command(
+    after_help = "Give --facts or --config once for all the nodes, or once for each; with --hives, once for each hive.\n\
+On a folder that already holds a testnet, --liars and the judges replace the earlier ones."
+)]
 pub struct Up {
     /// How many nodes, each hosting one validator [default: 4]
     #[arg(long, value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=64))]
     nodes: Option<usize>,
+    /// Start this many hives, as each other's peers. The second, hive2, gets the folder DIR/hive2, and so on
+    #[arg(long, value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=8))]
+    hives: Option<usize>,
     /// The last N validators invert their judges' answers
     #[arg(long, value_name = "N")]
     liars: Option<usize>,
@@ -94,7 +103,12 @@ pub fn run(context: &Context, action: Action) -> Result<Exit> {
         Action::Up(arguments) => block_on(up(context, arguments)),
         Action::Status => operate(context, None, async |_| Ok(())),
         Action::Logs { node, lines } => logs(context, node, lines),
-        Action::Down => operate(context, None, async |testnet| testnet.down().await),
+        Action::Down => operate(context, None, async |testnet| {
+            for folder in &testnets::folders(&context.dir, None)[1..] {
+                Testnet::open(folder)?.down().await?;
+            }
+            testnet.down().await
+        }),
         Action::Kill(Which { node }) => operate(context, Some(node), async |testnet| testnet.kill(node).await),
         Action::Start(Which { node }) => operate(context, Some(node), async |testnet| testnet.start(node).await),
         Action::Pause(Which { node }) => operate(context, Some(node), async |testnet| testnet.pause(node)),
@@ -107,6 +121,7 @@ pub fn run(context: &Context, action: Action) -> Result<Exit> {
         Action::Retire(Which { node }) => operate(context, None, async |testnet| testnet.retire(node).await),
         Action::Scenario(scenario) => roster::run(context, scenario),
         Action::Chaos(arguments) => return block_on(super::unless_interrupted(super::chaos::run(context, arguments))),
+        Action::Flood(arguments) => block_on(flood::run(context, arguments)),
         Action::Node(arguments) => {
             node::start_logging(LogFormat::Text);
             arguments.run()
@@ -126,9 +141,23 @@ fn operate(context: &Context, only: Option<usize>, act: impl AsyncFnOnce(&mut Te
 }
 
 async fn up(context: &Context, arguments: Up) -> Result<()> {
+    let (folders, mut hives) = (testnets::folders(&context.dir, arguments.hives), Vec::new());
+    for (index, dir) in folders.iter().enumerate() {
+        hives.push(bring_up(dir, &arguments, index, folders.len()).await?);
+    }
+    testnets::federate(&hives).await?;
+    let testnet = &hives[0];
+    let faults = testnet.folder().target().network.genesis().policy.faults;
+    let (hive, network) = (testnet.folder().target().network.hive(), testnet.folder().network_path());
+    let summary = serde_json::json!({"dir": context.dir, "hive": hive, "network": network, "nodes": testnet.nodes()});
+    context.print(&summary, || [banner(testnet, faults), testnets::banner(&hives)].concat())
+}
+
+/// Starts hive `index` of `hives`.
+async fn bring_up(dir: &Path, arguments: &Up, index: usize, hives: usize) -> Result<Testnet> {
     let spinner = output::spinner("checking the judges");
-    let existing = Testnet::exists(&context.dir).then(|| Testnet::open(&context.dir)).transpose()?;
-    let plans = arguments.plans(existing.as_ref()).await?;
+    let existing = Testnet::exists(dir).then(|| Testnet::open(dir)).transpose()?;
+    let plans = arguments.plans(existing.as_ref(), index, hives).await?;
     spinner.set_message("starting the nodes");
     // Held until the nodes listen, so that no other testnet picks the same ports.
     let ports;
@@ -136,9 +165,9 @@ async fn up(context: &Context, arguments: Up) -> Result<()> {
         Some(testnet) => testnet,
         None => {
             ports = arguments
-                .base_port
+                .base_port(index)
                 .map_or_else(|| Ports::default_or_spare(plans.len()), |base| Ports::at(base, plans.len()))?;
-            Testnet::create(&context.dir, &Plan::new(plans.clone()), &ports)?
+            Testnet::create(dir, &Plan::new(plans.clone()), &ports)?
         }
     };
     for (index, plan) in plans.iter().enumerate() {
@@ -154,20 +183,22 @@ async fn up(context: &Context, arguments: Up) -> Result<()> {
     if plans.iter().all(|plan| plan.judges.is_empty()) {
         output::note("The validators have no judges, so every belief will be inconclusive: add --facts FILE.");
     }
-    let (hive, network) = (testnet.folder().target().network.hive(), testnet.folder().network_path());
-    let summary = serde_json::json!({"dir": context.dir, "hive": hive, "network": network, "nodes": testnet.nodes()});
-    context.print(&summary, || banner(&testnet, faults))
+    Ok(testnet)
 }
 
 impl Up {
-    async fn plans(&self, existing: Option<&Testnet>) -> Result<Vec<NodePlan>> {
+    fn base_port(&self, hive: usize) -> Option<u16> {
+        self.base_port.map(|port| port.saturating_add(PORTS_A_HIVE * hive as u16))
+    }
+
+    async fn plans(&self, existing: Option<&Testnet>, hive: usize, hives: usize) -> Result<Vec<NodePlan>> {
         let mut plans = match existing {
             None => vec![NodePlan::default(); self.nodes.unwrap_or(DEFAULT_NODES)],
             Some(testnet) => {
                 let (count, api) = (testnet.nodes().len(), &testnet.node(0)?.api);
                 ensure!(
                     self.nodes.is_none_or(|nodes| nodes == count)
-                        && self.base_port.is_none_or(|port| api.ends_with(&format!(":{port}"))),
+                        && self.base_port(hive).is_none_or(|port| api.ends_with(&format!(":{port}"))),
                     "{} holds a testnet of {count} nodes from {api}, which --nodes and --base-port cannot change: \
                      leave them out, or choose another --dir",
                     testnet.folder().path().display()
@@ -182,7 +213,11 @@ impl Up {
                 plan.conduct = if index + liars >= count { Conduct::Lying } else { Conduct::Honest };
             }
         }
-        if self.judges.is_given() {
+        if self.judges.is_given() && hives > 1 {
+            let each =
+                self.judges.checked_for_each(hives).await.context("with --hives, judges go by hive, not by node")?;
+            plans.iter_mut().for_each(|plan| plan.judges.clone_from(&each[hive]));
+        } else if self.judges.is_given() {
             plans.iter_mut().zip(self.judges.checked_for_each(count).await?).for_each(|(plan, new)| plan.judges = new);
         }
         Ok(plans)

@@ -124,7 +124,7 @@ impl Rounds {
     }
 
     /// Writes each round that the block changed and left open, once.
-    pub(super) fn save(&mut self, writes: &mut Writes) {
+    pub(crate) fn save(&mut self, writes: &mut Writes) {
         let mut before = BTreeMap::new();
         for (number, id) in std::mem::take(&mut self.touched) {
             let (bits, bit) = (self.pages.entry(number / 64).or_default(), 1 << (number % 64));

@@ -31,6 +31,7 @@ impl Execution<'_> {
                 Invalid::unless(!matches!(cause, TrustCause::Bootstrap | TrustCause::Correction), || {
                     format!("only admins cause a {cause}: report what happened, or an adjustment")
                 })?;
+                Invalid::unless(!cause.is_about_hives(), || format!("only a peer hive can cause a {cause}"))?;
                 let (truster, domain) =
                     (if is_review { Truster::Hive } else { Truster::Agent(&by.name) }, domain.lower_case());
                 let has_room = is_review

@@ -62,6 +62,13 @@ pub(super) fn hive_record(
 }
 
 impl Execution<'_> {
+    /// The hive's trust in an actor, and its confidence in that.
+    pub(crate) fn hive_trust(&self, actor: &Name, domain: &Name) -> Result<(Fraction, Fraction), StoreError> {
+        let account = self.ledger.standing.account(actor);
+        let trust = hive_record(&self.store, actor, domain, account.trusted_in)?.1.map(|record| record.trust);
+        Ok(trust.map_or((account.starting_trust, Fraction::ZERO), |it| (it.score(self.now()), it.confidence())))
+    }
+
     /// Applies `change` to a record, which is stored only if that altered it.
     pub(super) fn change_trust<T>(
         &mut self,

@@ -27,6 +27,8 @@ pub struct Hive {
     pub named: Vec<Digest>,
     /// Checks each belief that is read against its certificate.
     pub verifies: bool,
+    /// Stores each block's certificate, as a node does.
+    pub certifies: bool,
     checkpoint: Option<Checkpoint>,
     sent: u64,
 }
@@ -56,6 +58,11 @@ pub fn refusal(receipt: Receipt) -> Option<RefusalCode> {
 impl Hive {
     /// Under the default policy, so changes and outcomes need f+1 owners.
     pub fn new(nodes: usize) -> Self {
+        Self::founded(nodes, 0)
+    }
+
+    /// Hives of different `age` have different ids.
+    pub fn founded(nodes: usize, age: u64) -> Self {
         let (mut members, mut actors) =
             (Vec::new(), vec![actor("agent", Role::Agent), actor("reviewer", Role::Reviewer)]);
         for n in 0..nodes {
@@ -70,8 +77,13 @@ impl Hive {
             actors.extend((0..3).map(|n| actor(&format!("{role}{n}"), role)));
         }
         let (membership, now) = (Membership { epoch: 0, rules: RULES, members }, Timestamp::ZERO + 20_000 * DAY);
-        let network =
-            Network::found(&Genesis { created: now, membership, policy: Policy::for_nodes(nodes), actors }).unwrap();
+        let network = Network::found(&Genesis {
+            created: now - Duration::from_secs(age),
+            membership,
+            policy: Policy::for_nodes(nodes),
+            actors,
+        })
+        .unwrap();
         let mut store = Memory::default();
         store.apply(&genesis(&network).unwrap());
         let ledger = Ledger::open(&store, network.hive()).unwrap().unwrap();
@@ -83,6 +95,7 @@ impl Hive {
             restarts: false,
             named: Vec::new(),
             verifies: false,
+            certifies: false,
             checkpoint: None,
             sent: 0,
         }
@@ -108,7 +121,27 @@ impl Hive {
         let executed = self.ledger.execute(&self.store, &self.network, &block).unwrap();
         self.store.apply(&executed.writes);
         self.checkpoint = Some(executed.checkpoint);
+        if self.certifies {
+            let (certified, mut writes) = (self.certified(), Writes::default());
+            certified::save(&certified, &mut writes);
+            self.store.apply(&writes);
+            certified.checkpoint.next.as_ref().inspect(|_| self.network.follow(&certified).unwrap());
+        }
         executed.effects.receipts.into_iter().flat_map(|(_, receipts)| receipts.unwrap()).collect()
+    }
+
+    fn certified(&self) -> Certified {
+        let checkpoint = self.checkpoint.clone().unwrap();
+        let members = self.network.membership(checkpoint.epoch).unwrap().members.iter();
+        let signatures = members.map(|node| checkpoint.endorse(&key(node.name.as_str()))).collect();
+        Certified { checkpoint, signatures }
+    }
+
+    /// A copy that can go its own way.
+    pub fn twin(&self) -> Self {
+        let ledger = Ledger::open(&self.store, self.network.hive()).unwrap().unwrap();
+        let (store, network, checkpoint) = (self.store.clone(), self.network.clone(), self.checkpoint.clone());
+        Self { ledger, store, network, checkpoint, named: Vec::new(), ..*self }
     }
 
     pub fn send(&mut self, signer: &str, command: Command) -> Receipt {
@@ -221,10 +254,7 @@ impl Hive {
             return Reader::new(&self.store).belief(&id, &admin, false).unwrap().unwrap();
         }
         let mut writes = Writes::default();
-        let checkpoint = self.checkpoint.clone().unwrap();
-        let members = self.network.latest().members.iter();
-        let signatures = members.map(|node| checkpoint.endorse(&key(node.name.as_str()))).collect();
-        certified::save(&Certified { checkpoint, signatures }, &mut writes);
+        certified::save(&self.certified(), &mut writes);
         let view = Overlay { base: &self.store, writes: &writes };
         let mut belief = Reader::new(&view).belief(&id, &admin, true).unwrap().unwrap();
         match belief.certificate.take() {

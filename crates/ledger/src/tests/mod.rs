@@ -3,7 +3,7 @@
 mod confidence;
 mod conflicts;
 mod governance;
-mod hive;
+pub(crate) mod hive;
 mod merit;
 mod outcomes;
 mod rounds;

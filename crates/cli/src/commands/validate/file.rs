@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use credence_client::{Client, Error, Outcome};
-use credence_protocol::{RefusalCode, Status, Submission};
+use credence_protocol::{Name, RefusalCode, Status, Submission};
 use credence_records::Row;
 use futures::{StreamExt, stream};
 use serde_json::json;
@@ -38,13 +38,14 @@ pub(super) async fn run(
     wait: Duration,
 ) -> Result<Exit> {
     let (client, mut rows) = (context.client()?, credence_records::submissions(path)?);
+    let peer = options.hive.clone();
     certificates.map(fs_err::create_dir_all).transpose()?;
     let (sender, mut receiver) = tokio::sync::mpsc::channel::<Read>(BATCH * BATCHES);
     std::thread::spawn(move || {
         rows.all(|row| sender.blocking_send(row.map(|row| Row { value: options.fill(row.value), ..row })).is_ok())
     });
     let batches = stream::poll_fn(|task| receiver.poll_recv(task)).ready_chunks(BATCH);
-    let mut answers = batches.map(|batch| answer(&client, path, batch, wait)).buffered(BATCHES);
+    let mut answers = batches.map(|batch| answer(&client, peer.as_ref(), path, batch, wait)).buffered(BATCHES);
 
     let (progress, mut tally) = (output::spinner("validating"), Tally::default());
     while let Some(batch) = answers.next().await {
@@ -60,9 +61,12 @@ pub(super) async fn run(
     })
 }
 
-async fn answer(client: &Client, path: &Path, batch: Vec<Read>, wait: Duration) -> Vec<Answer> {
+async fn answer(client: &Client, peer: Option<&Name>, path: &Path, batch: Vec<Read>, wait: Duration) -> Vec<Answer> {
     let submissions: Vec<_> = batch.iter().flatten().map(|row| row.value.clone()).collect();
-    let mut outcomes = client.validate_all(&submissions, wait).await.into_iter();
+    let mut outcomes = match peer {
+        None => client.validate_all(&submissions, wait).await.into_iter(),
+        Some(peer) => client.cross_validate_all(&submissions, peer, wait).await.into_iter(),
+    };
     let answer = |row: Read| match row.map(|row| (row.line, outcomes.next().expect("one outcome for each submission")))
     {
         Ok((_, Ok(outcome))) => Answer::Given(outcome),

@@ -88,6 +88,9 @@ struct Options {
     /// Ask for a new round, once the back-off has passed
     #[arg(long)]
     recheck: bool,
+    /// Have this peer hive judge it too, and wait for both verdicts. It needs --shareable
+    #[arg(long, value_name = "NAME")]
+    hive: Option<Name>,
 }
 
 pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
@@ -99,7 +102,10 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     }
     let submission = options.fill(words.submission());
     let spinner = output::spinner("waiting for the verdict");
-    let outcome = context.client()?.validate(&submission, wait).await?;
+    let outcome = match &options.hive {
+        None => context.client()?.validate(&submission, wait).await?,
+        Some(peer) => context.client()?.cross_validate(&submission, peer, wait).await?,
+    };
     drop(spinner);
     context.print(&without_certificate(&outcome), || describe::outcome(&outcome))?;
     if let Outcome::Decided(belief) = &outcome {
@@ -108,15 +114,23 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     Ok(outcome.status().into())
 }
 
+/// A peer's certificate goes beside it, with the peer's name before the extension.
 pub fn save_certificate(belief: &Belief, path: &Path) -> Result<()> {
     let certificate = belief.certificate.as_ref().context("the belief has no verdict yet, and so no certificate")?;
-    Ok(fs_err::write(path, serde_json::to_string_pretty(certificate)? + "\n")?)
+    let save =
+        |path: &Path, certificate| anyhow::Ok(fs_err::write(path, serde_json::to_string_pretty(certificate)? + "\n")?);
+    for opinion in belief.federation.iter().flat_map(|abroad| &abroad.opinions) {
+        let beside = path.with_extension(format!("{}.json", opinion.peer));
+        opinion.certificate.as_ref().map(|certificate| save(&beside, certificate)).transpose()?;
+    }
+    save(path, certificate)
 }
 
 fn without_certificate(outcome: &Outcome) -> Outcome {
     let mut outcome = outcome.clone();
     if let Outcome::Decided(belief) = &mut outcome {
         belief.certificate = None;
+        belief.federation.iter_mut().for_each(|abroad| abroad.drop_certificates());
     }
     outcome
 }

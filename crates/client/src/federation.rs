@@ -1,0 +1,113 @@
+//! Asking for another hive's opinion.
+
+use std::time::Duration;
+
+use credence_protocol::api::{Belief, Pending};
+use credence_protocol::federation::{Federate, FederationEvent, Opinion, PeerDetail, PeerList};
+use credence_protocol::{Certificate, Command, Digest, Happening, Name, Status, Submission};
+use futures::{StreamExt, stream};
+use tokio::time::{Instant, sleep};
+
+use crate::beliefs::{IN_FLIGHT, POLL, Request, whole_seconds_until};
+use crate::node::Fault;
+use crate::{Client, Error, Outcome, PATIENCE};
+
+impl Client {
+    /// Has this hive and `peer` both judge a belief, which must be shareable, and waits up to `wait` for both. The
+    /// peer's refusal is an error.
+    pub async fn cross_validate(&self, submission: &Submission, peer: &Name, wait: Duration) -> Result<Outcome, Error> {
+        let (request, deadline) = (Request::new(submission)?, Instant::now() + wait);
+        let command = Federate::Validate { peer: peer.clone(), submission: submission.clone().into() };
+        self.send_one(Command::Federate(command.into())).await?;
+        loop {
+            let due = whole_seconds_until(deadline).min(POLL);
+            let attempt = |node| self.read_opinion(node, request, peer, due);
+            match self.on_any_node(due, deadline + PATIENCE, attempt).await? {
+                (_, Some(belief)) => {
+                    let Some(mut refusal) = opinion(&belief, peer).and_then(|it| it.refusal.clone()) else {
+                        return Ok(Outcome::Decided(belief.into()));
+                    };
+                    refusal.detail = format!("{peer} gave no verdict: {}", refusal.detail);
+                    return Err(refusal.into());
+                }
+                _ if Instant::now() >= deadline => {
+                    return Ok(Outcome::Pending(Pending { id: request.id, status: Status::Pending, ordered: true }));
+                }
+                (node, None) => self.pass_over(node),
+            }
+            sleep(Duration::from_millis(10)).await;
+        }
+    }
+
+    /// The same for many beliefs, with their results in the same order.
+    pub async fn cross_validate_all(
+        &self,
+        all: &[Submission],
+        peer: &Name,
+        wait: Duration,
+    ) -> Vec<Result<Outcome, Error>> {
+        let each: Vec<_> = all.iter().map(|submission| self.cross_validate(submission, peer, wait)).collect();
+        stream::iter(each).buffered(IN_FLIGHT).collect().await
+    }
+
+    pub async fn peers(&self) -> Result<PeerList, Error> {
+        self.get("/v1/federation/peers").await
+    }
+
+    /// Only an admin or a reviewer may ask.
+    pub async fn peer(&self, name: &Name) -> Result<PeerDetail, Error> {
+        self.get_named("/v1/federation/peers", name).await
+    }
+
+    /// `None` while either hive is still judging.
+    async fn read_opinion(
+        &self,
+        node: usize,
+        request: Request<'_>,
+        peer: &Name,
+        wait: Duration,
+    ) -> Result<Option<Belief>, Fault> {
+        // The ledger has accepted the peer's name, so it needs no escaping.
+        let target =
+            format!("/v1/beliefs/{}/opinions?peer={peer}&wait={}&certificate=true", request.id, wait.as_secs());
+        let belief: Belief = self.get_from(node, &target).await?;
+        let opinion = opinion(&belief, peer);
+        // A belief that the screen turned away was sent to no peer.
+        let is_turned_away =
+            belief.status == Status::Rejected || belief.sponsors.iter().any(|sponsor| sponsor.rejected);
+        if belief.open_round.is_some() || opinion.map_or(!is_turned_away, |opinion| opinion.awaited) {
+            return Ok(None);
+        }
+        if opinion.is_some_and(|opinion| opinion.status == Status::Pending && opinion.refusal.is_none()) {
+            return Err(Fault::unsound("it gives neither the peer's verdict nor its refusal"));
+        }
+        let belief = self.checked(&request.id, belief)?;
+        Ok(request.is_answered_by(&belief)?.then_some(belief))
+    }
+
+    /// This hive's quorum checked each peer's certificate, and the witness proves that it did.
+    pub(crate) fn check_opinions(&self, id: &Digest, belief: &Belief) -> Result<(), Fault> {
+        let opinions = belief.federation.iter().flat_map(|abroad| &abroad.opinions);
+        for Opinion { peer, hive, status, certificate, witness, .. } in
+            opinions.filter(|it| it.status != Status::Pending)
+        {
+            let proofs = certificate.as_deref().map(Certificate::digest).zip(witness.as_ref());
+            let (certificate, witness) = proofs.ok_or_else(|| Fault::unsound("it gives a peer's verdict unproven"))?;
+            let event = self.0.verifier.lock().verify_event(witness).map_err(Fault::unsound)?;
+            let judged = FederationEvent::PeerJudged { peer: peer.clone(), hive: *hive, status: *status, certificate };
+            if event.belief != Some(*id) || event.what != Happening::Federation(judged) {
+                return Err(Fault::unsound("it gives another verdict than the peer's"));
+            }
+            // An older certificate stays sound, so a node could hide a disagreement behind it.
+            let is_older = belief.certificate.as_ref().is_some_and(|own| own.index < witness.index);
+            if is_older && belief.outcome.is_none() && belief.status.opposes(*status) {
+                return Err(Fault::unsound("it gives the status from before a peer disagreed"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn opinion<'a>(belief: &'a Belief, peer: &Name) -> Option<&'a Opinion> {
+    belief.federation.as_ref()?.opinions.iter().find(|opinion| opinion.peer == *peer)
+}

@@ -1,0 +1,96 @@
+//! Answering one of a peer's nodes.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use credence_egip::Envelope;
+use credence_egip::payload::{Discover, Payload};
+use credence_ledger::federation::Post;
+use credence_protocol::{Invalid, Refusal, RefusalCode};
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::station::{Station, now};
+use super::wire::Call;
+
+/// What an envelope that delivers nothing costs its sender, and how much of that it may run up without waiting.
+const IDLE_COST: Duration = Duration::from_millis(500);
+const CREDIT: Duration = Duration::from_secs(4);
+
+/// Bounds the work that one node can cause without its hive's certificate. What it sends meanwhile stays unread, so
+/// TCP pushes back on it.
+pub(super) struct Pace(Mutex<Instant>);
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self(Mutex::new(Instant::now()))
+    }
+}
+
+impl Pace {
+    /// Charged before reading, so that hanging up does not dodge it.
+    async fn charge(&self) {
+        loop {
+            let wait = self.0.lock().saturating_duration_since(Instant::now() + CREDIT);
+            if wait.is_zero() {
+                let mut paid_until = self.0.lock();
+                *paid_until = Instant::now().max(*paid_until) + IDLE_COST;
+                return;
+            }
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    fn refund(&self) {
+        *self.0.lock() -= IDLE_COST;
+    }
+}
+
+pub(super) async fn serve(station: &Station, number: usize, mut call: Call, pace: &Pace) -> Result<()> {
+    // The latest of this hive's epochs that the caller knows, from its hello.
+    let mut epoch = u64::MAX;
+    loop {
+        pace.charge().await;
+        let envelope = call.receive().await?;
+        let taken = match envelope.in_reply_to {
+            Some(_) => Err(Invalid::new("a reply is never answered as if it were a query").into()),
+            None => station.take(number, &envelope).await?,
+        };
+        if taken.as_ref().is_ok_and(|admitted| !admitted.is_query()) {
+            pace.refund();
+        }
+        let (peer, reply) = reply(station, number, &envelope, taken.err(), &mut epoch)?;
+        call.send(&station.sign(&peer, Some(envelope.id), &reply)).await?;
+    }
+}
+
+fn reply(
+    station: &Station,
+    number: usize,
+    envelope: &Envelope,
+    refusal: Option<Refusal>,
+    epoch: &mut u64,
+) -> Result<(credence_protocol::Digest, Payload)> {
+    let view = station.core.shared.state.moment();
+    let peer = credence_ledger::federation::Peer::load(&view, number)?;
+    let mut post = Post::new(&view, &peer);
+    let query = envelope.open().ok().filter(|_| refusal.is_none());
+    let payload = match (query.as_ref().and_then(Payload::as_proof_request), query) {
+        (Some(request), _) => Payload::proof(&post.proof(request)?),
+        (_, Some(Payload::Hello(hello))) => {
+            *epoch = hello.holds.map_or(*epoch, |holds| holds.epoch);
+            station.hello(&peer)
+        }
+        (_, Some(Payload::Discover(Discover { query, .. }))) => {
+            Payload::Discover(Discover { results: post.discover(&query, now())?, query })
+        }
+        _ => {
+            // A sender that missed a receipt sends the dispatches again, and needs it now.
+            let is_owed =
+                refusal.as_ref().is_none_or(|it| matches!(it.code, RefusalCode::Replayed | RefusalCode::Busy));
+            let proof = is_owed.then(|| post.receipt(*epoch)).transpose()?;
+            Payload::receipt(&station.key, envelope.id, refusal.as_ref(), peer.holds(), proof.as_ref())
+        }
+    };
+    Ok((peer.hive, payload))
+}

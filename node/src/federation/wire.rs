@@ -1,0 +1,172 @@
+//! Envelopes on a libp2p stream: one length-prefixed JSON envelope each way, in turn.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use credence_egip::Envelope;
+use credence_protocol::{PublicKey, SecretKey};
+use futures::{SinkExt, StreamExt};
+use libp2p::allow_block_list::{self, AllowedPeers};
+use libp2p::connection_limits::{self, ConnectionLimits};
+use libp2p::identity::Keypair;
+use libp2p::swarm::dial_opts::DialOpts;
+use libp2p::swarm::{NetworkBehaviour, SwarmEvent};
+use libp2p::{Multiaddr, PeerId, Stream, StreamProtocol, Swarm, SwarmBuilder, noise, tcp, yamux};
+use libp2p_stream::Control;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
+use tokio_util::codec::{Framed, LengthDelimitedCodec};
+use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt};
+
+use crate::network::{address, peer_id};
+
+pub(super) const PROTOCOL: StreamProtocol = StreamProtocol::new("/credence/egip/1");
+
+const CONNECTING: Duration = Duration::from_secs(3);
+/// Longer than the other node waits for its hive to order an envelope.
+const ANSWERING: Duration = Duration::from_secs(6);
+
+#[derive(NetworkBehaviour)]
+pub(super) struct Behaviour {
+    pub known: allow_block_list::Behaviour<AllowedPeers>,
+    pub limits: connection_limits::Behaviour,
+    pub streams: libp2p_stream::Behaviour,
+}
+
+/// The swarm, and the calls that wait for it to connect.
+pub(super) struct Exchange {
+    pub swarm: Swarm<Behaviour>,
+    orders: mpsc::Receiver<Order>,
+    waiting: Vec<Order>,
+}
+
+struct Order {
+    node: PeerId,
+    address: Multiaddr,
+    connected: oneshot::Sender<Result<(), String>>,
+}
+
+/// Calls the nodes of other hives, as one node of this one.
+#[derive(Clone)]
+pub struct Dialler {
+    control: Control,
+    orders: mpsc::Sender<Order>,
+}
+
+/// An open stream to or from one node.
+pub struct Call(Framed<Compat<Stream>, LengthDelimitedCodec>);
+
+pub(super) fn limits(handshakes: u32) -> ConnectionLimits {
+    ConnectionLimits::default().with_max_pending_incoming(Some(handshakes)).with_max_established_per_peer(Some(4))
+}
+
+impl Exchange {
+    pub fn new(key: &SecretKey) -> Result<(Self, Dialler)> {
+        let behaviour = Behaviour {
+            known: allow_block_list::Behaviour::default(),
+            limits: connection_limits::Behaviour::new(limits(0)),
+            streams: libp2p_stream::Behaviour::new(),
+        };
+        let (control, (to_orders, orders)) = (behaviour.streams.new_control(), mpsc::channel(64));
+        let multiplexer = || {
+            let mut config = yamux::Config::default();
+            config.set_max_num_streams(16);
+            config
+        };
+        let swarm = SwarmBuilder::with_existing_identity(Keypair::ed25519_from_bytes(key.seed())?)
+            .with_tokio()
+            .with_tcp(tcp::Config::default(), noise::Config::new, multiplexer)?
+            .with_dns()?
+            .with_behaviour(|_| behaviour)?
+            .with_swarm_config(|config| config.with_idle_connection_timeout(Duration::from_secs(10)))
+            .with_connection_timeout(CONNECTING)
+            .build();
+        Ok((Self { swarm, orders, waiting: Vec::new() }, Dialler { control, orders: to_orders }))
+    }
+
+    /// Drives the swarm and its dials until something else happens.
+    pub async fn next(&mut self) -> SwarmEvent<BehaviourEvent> {
+        let event = loop {
+            tokio::select! {
+                event = self.swarm.select_next_some() => break event,
+                Some(order) = self.orders.recv() => self.dial(order),
+            }
+        };
+        match &event {
+            SwarmEvent::ConnectionEstablished { peer_id, .. } => self.settle(peer_id, Ok(())),
+            SwarmEvent::OutgoingConnectionError { peer_id: Some(id), error, .. } => {
+                self.settle(id, Err(error.to_string()))
+            }
+            _ => {}
+        }
+        event
+    }
+
+    fn dial(&mut self, order: Order) {
+        let node = order.node;
+        let dial = DialOpts::peer_id(node).addresses(vec![order.address.clone()]).allocate_new_port().build();
+        self.waiting.retain(|order| !order.connected.is_closed());
+        self.waiting.push(order);
+        if self.swarm.is_connected(&node) {
+            return self.settle(&node, Ok(()));
+        }
+        self.swarm.behaviour_mut().known.allow_peer(node);
+        // It fails only if a dial is under way, whose end settles this one too.
+        let _ = self.swarm.dial(dial);
+    }
+
+    fn settle(&mut self, node: &PeerId, result: Result<(), String>) {
+        for order in self.waiting.extract_if(.., |order| order.node == *node) {
+            let _ = order.connected.send(result.clone());
+        }
+    }
+}
+
+impl Dialler {
+    /// One that listens for nothing, for tools that speak to a hive as a peer's node would. It needs a tokio runtime.
+    pub fn new(key: &SecretKey) -> Result<Self> {
+        let (mut exchange, dialler) = Exchange::new(key)?;
+        tokio::spawn(async move {
+            while !exchange.orders.is_closed() {
+                exchange.next().await;
+            }
+        });
+        Ok(dialler)
+    }
+
+    pub async fn call(&self, key: &PublicKey, (host, port): (&str, u16)) -> Result<Call> {
+        let (node, (connected, result)) = (peer_id(key).context("its key is unusable")?, oneshot::channel());
+        let open = async {
+            self.orders.send(Order { node, address: address(host, port), connected }).await.ok().context("stopping")?;
+            result.await?.map_err(anyhow::Error::msg)?;
+            let refused = "it hung up: check that its admins have added this hive";
+            self.control.clone().open_stream(node, PROTOCOL).await.context(refused)
+        };
+        let stream = timeout(CONNECTING, open).await.context("it did not answer").flatten();
+        Ok(Call::new(stream.with_context(|| format!("cannot connect to {host}:{port}"))?))
+    }
+}
+
+impl Call {
+    pub(super) fn new(stream: Stream) -> Self {
+        Self(LengthDelimitedCodec::builder().max_frame_length(Envelope::BYTES).new_framed(stream.compat()))
+    }
+
+    /// Returns the signed reply.
+    pub async fn ask(&mut self, envelope: &Envelope) -> Result<Envelope> {
+        self.send(envelope).await?;
+        let reply = timeout(ANSWERING, self.receive()).await.context("it did not answer in time")??;
+        ensure!(reply.in_reply_to == Some(envelope.id), "it answered another envelope");
+        reply.check_signature()?;
+        Ok(reply)
+    }
+
+    pub async fn send(&mut self, envelope: &Envelope) -> Result<()> {
+        Ok(timeout(ANSWERING, self.0.send(Bytes::from(envelope.to_json()))).await.context("it does not read")??)
+    }
+
+    pub(super) async fn receive(&mut self) -> Result<Envelope> {
+        Ok(Envelope::parse(&self.0.next().await.context("it hung up")??)?)
+    }
+}

@@ -1,0 +1,213 @@
+//! The JSON bodies of the federation routes.
+
+use serde::{Deserialize, Serialize};
+
+use super::{AuthorityLevel, Terms, TreatyId};
+use crate::standing::{ReputationReport, TrustEvent};
+use crate::{Certificate, Digest, Fraction, Name, Refusal, Status, Timestamp};
+
+/// What other hives have to do with a belief.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Abroad {
+    pub opinions: Vec<Opinion>,
+    pub origins: Vec<Origin>,
+    pub shared_with: Vec<Name>,
+    pub disagreement: Option<Disagreement>,
+}
+
+impl Abroad {
+    pub fn drop_certificates(&mut self) {
+        self.opinions.iter_mut().for_each(|opinion| (opinion.certificate, opinion.witness) = (None, None));
+        self.origins.iter_mut().for_each(|origin| origin.certificate = None);
+    }
+}
+
+/// A peer's verdict. It stands beside the local one, and never fills a seat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Opinion {
+    pub peer: Name,
+    pub hive: Digest,
+    /// `pending` until the peer's first answer.
+    pub status: Status,
+    /// Whether the latest request has had no answer yet.
+    pub awaited: bool,
+    /// Why the latest request will get no verdict.
+    pub refusal: Option<Refusal>,
+    /// The peer's certificate, which checks against its `network.json`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificate: Option<Box<Certificate>>,
+    /// This hive's proof that it checked that certificate, for a reader who has not pinned the peer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub witness: Option<Box<Certificate>>,
+}
+
+/// A peer that shared a belief.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub peer: Name,
+    /// The hives that it passed through: first its origin, last this peer.
+    pub path: Vec<Digest>,
+    /// As the peer last reported it.
+    pub status: Status,
+    /// The peer's certificate of the verdict that confirmed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificate: Option<Box<Certificate>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Disagreement {
+    pub belief: Digest,
+    pub peer: Name,
+    pub ours: Status,
+    pub theirs: Status,
+    pub since: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PeerList {
+    /// This hive's own.
+    pub uri: String,
+    pub peers: Vec<PeerReport>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PeerReport {
+    pub name: Name,
+    pub hive: Digest,
+    pub uri: String,
+    pub epoch: u64,
+    pub nodes: Vec<Name>,
+    pub removed: bool,
+    pub forked: bool,
+    pub trust: Fraction,
+    pub reputation: ReputationReport,
+    pub treaties: Vec<TreatyReport>,
+    /// Dispatches to it, those of them that still lack its receipt, and dispatches from it.
+    pub sent: u64,
+    pub queued: u64,
+    pub received: u64,
+    /// Requests for its opinion that it has not answered.
+    pub awaited: u32,
+    /// The height of the latest checkpoint of its log that this hive holds.
+    pub height: u64,
+    /// The answering node's latest attempt to deliver, if it has made any.
+    pub link: Option<LinkReport>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LinkReport {
+    /// The peer's node that it called.
+    pub node: Name,
+    pub at: Timestamp,
+    pub error: Option<String>,
+}
+
+/// One peer, as admins and reviewers see it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PeerDetail {
+    #[serde(flatten)]
+    pub peer: PeerReport,
+    pub trust_events: Vec<TrustEvent>,
+    pub statements: Vec<TrustStatement>,
+    /// The latest requests for authority that it made of this hive, and this hive of it.
+    pub petitions: Vec<Petition>,
+    pub own_petitions: Vec<Petition>,
+    /// The latest of this hive's dispatches that it refused.
+    pub last_refusal: Option<Refusal>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TreatyReport {
+    pub id: TreatyId,
+    pub state: TreatyState,
+    /// What both have signed.
+    pub terms: Option<Terms>,
+    /// The latest offer of each hive that the other has not accepted.
+    pub offers: Vec<Offer>,
+    /// The label that came with the latest step.
+    pub reason: Option<Name>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TreatyState {
+    Proposed,
+    Active,
+    Suspended,
+    Expired,
+    Terminated,
+}
+
+crate::words!(TreatyState);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    pub revision: u32,
+    pub ours: bool,
+    pub terms: Terms,
+}
+
+/// A peer's certified trust in one of its own actors. It is shown, and grants nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrustStatement {
+    pub actor: Name,
+    pub domain: Name,
+    pub score: Fraction,
+    pub confidence: Fraction,
+    pub as_of: Timestamp,
+}
+
+/// A request for authority that one hive made of another.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Petition {
+    pub request: u64,
+    pub actor: Name,
+    pub action: Name,
+    pub domain: Name,
+    pub level: AuthorityLevel,
+    pub justification: String,
+    pub treaty: TreatyId,
+    pub asked_at: Timestamp,
+    /// `None` until it is decided. One that was refused is not approved.
+    pub approved: Option<bool>,
+}
+
+/// A peer's proof, once this hive's ledger has checked it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProofReport {
+    pub peer: Name,
+    pub height: u64,
+    pub log_size: u64,
+    pub log_root: Digest,
+    pub signers: usize,
+    /// The size of the earlier log that it was shown to extend.
+    pub extends: u64,
+    pub leaves: Vec<ProvenLeaf>,
+    pub forked: bool,
+    pub trust: Fraction,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProvenLeaf {
+    pub index: u64,
+    pub hash: Digest,
+    /// A hive shows a peer only the events that were addressed to it.
+    pub event: Option<String>,
+}
+
+/// What one node of a peer says of the hives that it knows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Discovery {
+    pub peer: Name,
+    pub found: Vec<Found>,
+    /// Why it gave no answer.
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Found {
+    pub system_uri: String,
+    pub capabilities: Vec<String>,
+    /// The reporter's trust in it. It is shown, never adopted.
+    pub trust_score: Fraction,
+}
