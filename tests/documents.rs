@@ -14,6 +14,6 @@ fn every_test_that_the_threat_model_names_exists() {
     let names: Vec<_> =
         rows.filter_map(|row| row.rsplit('|').nth(1)).flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
     assert!(!names.is_empty());
-    let missing: Vec<_> = names.iter().filter(|name| !source.contains(&format!("fn {name}()"))).collect();
+    let missing: Vec<_> = names.iter().filter(|name| !source.contains(&format!("fn {name}("))).collect();
     assert!(missing.is_empty(), "docs/threat-model.md names tests that are gone: {missing:?}");
 }
