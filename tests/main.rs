@@ -19,6 +19,7 @@ mod guided;
 mod harness;
 mod judges;
 mod limits;
+mod life;
 mod membership;
 mod monitoring;
 mod recovery;

@@ -11,8 +11,10 @@ mod home;
 mod hosted;
 mod inspection;
 mod network;
+mod recall;
 pub mod recovery;
 mod snapshot;
+mod sources;
 mod store;
 mod tls;
 
@@ -20,7 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use credence_judges::{Judge, Panel};
+use credence_judges::{Host, Judge, Panel};
 use credence_pbft::{Message, To};
 use credence_protocol::kv::StoreError;
 use parking_lot::Mutex;
@@ -116,8 +118,10 @@ async fn serve(
 
     let server = api::Server::bind(&home).await?;
     let (network, links) = Network::bind(&home, pinned.latest().clone(), &handle)?;
-    let panel =
-        Panel::start(&home.config().judges, home.folder()).await.context("a judge in node.toml cannot start")?;
+    let host = Host { memory: Some(Arc::new(recall::Memory(handle.shared.clone()))) };
+    let panel = Panel::hosted(&home.config().judges, home.folder(), &host)
+        .await
+        .context("a judge in node.toml cannot start")?;
     let judge = match hooks.judge {
         Some(wrap) => wrap(panel),
         None => Arc::new(panel),
@@ -135,6 +139,8 @@ async fn serve(
     let mut upkeep = tokio::spawn(snapshot::upkeep::run(home.clone(), stores, handle.clone()));
     let mut network = tokio::spawn(network.run());
     let mut federation = tokio::spawn(federation::run(home.clone(), handle.clone()));
+    tokio::spawn(recall::keep_up(handle.shared.clone()));
+    tokio::spawn(sources::watch(home.clone(), judge.clone(), handle.clone()));
     let mut hosted = tokio::spawn(hosted::run(home.clone(), judge, handle, assignments));
     tracing::info!(hive = %pinned.hive(), api = %home.config().api.listen, peers = %home.config().listen, "started");
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
 use crate::federation::Abroad;
+pub use crate::recall::{RecallBy, RecallQuery, Recalled};
 use crate::standing::Outcome;
 use crate::{
     Assignment, Ballot, Certificate, Change, Claim, Digest, Event, Fraction, Membership, Mode, Name, Policy, Reach,

@@ -26,6 +26,7 @@ pub mod merkle;
 mod name;
 mod network;
 mod policy;
+mod recall;
 mod refusal;
 mod screening;
 mod signed_read;

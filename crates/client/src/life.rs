@@ -1,12 +1,13 @@
-//! Screening a belief before it is sent, and looking after it afterwards.
+//! Screening a belief before it is sent, and finding and looking after it afterwards.
 
 use std::time::Duration;
 
+use credence_protocol::api::{Belief, RecallQuery, Recalled};
 use credence_protocol::{Command, Digest, Name, Screening, Stakes, Submission};
 use reqwest::Method;
 use tokio::time::Instant;
 
-use crate::node::{read, send};
+use crate::node::{Fault, read, send};
 use crate::{Client, Error, PATIENCE};
 
 impl Client {
@@ -15,6 +16,22 @@ impl Client {
         let attempt = |node: usize| async move {
             let post = self.0.nodes[node].authorised(Method::POST, "/v1/screen", &self.0.hive, self.credential());
             read(send(post.json(submission)).await?).await
+        };
+        Ok(self.on_any_node(Duration::ZERO, Instant::now() + PATIENCE, attempt).await?.1)
+    }
+
+    /// The beliefs that best match `query`, each checked against its certificate. That nothing is left out, and that
+    /// no later round has changed one, is one node's word.
+    pub async fn recall(&self, query: &RecallQuery) -> Result<Vec<Belief>, Error> {
+        query.check()?;
+        let asked = serde_urlencoded::to_string(RecallQuery { certificate: true, ..query.clone() });
+        let target = &format!("/v1/recall?{}", asked.expect("a query has only plain fields"));
+        let attempt = |node| async move {
+            let Recalled { results } = self.get_from(node, target).await?;
+            if !results.iter().all(|belief| query.admits(belief.status, belief.confidence)) {
+                return Err(Fault::unsound("it gives a belief that was not asked for"));
+            }
+            results.into_iter().map(|belief| self.checked(&{ belief.id }, belief)).collect()
         };
         Ok(self.on_any_node(Duration::ZERO, Instant::now() + PATIENCE, attempt).await?.1)
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::command::Subprocess;
 use crate::facts::Facts;
-use crate::probe::Probes;
+use crate::probe::watch::WatchedProbes;
 use crate::{CommandConfig, FactsConfig, Judge, ProbeConfig};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,7 +54,7 @@ impl Config {
     pub(crate) async fn start(&self, folder: &Path) -> Result<Box<dyn Judge>, Invalid> {
         Ok(match self {
             Self::Facts(config) => Box::new(Facts::start(folder.join(&config.path)).await?),
-            Self::Probe(config) => Box::new(Probes::new(config)?),
+            Self::Probe(config) => Box::new(WatchedProbes::new(config)?),
             Self::Command(config) => Box::new(Subprocess::start(config, folder)?),
         })
     }

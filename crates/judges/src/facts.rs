@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use credence_protocol::{Answer, Assignment, Invalid, ValidatorKind};
+use credence_protocol::{Answer, Assignment, Ballot, Digest, Hasher, Invalid, Statement, ValidatorKind};
 use credence_records::Error;
 use serde::{Deserialize, Serialize};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::task::spawn_blocking;
 
 use crate::{BoxFuture, Judge, unable};
@@ -55,24 +55,47 @@ impl Facts {
         let loaded = loading.await.map_err(|error| Invalid::new(error.to_string()))?;
         Ok(Self(Arc::new(Mutex::new(loaded.map_err(|error| Invalid::new(error.to_string()))?))))
     }
+
+    async fn current(&self) -> Option<OwnedMutexGuard<Loaded>> {
+        let mut loaded = self.0.clone().lock_owned().await;
+        if loaded.is_current() {
+            return Some(loaded);
+        }
+        // The thread owns the lock, so the reload completes even if this call is dropped.
+        let reloading = spawn_blocking(move || {
+            match loaded.load() {
+                Ok(()) => tracing::info!("reloaded {}", loaded.path.display()),
+                Err(error) => tracing::error!("the facts judge votes unable until this is fixed: {error}"),
+            }
+            loaded
+        });
+        reloading.await.ok()
+    }
 }
 
 impl Judge for Facts {
     fn judge<'a>(&'a self, assignment: &'a Assignment) -> BoxFuture<'a, Answer> {
         Box::pin(async {
-            let mut loaded = self.0.clone().lock_owned().await;
-            if loaded.is_current() {
-                return loaded.answer(assignment);
-            }
-            // The thread owns the lock, so the reload completes even if this call is dropped.
-            let reloading = spawn_blocking(move || {
-                match loaded.load() {
-                    Ok(()) => tracing::info!("reloaded {}", loaded.path.display()),
-                    Err(error) => tracing::error!("the facts judge votes unable until this is fixed: {error}"),
-                }
-                loaded
-            });
-            reloading.await.map_or_else(|_| unable("the facts could not be reloaded"), |new| new.answer(assignment))
+            let current = self.current().await;
+            current.map_or_else(|| unable("the facts could not be reloaded"), |loaded| loaded.answer(assignment))
+        })
+    }
+
+    fn edition(&self) -> BoxFuture<'_, Digest> {
+        Box::pin(async {
+            let file = std::fs::metadata(&self.0.lock().await.path).map(|file| (file.len(), file.modified().ok()));
+            Hasher::new("credence facts edition v1").bytes(format!("{:?}", file.ok())).finish()
+        })
+    }
+
+    /// A broken file says nothing either way. Mending it makes a new edition.
+    fn still_holds<'a>(&'a self, statement: &'a Statement, ballot: &'a Ballot) -> BoxFuture<'a, bool> {
+        Box::pin(async {
+            let current = self.current().await;
+            current
+                .as_ref()
+                .and_then(|loaded| loaded.index.as_ref())
+                .is_none_or(|index| index.upholds(statement, ballot))
         })
     }
 

@@ -4,6 +4,7 @@
 mod reading;
 #[cfg(test)]
 mod tests;
+pub(crate) mod watch;
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -26,7 +27,14 @@ const REDIRECTS: usize = 3;
 pub struct ProbeConfig {
     #[serde(default = "default_timeout")]
     pub timeout_seconds: u32,
+    /// How often a node reads every probe, to notice changes. With 0 it never does.
+    #[serde(default = "default_watch")]
+    pub watch_seconds: u32,
     pub probes: Vec<ProbeRule>,
+}
+
+fn default_watch() -> u32 {
+    60
 }
 
 fn default_timeout() -> u32 {

@@ -3,13 +3,13 @@
 //! A number's statement never changes unless it is forgotten, so an index of statements only grows. What does change
 //! is kept here, two bytes a belief, where a query can read it from the same moment as its results.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Fraction, Statement, Status, codec};
+use credence_protocol::{Actor, Ballot, Digest, Fraction, Statement, Status, codec};
 
-use crate::belief::Belief;
+use crate::belief::{Belief, Row};
 use crate::execution::Execution;
 use crate::keys::{self, Table};
 
@@ -83,13 +83,44 @@ pub fn statement(view: &dyn View, number: u64) -> Result<Option<Statement>, Stor
     kv::load(view, &Table::Statements.nth(number))
 }
 
-pub fn forgotten(view: &dyn View) -> Result<BTreeSet<u64>, StoreError> {
-    Table::Forgotten.rows::<()>(view)?.iter().map(|(key, ())| keys::number(key)).collect()
+/// Every belief that was ever forgotten, and whether it still is: an agent may have sent it again.
+pub fn forgotten(view: &dyn View) -> Result<BTreeMap<u64, bool>, StoreError> {
+    Table::Forgotten.rows(view)?.iter().map(|(key, still)| Ok((keys::number(key)?, *still))).collect()
 }
 
 /// Changes whenever [`forgotten`] does.
 pub fn erasures(view: &dyn View) -> Result<u64, StoreError> {
     Ok(kv::load(view, &Table::Erasures.key())?.unwrap_or(0))
+}
+
+/// A ballot that took a side on a standing verdict, and cited something.
+pub struct Cited {
+    pub belief: Digest,
+    pub statement: Statement,
+    pub ballot: Ballot,
+    /// Whether the belief has a round open.
+    pub is_open: bool,
+}
+
+/// A validator's ballots on those of the beliefs `numbers` that could be revalidated, and that nobody has asked for.
+pub fn cited_by(view: &dyn View, numbers: Range<u64>, validator: &Actor) -> Result<Vec<Cited>, StoreError> {
+    let (from, to) = (Table::Beliefs.nth(numbers.start), Table::Beliefs.nth(numbers.end));
+    let mut cited = Vec::new();
+    for (_, (belief, round)) in kv::load_range::<Row>(view, &from, &to, usize::MAX)? {
+        let is_decided = matches!(belief.status, Status::Confirmed | Status::Contradicted);
+        let is_unasked = belief.can_be_revalidated() && belief.life.wanted.is_none();
+        if !(is_decided && is_unasked && validator.scopes.covers(&belief.scope)) {
+            continue;
+        }
+        let mut ballots = belief.verdict.into_iter().flat_map(|verdict| verdict.ballots).chain(belief.late_ballots);
+        let own = ballots.find(|ballot| ballot.validator == validator.name);
+        if let Some(ballot) = own.filter(|ballot| ballot.vote.side().is_some() && !ballot.evidence.is_empty())
+            && let Some(statement) = statement(view, belief.number)?
+        {
+            cited.push(Cited { belief: belief.id, statement, ballot, is_open: round.is_some() });
+        }
+    }
+    Ok(cited)
 }
 
 impl Execution<'_> {
@@ -107,12 +138,8 @@ impl Execution<'_> {
         if std::mem::replace(&mut belief.forgotten, forgotten) == forgotten {
             return Ok(());
         }
-        let (key, count) = (Table::Forgotten.nth(belief.number), erasures(&self.store)? + 1);
-        if forgotten {
-            self.store.writes.store(key, &())
-        } else {
-            self.store.writes.delete(key)
-        }
+        let count = erasures(&self.store)? + 1;
+        self.store.writes.store(Table::Forgotten.nth(belief.number), &forgotten);
         self.store.writes.store(Table::Erasures.key(), &count);
         self.set_due(belief, None)
     }

@@ -50,7 +50,7 @@ pub(crate) enum Table {
     Surveys = 20,
     /// By page of belief numbers: each one's status and confidence.
     Marks = 21,
-    /// By belief number: those whose text is gone. And how often that has changed.
+    /// By belief number: whether its text is gone. And how often that has changed.
     Forgotten = 22,
     Erasures = 23,
     /// By actor: what outcomes and admins have settled about it.

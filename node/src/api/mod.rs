@@ -15,6 +15,7 @@ mod input;
 mod metrics;
 mod origin;
 mod problem;
+mod recall;
 mod screen;
 mod server;
 mod snapshot;
@@ -66,6 +67,7 @@ fn router(app: Arc<App>) -> Router {
         .route("/v1/beliefs/{id}/history", get(beliefs::history))
         .route("/v1/beliefs/{id}/certificate", get(beliefs::certificate))
         .route("/v1/commands", post(commands::send))
+        .route("/v1/recall", get(recall::search))
         .route("/v1/screen", post(screen::assess))
         .route("/v1/envelopes", post(envelopes::deliver))
         .route("/v1/assignments", get(inbox::assignments))

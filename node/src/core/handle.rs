@@ -33,6 +33,7 @@ pub(crate) struct Shared {
     pub key: PublicKey,
     pub state: Arc<Store>,
     pub snapshots: Arc<Snapshots>,
+    pub index: credence_recall::Index,
     /// A reader that finds the database damaged says so here, and the node stops.
     pub damage: watch::Sender<Option<String>>,
     pub directory: RwLock<Directory>,

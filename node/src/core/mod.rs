@@ -71,6 +71,7 @@ impl Core {
             state: stores.state.clone(),
             snapshots: stores.snapshots.clone(),
             damage: watch::Sender::new(None),
+            index: crate::recall::open(home, &hive)?,
             directory: RwLock::new(Directory::load(stores.state())?),
             log_size: watch::Sender::new(pulse.head.log.size()),
             pulse: watch::Sender::new(pulse),

@@ -54,6 +54,7 @@ pub(crate) struct Snapshots {
     pub forgotten: watch::Sender<u64>,
     stores_erased: AtomicU64,
     pub openings_erased: AtomicU64,
+    pub index_erased: AtomicU64,
     /// Members that peers have proven and the store does not know yet.
     pub members: Mutex<Option<Membership>>,
 }
@@ -86,6 +87,7 @@ impl Snapshots {
             forgotten: watch::Sender::new(0),
             stores_erased: erased.map_or(0, |erased| erased.height).into(),
             openings_erased: 0.into(),
+            index_erased: 0.into(),
             members: Mutex::new(None),
         })
     }
@@ -116,7 +118,9 @@ impl Snapshots {
 
     /// Whether text that was forgotten at `height` has left every file.
     pub fn has_erased(&self, height: u64) -> bool {
-        [&self.stores_erased, &self.openings_erased].iter().all(|erased| erased.load(Ordering::Acquire) >= height)
+        [&self.stores_erased, &self.openings_erased, &self.index_erased]
+            .iter()
+            .all(|erased| erased.load(Ordering::Acquire) >= height)
     }
 
     /// Peers say that they no longer have the blocks that this node needs.

@@ -19,6 +19,7 @@ mod node;
 mod policy;
 mod predicate;
 mod proposal;
+mod recall;
 mod recovery;
 mod replay;
 mod resolve;
@@ -63,6 +64,8 @@ pub enum Command {
     Resolve(resolve::Arguments),
     /// Run recorded votes through the hive's weighing, offline
     Replay(replay::Arguments),
+    /// Search the confirmed beliefs
+    Recall(recall::Arguments),
     /// List everything that has happened to a belief, oldest first
     History(life::One),
     /// Withdraw your sponsorship of a belief
@@ -145,6 +148,7 @@ impl Command {
             Self::Replay(arguments) => replay::run(context, arguments),
             Self::Trust(action) => block_on(trust::run(context, action)),
             Self::Screen(arguments) => block_on(validate::screen::run(context, *arguments)),
+            Self::Recall(arguments) => block_on(recall::run(context, arguments)),
             Self::History(life::One { id }) => block_on(show::history(context, &id)),
             Self::Retract(arguments) => block_on(life::retract(context, arguments)),
             Self::Revalidate(arguments) => block_on(life::revalidate(context, arguments)),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use credence_protocol::{Answer, Digest, Name, Statement, Vote};
+use credence_protocol::{Answer, Ballot, Digest, Name, Statement, Vote};
 use credence_records::{Error, Fact, Row};
 
 use crate::situation::{Fit, Situation};
@@ -98,6 +98,12 @@ impl Index {
             (_, Some(fact), None) if fact.is_true => self.cite(Vote::Confirm, "known to be true", &[fact]),
             (_, Some(fact), None) => self.cite(Vote::Contradict, "known to be false", &[fact]),
         }
+    }
+
+    /// Whether a ballot either cited another source, or would be cast the same way now.
+    pub fn upholds(&self, belief: &Statement, ballot: &Ballot) -> bool {
+        let is_ours = |evidence: &String| evidence.rsplit_once(':').is_some_and(|(file, _)| file == self.file_name);
+        !ballot.evidence.iter().any(is_ours) || self.answer(belief).vote == ballot.vote
     }
 
     fn find(&self, key: Key) -> impl Iterator<Item = &Entry> {

@@ -31,7 +31,7 @@ pub(crate) struct Uses {
 }
 
 impl Belief {
-    pub(super) fn can_be_revalidated(&self) -> bool {
+    pub fn can_be_revalidated(&self) -> bool {
         self.verdict.is_some() && self.outcome.is_none() && !self.forgotten && !self.life.is_retracted
     }
 

@@ -1,0 +1,115 @@
+//! The node's search index. A query brings it up to date, and otherwise it uses only time that verdicts do not need.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::Result;
+use credence_ledger::catalogue::{self, Mark};
+use credence_protocol::kv::View;
+use credence_protocol::{Digest, Grant, Hasher, Invalid, Statement, Status};
+use credence_recall::{Error, Index, Query};
+use tokio::time::{Instant, sleep};
+
+use crate::Home;
+use crate::core::Shared;
+use crate::store::DERIVED;
+
+/// How long the node's load is watched before some work is done.
+const PAUSE: Duration = Duration::from_millis(250);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
+/// A node that takes in more beliefs than this in a pause has no time to spare.
+const BUSY_BELIEFS: u64 = 250;
+const WORDS_AT_ONCE: u64 = 4096;
+/// Also how many a query waits for. Beyond that, the newest beliefs are found by their words alone for a while.
+const MEANINGS_AT_ONCE: u64 = 32;
+
+pub(crate) fn open(home: &Home, hive: &Digest) -> Result<Index> {
+    let secret = Hasher::new("credence recall v1").bytes(hive).bytes(home.node_key().seed()).finish();
+    Ok(Index::open(&home.data().join(DERIVED).join("recall"), &secret, None)?)
+}
+
+/// It finds every belief that `view` holds. It blocks.
+pub(crate) fn search(shared: &Shared, view: &dyn View, query: &Query<'_>) -> Result<Vec<u64>, Error> {
+    let now = || shared.state.moment();
+    shared.index.update_words(now, u64::MAX)?;
+    if query.by_meaning && shared.index.update_meanings(now, 0)? <= MEANINGS_AT_ONCE {
+        shared.index.update_meanings(now, MEANINGS_AT_ONCE)?;
+    }
+    shared.index.search(view, query)
+}
+
+/// Never ends, and never stops the node: verdicts do not depend on the index.
+pub(crate) async fn keep_up(shared: Arc<Shared>) {
+    let mut commits = shared.log_size.subscribe();
+    let beliefs = || shared.pulse.borrow().head.beliefs;
+    loop {
+        commits.mark_unchanged();
+        let before = beliefs();
+        sleep(PAUSE).await;
+        let (seen, for_work) = (beliefs(), shared.clone());
+        match tokio::task::spawn_blocking(move || work(&for_work, seen, seen - before)).await {
+            Ok(Ok(0)) => drop(commits.changed().await),
+            Ok(Ok(_)) => {}
+            Ok(Err(error)) => {
+                tracing::warn!(%error, "the search index is behind");
+                sleep(PAUSE_AFTER_FAILURE).await;
+            }
+            Err(_) => return,
+        }
+    }
+}
+
+/// Erases whatever the load, then indexes for a few pauses at most. Returns how much is left.
+fn work(shared: &Shared, seen: u64, arrived: u64) -> Result<u64, Error> {
+    let (now, index, end) = (|| shared.state.moment(), &shared.index, Instant::now() + 4 * PAUSE);
+    let erased = shared.pulse.borrow().head.erased;
+    let (mut words, mut meanings) = (index.update_words(now, 0)?, index.update_meanings(now, 0)?);
+    shared.snapshots.index_erased.store(erased, Ordering::Release);
+    let load = || {
+        let pulse = shared.pulse.borrow();
+        (arrived + pulse.head.beliefs - seen, pulse.open_rounds)
+    };
+    while Instant::now() < end {
+        match load() {
+            (0..BUSY_BELIEFS, _) if words > 0 => words = index.update_words(now, WORDS_AT_ONCE)?,
+            // Judges may need the processor for their own models.
+            (0..=1, 0..=1) if meanings > 0 => meanings = index.update_meanings(now, MEANINGS_AT_ONCE)?,
+            _ => break,
+        }
+    }
+    Ok(words + meanings)
+}
+
+/// What the memory judge sees.
+pub(crate) struct Memory(pub Arc<Shared>);
+
+impl credence_judges::Memory for Memory {
+    fn alike(&self, statement: &Statement, most: usize) -> Result<Vec<(Digest, Statement)>, Invalid> {
+        // One that has lately fallen must be named too, or it could not be superseded.
+        let admits = |mark: Mark| match mark.status {
+            Status::Pending | Status::Confirmed | Status::Inconclusive | Status::Stale => true,
+            Status::Contradicted => mark.has_stood,
+            Status::Rejected | Status::Superseded | Status::Retracted => false,
+        };
+        let query = Query {
+            text: &statement.content,
+            by_words: true,
+            by_meaning: true,
+            scopes: &Grant::Only([statement.scope.clone()].into()),
+            context: &Default::default(),
+            at: None,
+            admits: &admits,
+            limit: most,
+        };
+        let view = self.0.state.moment();
+        let found = search(&self.0, &view, &query).and_then(|numbers| {
+            let statements = numbers.into_iter().filter_map(|number| catalogue::statement(&view, number).transpose());
+            statements.map(|statement| Ok(statement.map(|it| (it.id(), it))?)).collect()
+        });
+        found.map_err(|error| {
+            tracing::error!(%error, "a search failed");
+            Invalid::new("the node cannot search its beliefs; its log says why")
+        })
+    }
+}
