@@ -20,6 +20,8 @@ const WITHOUT_HEADER: &[&str] = &["/livez", "/readyz", "/v1/envelopes"];
 /// Reads that need more than a credential, with the role that they need.
 const NEEDS_ROLE: &[(&str, Role)] = &[
     ("/v1/assignments", Role::Validator),
+    ("/v1/federation/discovery", Role::Admin),
+    ("/v1/federation/invitation", Role::Admin),
     ("/v1/proposals", Role::Admin),
     ("/v1/registry", Role::Admin),
     ("/v1/registry/agent", Role::Admin),

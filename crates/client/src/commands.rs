@@ -39,8 +39,13 @@ impl Client {
 
     /// Sends one command. Its refusal is an error. With a token, it must be one that an agent may give.
     pub async fn send_one(&self, command: Command) -> Result<Receipt, Error> {
+        self.send_one_judging(command, |fault| fault).await
+    }
+
+    /// The same, with a say in what a node's failure to pass on a token's command means.
+    pub(crate) async fn send_one_judging(&self, command: Command, judge: fn(Fault) -> Fault) -> Result<Receipt, Error> {
         if let Credential::Token(_) = self.credential() {
-            return self.send_through_node(&command).await;
+            return self.send_through_node(&command, judge).await;
         }
         match self.send(&[command]).await?.swap_remove(0) {
             Receipt::Refused(refusal) => Err(refusal.into()),
@@ -48,11 +53,11 @@ impl Client {
         }
     }
 
-    async fn send_through_node(&self, command: &Command) -> Result<Receipt, Error> {
+    async fn send_through_node(&self, command: &Command, judge: fn(Fault) -> Fault) -> Result<Receipt, Error> {
         let target = &format!("/v1/commands?wait={}", ORDERING.as_secs());
         let attempt = |node: usize| async move {
             let post = self.0.nodes[node].authorised(Method::POST, target, &self.0.hive, self.credential());
-            let response = send(post.json(command)).await?;
+            let response = send(post.json(command)).await.map_err(judge)?;
             if response.status() == StatusCode::ACCEPTED { Err(not_ordered()) } else { read(response).await }
         };
         Ok(self.on_any_node(ORDERING, Instant::now() + PATIENCE, attempt).await?.1)

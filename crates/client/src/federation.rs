@@ -4,13 +4,16 @@ use std::time::Duration;
 
 use credence_protocol::api::{Belief, Pending};
 use credence_protocol::federation::{Federate, FederationEvent, Opinion, PeerDetail, PeerList};
-use credence_protocol::{Certificate, Command, Digest, Happening, Name, Status, Submission};
+use credence_protocol::{Certificate, Command, Digest, Happening, Name, Refusal, RefusalCode, Status, Submission};
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
 use crate::beliefs::{IN_FLIGHT, POLL, Request, whole_seconds_until};
+use crate::error::is_overload;
 use crate::node::Fault;
 use crate::{Client, Error, Outcome, PATIENCE};
+
+const RATE_PAUSE: Duration = Duration::from_secs(5);
 
 impl Client {
     /// Has this hive and `peer` both judge a belief, which must be shareable, and waits up to `wait` for both. The
@@ -18,7 +21,12 @@ impl Client {
     pub async fn cross_validate(&self, submission: &Submission, peer: &Name, wait: Duration) -> Result<Outcome, Error> {
         let (request, deadline) = (Request::new(submission)?, Instant::now() + wait);
         let command = Federate::Validate { peer: peer.clone(), submission: submission.clone().into() };
-        self.send_one(Command::Federate(command.into())).await?;
+        // A treaty's rate holds for the rest of the minute, on every node.
+        let judge = |fault| match fault {
+            Fault::Overloaded { refusal, .. } if refusal.code == RefusalCode::RateLimited => Fault::Refused(refusal),
+            other => other,
+        };
+        self.send_one_judging(Command::Federate(command.into()), judge).await?;
         loop {
             let due = whole_seconds_until(deadline).min(POLL);
             let attempt = |node| self.read_opinion(node, request, peer, due);
@@ -39,14 +47,23 @@ impl Client {
         }
     }
 
-    /// The same for many beliefs, with their results in the same order.
+    /// The same for many beliefs, with their results in the same order. Past the treaty's rate, they wait.
     pub async fn cross_validate_all(
         &self,
         all: &[Submission],
         peer: &Name,
         wait: Duration,
     ) -> Vec<Result<Outcome, Error>> {
-        let each: Vec<_> = all.iter().map(|submission| self.cross_validate(submission, peer, wait)).collect();
+        let deadline = Instant::now() + wait;
+        let patiently = async |submission| loop {
+            match self.cross_validate(submission, peer, deadline.saturating_duration_since(Instant::now())).await {
+                Err(error) if error.code().is_some_and(is_overload) && Instant::now() + RATE_PAUSE < deadline => {
+                    sleep(RATE_PAUSE).await;
+                }
+                result => return result,
+            }
+        };
+        let each: Vec<_> = all.iter().map(patiently).collect();
         stream::iter(each).buffered(IN_FLIGHT).collect().await
     }
 
@@ -72,11 +89,15 @@ impl Client {
             format!("/v1/beliefs/{}/opinions?peer={peer}&wait={}&certificate=true", request.id, wait.as_secs());
         let belief: Belief = self.get_from(node, &target).await?;
         let opinion = opinion(&belief, peer);
-        // A belief that the screen turned away was sent to no peer.
-        let is_turned_away =
-            belief.status == Status::Rejected || belief.sponsors.iter().any(|sponsor| sponsor.rejected);
-        if belief.open_round.is_some() || opinion.map_or(!is_turned_away, |opinion| opinion.awaited) {
-            return Ok(None);
+        match opinion {
+            // Only a certified rejection may stand for an answer, or one node could hide the peer's.
+            None if belief.status == Status::Rejected => {}
+            None if belief.sponsors.iter().any(|sponsor| sponsor.rejected) => {
+                let detail = format!("the screen rejects this request, so it was not sent to {peer}");
+                return Err(Fault::Refused(Refusal::new(RefusalCode::Forbidden, detail)));
+            }
+            Some(opinion) if !opinion.awaited && belief.open_round.is_none() => {}
+            _ => return Ok(None),
         }
         if opinion.is_some_and(|opinion| opinion.status == Status::Pending && opinion.refusal.is_none()) {
             return Err(Fault::unsound("it gives neither the peer's verdict nor its refusal"));

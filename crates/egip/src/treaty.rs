@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 
 /// Offers of one hive that the other has not answered.
 const OFFERS: usize = 8;
+/// The other hive cannot use up the revisions, and so leave this one none to suspend or terminate with.
+const THEIR_LAST_REVISION: u32 = u32::MAX / 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Treaty {
@@ -64,6 +66,7 @@ impl Treaty {
     pub fn apply(&mut self, by: Party, revision: u32, action: &TreatyAction) -> Result<(), Refusal> {
         self.require(!self.terminated, || "is terminated, which is final: propose another".into())?;
         self.require(self.author(revision) == by, || "got a step with the other hive's revision".into())?;
+        self.require(by == Party::Us || revision <= THEIR_LAST_REVISION, || "has too many revisions".into())?;
         self.require(matches!(action, TreatyAction::Propose(_)) == (self.latest == 0), || {
             if self.latest == 0 { "was never proposed" } else { "was already proposed" }.into()
         })?;
@@ -186,6 +189,16 @@ mod tests {
         assert_eq!(step(&mut copies, 1, accept(7)), [TreatyState::Active; 2]);
         assert_eq!(step(&mut copies, 1, TreatyAction::Terminate), [TreatyState::Terminated; 2]);
         assert!(copies[0].act(&TreatyAction::Modify(terms(1)), NOW).is_err());
+    }
+
+    #[test]
+    fn no_step_of_the_others_can_keep_a_hive_from_leaving() {
+        let [mut ours, _] = proposed();
+        for revision in [u32::MAX - 1, THEIR_LAST_REVISION - 1] {
+            let _ = ours.apply(Party::Them, revision, &TreatyAction::Modify(terms(2)));
+            assert!(ours.act(&TreatyAction::Modify(terms(3)), NOW).is_ok());
+        }
+        assert!(ours.act(&TreatyAction::Terminate, NOW).is_ok());
     }
 
     proptest! {

@@ -61,6 +61,13 @@ pub(super) struct Dispute {
     own_event: Option<u64>,
 }
 
+impl Asked {
+    /// Whether the peer may yet take a side of its own, or has. Sharing the belief would then tell it nothing.
+    pub fn is_judging(&self) -> bool {
+        self.awaited.is_some() || self.answer.as_ref().is_some_and(|answer| answer.status.side().is_some())
+    }
+}
+
 impl Dossier {
     pub fn of(view: &dyn View, belief: &Belief) -> Result<Self, StoreError> {
         Ok(kv::load(view, &Table::Dossiers.nth(belief.number))?.unwrap_or_default())
@@ -104,7 +111,8 @@ impl Execution<'_> {
     }
 
     fn erase_abroad(&mut self, id: &Digest, dossier: &mut Dossier) -> Result<(), StoreError> {
-        for number in dossier.asked.iter().map(|asked| asked.peer).chain(dossier.shared_with.iter().copied()) {
+        // Every queue, since an offer may still wait in one though it has been withdrawn.
+        for number in 0..self.ledger.federation.peers.len() {
             self.unqueue(number, id)?;
         }
         for asked in &mut dossier.asked {

@@ -112,6 +112,8 @@ impl Execution<'_> {
             _ => status.side().map(|_| Fraction::ONE),
         };
         asked.answer = Some(Answer { status, certificate, witness, sureness, graded: None });
+        // A peer that could not judge it is offered it after all.
+        dossier.is_listed &= status.side().is_some();
         self.file_dossier((belief, round), &dossier);
         Ok(())
     }
@@ -126,6 +128,7 @@ impl Execution<'_> {
         let Some((row, mut dossier)) = self.dossier(id)? else { return Ok(()) };
         if let Some(asked) = self.answered(&mut dossier.asked, number, request) {
             asked.refusal = Some(refusal);
+            dossier.is_listed = false;
             self.file_dossier(row, &dossier);
         }
         Ok(())

@@ -3,7 +3,7 @@
 use credence_protocol::federation::{Dispatch, FederationEvent, HOPS, Operation};
 use credence_protocol::kv::StoreError;
 use credence_protocol::{
-    Digest, Fraction, Happening, Invalid, Name, Refusal, RefusalCode, Stakes, Status, Submission, Timestamp,
+    Digest, Fraction, Happening, Invalid, Name, Refusal, RefusalCode, Stakes, Status, Submission, Timestamp, Trigger,
 };
 
 use super::admission::Incoming;
@@ -76,6 +76,7 @@ impl Execution<'_> {
         let source = dossier.imports.first().filter(|_| dossier.is_foreign);
         let path = source.map(|import| import.path.clone()).unwrap_or_default();
         let has_it = dossier.shared_with.contains(&number)
+            || dossier.asked.iter().any(|asked| asked.peer == number && asked.is_judging())
             || dossier.imports.iter().any(|import| import.path.contains(&peer.hive));
         if !may_leave(&belief) || has_it || path.len() >= HOPS {
             return Ok(());
@@ -147,6 +148,10 @@ impl Execution<'_> {
         self.file_dossier((belief, round), &dossier);
         if is_sponsor {
             self.retract(&sponsor, id)?;
+        }
+        // An agent here may stand behind it too, so it is judged again rather than dropped on a peer's word.
+        if status.side() == Some(false) {
+            self.ask_revalidation(id, Trigger::Conflict)?;
         }
         Ok(())
     }

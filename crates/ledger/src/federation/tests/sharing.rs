@@ -1,6 +1,6 @@
 use credence_egip::payload::Query;
 use credence_protocol::federation::uri;
-use credence_protocol::{Stakes, Status};
+use credence_protocol::{Stakes, Status, Vote};
 
 use super::*;
 
@@ -46,6 +46,20 @@ fn a_later_contradiction_follows_too() {
         [withdrawn.status, withdrawn.federation.unwrap().origins[0].status],
         [Status::Retracted, Status::Contradicted]
     );
+}
+
+#[test]
+fn a_peer_that_was_asked_is_offered_the_belief_only_if_it_could_not_judge() {
+    let [mut a, mut b] = hives();
+    ally(&mut a, &mut b, terms(&[Operation::Validate, Operation::ShareBeliefs]));
+    for (text, theirs, offers) in [("known", Vote::Confirm, 0), ("unknown", Vote::Unable, 1)] {
+        let id = a.ask(&b, shareable(text)).unwrap();
+        a.all_say(id, true);
+        settle(&mut a, &mut b);
+        b.conclude(id, |_, _| Some(theirs));
+        settle(&mut a, &mut b);
+        assert_eq!(b.belief(id).federation.map_or(0, |abroad| abroad.origins.len()), offers);
+    }
 }
 
 #[test]

@@ -110,17 +110,23 @@ fn changes_of_membership_are_followed_by_proof_however_many_were_missed() {
 
 #[test]
 fn forgetting_erases_the_text_from_the_outbox_and_leaves_no_gap() {
-    let [mut a, mut b] = pair();
+    let [mut a, mut b] = hives();
+    ally(&mut a, &mut b, terms(&[Operation::Validate, Operation::ShareBeliefs]));
     let erased = a.ask(&b, shareable("Kim lives in Delft")).unwrap();
     let kept = a.ask(&b, shareable("The bridge is open")).unwrap();
+    let withdrawn = a.submit(shareable("Lee left Delft"));
+    a.all_say(withdrawn, true);
+    a.send("agent", Command::Retract { belief: withdrawn });
+    assert_eq!(a.held(&b).queued(), 4);
     a.approve(Change::Forget { belief: erased });
+    a.approve(Change::Forget { belief: withdrawn });
     kv::View::scan(&a.store, &[0], &[0xff], &mut |key, value| {
         assert!(!value.windows(5).any(|bytes| bytes == b"Delft"), "at {key:?}");
         std::ops::ControlFlow::Continue(())
     })
     .unwrap();
     settle(&mut a, &mut b);
-    assert!(b.find(erased).is_none() && b.find(kept).is_some());
+    assert!(b.find(erased).or(b.find(withdrawn)).is_none() && b.find(kept).is_some());
     assert_eq!(a.view_of(&b).peer.awaited, 1);
 }
 
