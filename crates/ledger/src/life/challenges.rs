@@ -18,8 +18,8 @@ const WORTH_CHALLENGING: Fraction = Fraction::percent(70);
 pub(super) struct Challenges {
     /// Since it was last contradicted.
     pub survived: bool,
-    /// The standing verdict is a challenge's, and no ballot has made it count yet.
-    is_undecided: bool,
+    /// While the standing verdict is a challenge's that does not count yet: how many of its ballots cite a new source.
+    undecided: Option<u32>,
     /// The second question is still to be asked.
     pub owes_variation: bool,
     /// Who sat on the verdicts before the standing one, and whether they took a side.
@@ -29,17 +29,17 @@ pub(super) struct Challenges {
 }
 
 impl Challenges {
-    /// Takes a ballot that confirms the standing verdict.
-    pub fn is_survived_by(&mut self, ballot: &Ballot) -> bool {
-        if !self.is_undecided {
-            return false;
-        }
+    /// Takes a ballot that confirms the standing verdict. A liar can invent a source, so more than `f` must cite one.
+    pub fn is_survived_by(&mut self, ballot: &Ballot, f: u32) -> bool {
+        let Some(citing_new) = &mut self.undecided else { return false };
         let is_new = self.seated.get(&ballot.validator).map_or(self.seated.len() < REMEMBERED, |voted| !voted);
-        let cites_new = self.sources.len() < REMEMBERED && sources(ballot).any(|it| !self.sources.contains(&it));
-        if is_new || cites_new {
-            (self.survived, self.owes_variation, self.is_undecided) = (true, true, false);
+        *citing_new +=
+            u32::from(self.sources.len() < REMEMBERED && sources(ballot).any(|it| !self.sources.contains(&it)));
+        let survived = is_new || *citing_new > f;
+        if survived {
+            (self.survived, self.owes_variation, self.undecided) = (true, true, None);
         }
-        is_new || cites_new
+        survived
     }
 }
 
@@ -64,8 +64,8 @@ impl Belief {
 
     /// Remembers who and what stood behind the standing verdict, which another is about to replace.
     pub(super) fn retire_verdict(&mut self, by_challenge: bool) {
-        let Challenges { seated, sources: known, is_undecided, .. } = &mut self.life.challenges;
-        *is_undecided = by_challenge;
+        let Challenges { seated, sources: known, undecided, .. } = &mut self.life.challenges;
+        *undecided = by_challenge.then_some(0);
         let Some(verdict) = &self.verdict else { return };
         let late = self.late_ballots.iter().filter(|ballot| verdict.absent.contains(&ballot.validator));
         let ballots = verdict.ballots.iter().chain(late);

@@ -139,7 +139,7 @@ impl Execution<'_> {
         (confidence.confirming, confidence.documentation) = (0, 0);
         let mut survived = false;
         for ballot in verdict.ballots.iter().filter(|_| verdict.status == Status::Confirmed) {
-            survived |= self.count_confirmation(belief, ballot);
+            survived |= self.count_confirmation(belief, ballot, verdict.f);
         }
         (verdict.confidence, verdict.grounds) = (belief.confidence_under(verdict), self.grounds(verdict));
         survived
@@ -153,21 +153,21 @@ impl Execution<'_> {
         if !verdict.absent.contains(&ballot.validator) {
             return Ok(());
         }
-        let (round, ballot) = (verdict.round, ballot.clone());
-        if self.count_confirmation(belief, &ballot) {
+        let (round, f, ballot) = (verdict.round, verdict.f, ballot.clone());
+        if self.count_confirmation(belief, &ballot, f) {
             self.record_about(belief, Happening::ChallengeSurvived { round });
         }
         self.restate(belief)
     }
 
-    fn count_confirmation(&self, belief: &mut Belief, ballot: &Ballot) -> bool {
+    fn count_confirmation(&self, belief: &mut Belief, ballot: &Ballot, f: u32) -> bool {
         if ballot.vote != Vote::Confirm {
             return false;
         }
         let confidence = &mut belief.life.confidence;
         confidence.confirming += 1;
         confidence.documentation += u32::from(self.kind(&ballot.validator) == Some(ValidatorKind::Documentation));
-        let survived = belief.life.challenges.is_survived_by(ballot);
+        let survived = belief.life.challenges.is_survived_by(ballot, f);
         if survived {
             let lift = Fraction::percent(10).millionths();
             confidence.working =

@@ -95,3 +95,23 @@ fn a_failed_challenge_costs_what_was_earned() {
     hive.live(HOUR, |_, _| Some(Confirm));
     assert_eq!(hive.belief(id).confidence, Some(Fraction::HALF));
 }
+
+#[test]
+fn a_new_source_counts_only_if_more_than_f_seats_cite_one() {
+    let mut hive = Hive::strict();
+    let belief = hive.put("agent", r#"{"content": "x", "stakes": "critical"}"#, Confirm).id;
+    for (citing, confidence) in [(1, 55), (2, 65)] {
+        hive.send("agent", Command::Revalidate { belief, challenge: true });
+        hive.wait(DAY);
+        while hive.belief(belief).open_round.is_some() {
+            let mut ballots = hive.answers(belief, |_, _| Some(Confirm));
+            for (_, command) in &mut ballots[..citing] {
+                if let Command::Recast { answer, .. } = command {
+                    answer.evidence.push(format!("manual-{citing}.md:7"));
+                }
+            }
+            hive.block(ballots);
+        }
+        assert_eq!(hive.belief(belief).confidence, Some(Fraction::percent(confidence)));
+    }
+}
