@@ -165,6 +165,31 @@ fn a_peer_that_rewrites_its_past_is_caught_and_a_third_party_checks_the_evidence
 }
 
 #[test]
+fn three_hives_share_only_what_may_leave_and_a_retraction_follows() {
+    let scratch = Scratch::new();
+    scratch.write_facts("facts.jsonl");
+    let up = format!("testnet up --hives 3 --nodes 1 --facts facts.jsonl --until-exit {}", std::process::id());
+    scratch.run(&up).exits(0);
+    let validate = |options: &str, number| {
+        text(&scratch.run_with(&format!("validate --json {options}"), &belief(number)).exits(0).json()["id"]).to_owned()
+    };
+    let kept = [validate("", 0), validate("--shareable --scope kim", 2)];
+    let shared = validate("--shareable", 4);
+    let show = |id: &str| scratch.run(&format!("show {id} --json --dir .credence/hive3"));
+    eventually("the import", || (show(&shared).code == Some(0)).then_some(()));
+    assert_eq!(show(&shared).json()["federation"]["origins"][0]["peer"], "hive1");
+    for id in kept {
+        show(&id).fails_saying(&["no belief"]);
+    }
+    scratch.run(&format!("retract {shared}"));
+    eventually("the retraction", || (show(&shared).json()["status"] == "retracted").then_some(()));
+    let answers = scratch.run("federation discover --json").exits(0).json();
+    assert_eq!(answers["answers"][0]["found"].as_array().unwrap().len(), 1);
+    scratch.run("testnet down").exits(0);
+    scratch.run("federation list --dir .credence/hive2").exits(1);
+}
+
+#[test]
 fn the_demo_ends_in_a_certified_disagreement() {
     let belief = Scratch::new().run("demo federation --json").exits(0).json();
     assert_eq!([&belief["status"], &belief["federation"]["disagreement"]["theirs"]], ["inconclusive", "contradicted"]);

@@ -11,7 +11,7 @@ use libp2p::allow_block_list::{self, AllowedPeers};
 use libp2p::connection_limits::{self, ConnectionLimits};
 use libp2p::identity::Keypair;
 use libp2p::swarm::dial_opts::DialOpts;
-use libp2p::swarm::{NetworkBehaviour, SwarmEvent};
+use libp2p::swarm::{DialError, NetworkBehaviour, SwarmEvent};
 use libp2p::{Multiaddr, PeerId, Stream, StreamProtocol, Swarm, SwarmBuilder, noise, tcp, yamux};
 use libp2p_stream::Control;
 use tokio::sync::{mpsc, oneshot};
@@ -96,7 +96,13 @@ impl Exchange {
         match &event {
             SwarmEvent::ConnectionEstablished { peer_id, .. } => self.settle(peer_id, Ok(())),
             SwarmEvent::OutgoingConnectionError { peer_id: Some(id), error, .. } => {
-                self.settle(id, Err(error.to_string()))
+                tracing::debug!(%error, "a call to another hive failed");
+                let cause = match error {
+                    DialError::Transport(_) => "it is down, out of reach, or has not added this hive".into(),
+                    DialError::WrongPeerId { .. } => "another node answers there".into(),
+                    other => other.to_string(),
+                };
+                self.settle(id, Err(cause));
             }
             _ => {}
         }

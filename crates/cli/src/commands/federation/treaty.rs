@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::exit::Exit;
 use crate::output;
 
-/// How long `accept` waits for an offer that may be on its way.
+/// How long a command waits for a step that is on its way.
 const ARRIVAL: Duration = Duration::from_secs(10);
 const USUAL_RATE: u32 = 600;
 
@@ -129,7 +129,19 @@ pub async fn run(context: &Context, action: Action) -> Result<Exit> {
         TreatyAction::Suspend => format!("Suspended the treaty {treaty:.8} with {peer}."),
         TreatyAction::Terminate => format!("Terminated the treaty {treaty:.8} with {peer}."),
     };
-    change(context, peer, PeerChange::Treaty { treaty, action, reason }, done).await
+    let exit = change(context, peer.clone(), PeerChange::Treaty { treaty, action, reason }, done).await?;
+    // So that the other side can act on it as soon as this command returns.
+    let (sent, deadline) = (client.peer(&peer).await?.peer.sent, Instant::now() + ARRIVAL);
+    while matches!(client.peer(&peer).await?.peer, it if it.sent - it.queued < sent && !it.forked && !it.removed) {
+        if Instant::now() >= deadline {
+            output::note(format!(
+                "It has not reached {peer} yet, and stays queued: see `credence federation show {peer}`."
+            ));
+            break;
+        }
+        sleep(Duration::from_millis(50)).await;
+    }
+    Ok(exit)
 }
 
 fn offer(treaty: TreatyReport, terms: TermOptions, which: Which) -> (TreatyId, Which, TreatyAction) {
