@@ -12,6 +12,9 @@ pub(crate) const HORIZON: u64 = 4 * WINDOW;
 /// Uncommitted blocks that a primary allows itself.
 pub(crate) const IN_FLIGHT: usize = 4;
 
+/// No view or height comes near this. Refusing those beyond it keeps even a lying quorum from causing an overflow.
+pub(crate) const UNREACHED: u64 = 1 << 62;
+
 /// Room for envelopes. One more always fits while there is any left, so a large envelope cannot starve.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Room {

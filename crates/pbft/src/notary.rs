@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use credence_protocol::{Certified, Digest, Endorsement, Envelope, Membership};
+use credence_protocol::{Certified, Checkpoint, Digest, Endorsement, Envelope, Membership, limits};
 
 use crate::Signer;
 
@@ -41,6 +41,7 @@ impl Notary {
     pub fn certifies(&mut self, certified: &Certified, membership: &Membership) -> bool {
         let Certified { checkpoint, signatures } = certified;
         (checkpoint.hive, checkpoint.epoch) == (self.hive, membership.epoch)
+            && names_a_usable_epoch(checkpoint)
             && self.attested(&checkpoint.digest(), signatures, membership, membership.quorum())
     }
 }
@@ -52,4 +53,11 @@ pub fn distinct_members<'a>(
 ) -> bool {
     let mut seen = BTreeSet::new();
     by.all(|one| membership.position(&one.signer).is_some_and(|position| seen.insert(position))) && seen.len() >= needed
+}
+
+/// Whether the next epoch, if the checkpoint names one, follows its own and has a possible number of members.
+pub fn names_a_usable_epoch(checkpoint: &Checkpoint) -> bool {
+    checkpoint.next.as_ref().is_none_or(|next| {
+        next.epoch.checked_sub(1) == Some(checkpoint.epoch) && (1..=limits::NODES).contains(&next.members.len())
+    })
 }

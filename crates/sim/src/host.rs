@@ -15,6 +15,7 @@ use crate::scenario::{Flaw, Scenario};
 use crate::signer::{Remembering, Stamp};
 use crate::{Adversary, clients};
 
+/// The fuzzer runs one on its own.
 pub struct Host {
     pub key: PublicKey,
     pub config: Config,

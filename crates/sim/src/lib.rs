@@ -5,7 +5,7 @@
 
 mod adversary;
 mod auditor;
-mod cast;
+pub mod cast;
 mod clients;
 mod dice;
 mod disk;
@@ -17,18 +17,39 @@ mod signer;
 mod tests;
 mod world;
 
+use std::fmt;
 use std::time::Duration;
 
 use credence_protocol::{Digest, PublicKey, api};
 
 pub use crate::adversary::{Adversary, Attack};
 pub use crate::dice::Dice;
+pub use crate::host::Host;
+pub use crate::network::{Packet, Payload};
 pub use crate::scenario::{Flaw, Scenario};
 use crate::world::World;
 
-/// Runs one schedule. `trace` is told of every step, message and certificate.
-pub fn run(scenario: &Scenario, trace: Option<&mut dyn FnMut(String)>) -> Result<Report, Violation> {
-    World::new(scenario, trace.map(|trace| trace as _)).run()
+/// Runs one schedule.
+pub fn run<'a>(scenario: &'a Scenario, trace: Option<&'a mut Trace<'a>>) -> Result<Report, Violation> {
+    World::new(scenario, trace).run()
+}
+
+/// Is told what happens in a run, and when.
+pub type Trace<'a> = dyn FnMut(Duration, Sighting<'_>) + 'a;
+
+pub enum Sighting<'a> {
+    Delivery(&'a Packet),
+    /// A step of the plan, a start, a crash or a certificate.
+    Note(String),
+}
+
+impl fmt::Display for Sighting<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Delivery(Packet { from, to, payload }) => write!(f, "{from} -> {to} {payload:?}"),
+            Self::Note(note) => f.write_str(note),
+        }
+    }
 }
 
 /// What a run that passed went through.

@@ -1,12 +1,12 @@
 //! Runs many seeds, or replays one.
 
 use std::collections::BTreeMap;
-use std::panic::catch_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use credence_sim::{Report, Scenario, run};
+use credence_sim::{Report, Scenario, Sighting, run};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -37,7 +37,8 @@ fn main() -> ExitCode {
         if trace {
             println!("{scenario:?}");
         }
-        let outcome = catch_unwind(|| run(&scenario, trace.then_some(&mut |line| println!("{line}"))));
+        let mut print = |time: Duration, seen: Sighting<'_>| println!("{:9.4} {seen}", time.as_secs_f64());
+        let outcome = catch_unwind(AssertUnwindSafe(|| run(&scenario, trace.then_some(&mut print))));
         match outcome.map_or(Err("it panicked".into()), |outcome| outcome.map_err(|violation| violation.to_string())) {
             Ok(report) => count_up(&mut totals, &scenario, &report),
             Err(cause) => {

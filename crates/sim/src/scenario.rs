@@ -243,7 +243,7 @@ impl Scenario {
         self.plan.push((near.unwrap_or(anytime).min(self.calm_at), step));
     }
 
-    pub fn flaw(&self, founder: usize) -> Option<Flaw> {
+    pub(crate) fn flaw(&self, founder: usize) -> Option<Flaw> {
         self.faulty.iter().find(|(node, _)| *node == founder).map(|(_, flaw)| *flaw)
     }
 }

@@ -26,7 +26,7 @@ fn a_seed_replays_exactly() {
     for scenario in (0..10).map(Scenario::from_seed) {
         let [first, second] = [(); 2].map(|()| {
             let mut lines = Vec::new();
-            run(&scenario, Some(&mut |line| lines.push(line))).unwrap();
+            run(&scenario, Some(&mut |time, seen| lines.push((time, seen.to_string())))).unwrap();
             lines
         });
         assert!(first.len() > 10 && first == second, "seed {}", scenario.seed);

@@ -1,17 +1,17 @@
 //! Checkpoints, the certificates made of them, and moving the window (section 4.3 of the paper).
 
 use credence_protocol::evidence::Evidence;
-use credence_protocol::{Certified, Checkpoint, Digest, Endorsement, limits};
+use credence_protocol::{Certified, Checkpoint, Digest, Endorsement};
 
 use super::Replica;
 use crate::Message;
 use crate::message::{FullBlock, extend_chain};
+use crate::notary::names_a_usable_epoch;
 use crate::tally::Signed;
 
 impl Replica {
     pub(super) fn on_checkpoint(&mut self, checkpoint: Checkpoint, by: Endorsement) {
-        let oversized = checkpoint.next.as_ref().is_some_and(|next| next.members.len() > limits::NODES);
-        if oversized || !self.follows(checkpoint.hive, checkpoint.epoch, checkpoint.height) {
+        if !names_a_usable_epoch(&checkpoint) || !self.follows(checkpoint.hive, checkpoint.epoch, checkpoint.height) {
             return;
         }
         let digest = checkpoint.digest();

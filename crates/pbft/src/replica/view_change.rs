@@ -8,7 +8,7 @@ use credence_protocol::{Endorsement, PublicKey, Signature};
 
 use super::Replica;
 use crate::journal::Stage;
-use crate::limits::WINDOW;
+use crate::limits::{UNREACHED, WINDOW};
 use crate::message::{Accusation, Deposition, NewView, Prepared, ViewChange};
 use crate::notary::distinct_members;
 use crate::plan::Plan;
@@ -49,7 +49,7 @@ impl Replica {
         let (Deposition { accusation, signatures }, membership) = (&deposition, &self.epoch.membership);
         let digest = accusation.digest(&self.notary.hive);
         if accusation.epoch == membership.epoch
-            && (self.stage.view()..u64::MAX).contains(&accusation.view)
+            && (self.stage.view()..UNREACHED).contains(&accusation.view)
             && self.notary.attested(&digest, signatures, membership, membership.tolerated() + 1)
         {
             self.leave_view(deposition);
@@ -107,7 +107,10 @@ impl Replica {
         let (notary, membership) = (&mut self.notary, &self.epoch.membership);
         let ViewChange { epoch, view, certified, prepared, author } = change;
         *epoch == membership.epoch
+            && *view < UNREACHED
             && prepared.len() <= WINDOW as usize
+            && prepared.iter().all(|prepared| prepared.vote.height < UNREACHED)
+            && certified.iter().all(|last| last.checkpoint.height < UNREACHED)
             && notary.verifies(&change.digest(&notary.hive), author)
             && certified.iter().all(|last| last.checkpoint.next.is_none() && notary.certifies(last, membership))
             && prepared.iter().all(|Prepared { vote, signatures }| {

@@ -14,7 +14,7 @@ const HOUR: Duration = Duration::from_secs(3600);
 
 impl Adversary {
     /// Signs a message again after its contents have changed.
-    pub(super) fn signed(&self, mut message: Message) -> Message {
+    pub fn signed(&self, mut message: Message) -> Message {
         match &mut message {
             Message::Propose { epoch, view, block, signature } => {
                 *signature = self.key.sign(&self.vote_for(*epoch, *view, block).digest());
@@ -122,7 +122,7 @@ impl Adversary {
     }
 
     fn misreport(&mut self, mut change: ViewChange) -> ViewChange {
-        match self.dice.below(4) {
+        match self.dice.below(8) {
             0 => change.certified = None,
             1 => {
                 for Prepared { vote, signatures } in &mut change.prepared {

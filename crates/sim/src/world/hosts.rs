@@ -7,11 +7,11 @@ use credence_pbft::{Gossip, Message, To};
 use credence_protocol::{Command, PublicKey};
 
 use super::World;
-use crate::Violation;
 use crate::adversary::commands;
 use crate::disk::Store;
 use crate::host::Host;
 use crate::network::{Packet, Payload};
+use crate::{Sighting, Violation};
 
 impl World<'_> {
     pub(super) fn add_host(&mut self, node: usize, seat: Option<usize>) {
@@ -28,7 +28,7 @@ impl World<'_> {
         if self.time < paused_until {
             return self.wires.hold(packet, paused_until);
         }
-        self.note(|| format!("{} -> {} {:?}", packet.from, packet.to, packet.payload));
+        self.trace.iter_mut().for_each(|trace| trace(self.time, Sighting::Delivery(&packet)));
         self.report.messages += 1;
         let from = self.hosts[packet.from].key;
         self.hosts[packet.to].take(from, packet.payload, self.time);

@@ -12,7 +12,7 @@ use crate::clients::Clients;
 use crate::dice::Dice;
 use crate::host::Host;
 use crate::network::Wires;
-use crate::{Flaw, Report, Scenario, Violation, cast};
+use crate::{Flaw, Report, Scenario, Sighting, Trace, Violation, cast};
 
 /// How often clients retry and the goal is looked at.
 const ROUND: Duration = Duration::from_millis(100);
@@ -32,11 +32,11 @@ pub struct World<'a> {
     /// The height that every honest member must reach: the latest acknowledged when the clients had all their answers.
     finish_line: Option<u64>,
     report: Report,
-    trace: Option<&'a mut dyn FnMut(String)>,
+    trace: Option<&'a mut Trace<'a>>,
 }
 
 impl<'a> World<'a> {
-    pub fn new(scenario: &'a Scenario, trace: Option<&'a mut dyn FnMut(String)>) -> Self {
+    pub fn new(scenario: &'a Scenario, trace: Option<&'a mut Trace<'a>>) -> Self {
         let network = cast::network(scenario.founders, scenario.deadline_seconds);
         let mut world = Self {
             scenario,
@@ -125,7 +125,7 @@ impl<'a> World<'a> {
 
     fn note(&mut self, what: impl FnOnce() -> String) {
         if let Some(trace) = &mut self.trace {
-            trace(format!("{:9.4} {}", self.time.as_secs_f64(), what()));
+            trace(self.time, Sighting::Note(what()));
         }
     }
 }
