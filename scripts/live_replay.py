@@ -10,6 +10,7 @@ import argparse
 import csv
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -33,16 +34,24 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=7)
     parser.add_argument("--mode", choices=["majority", "quorum", "pbft"])
     parser.add_argument("--stakes", choices=["low", "medium", "high", "critical"])
+    parser.add_argument(
+        "--outcomes", type=int, metavar="N", help="send the items N at a time, and report the truth of the first"
+    )
+    parser.add_argument("--seed", type=int, help="shuffle the items")
     arguments = parser.parse_args()
     options = [f"--{name}={value}" for name in ("mode", "stakes") if (value := getattr(arguments, name))]
 
     votes = busiest(read_rows(arguments.votes / "votes.csv"), arguments.nodes)
     truth = {row["item"]: json.loads(row["truth"].lower()) for row in read_rows(arguments.votes / "truth.csv")}
+    if arguments.seed is not None:
+        truth = dict(random.Random(arguments.seed).sample(sorted(truth.items()), len(truth)))
     with tempfile.TemporaryDirectory() as scratch:
         hive = Hive(arguments.credence, Path(scratch))
         try:
             hive.up(votes)
-            beliefs = hive.validate(truth, options)
+            beliefs = (
+                hive.learn(truth, arguments.outcomes, options) if arguments.outcomes else hive.validate(truth, options)
+            )
         finally:
             hive.down()
     sys.stdout.writelines(json.dumps(belief) + "\n" for belief in beliefs)
@@ -66,6 +75,14 @@ class Hive:
     def validate(self, items: Iterable[str], options: list[str]) -> list[Belief]:
         file = self.write("beliefs.jsonl", ({"content": sentence(item)} for item in items))
         return self.run("validate", f"--file={file}", *options)
+
+    def learn(self, truth: dict[str, bool], every: int, options: list[str]) -> list[Belief]:
+        """Each belief is as it stood before its outcome."""
+        items, beliefs = list(truth), []
+        for first in range(0, len(items), every):
+            beliefs += self.validate(items[first : first + every], options)
+            self.run("resolve", beliefs[first]["id"], json.dumps(truth[items[first]]))
+        return beliefs
 
     def down(self) -> None:
         if (self.folder / "testnet.json").exists():

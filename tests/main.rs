@@ -25,6 +25,7 @@ mod monitoring;
 mod recovery;
 mod repeats;
 mod snapshots;
+mod standing;
 mod streams;
 mod testnet;
 mod verdicts;

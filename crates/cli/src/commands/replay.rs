@@ -1,6 +1,6 @@
 //! `credence replay`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -93,6 +93,11 @@ impl Recording {
             let (item, validator) = (number(&mut items, row.value.item), number(&mut validators, row.value.validator));
             rows.push(Row { item, validator, confirms: Vote::side(row.value.vote) });
         }
+        if rows.is_empty() {
+            return Err(Error::in_file(path, "it has no votes: add a row for each below the header"));
+        }
+        note_spellings("items", &items);
+        note_spellings("validators", &validators);
         let read = rows.len();
         rows.sort_by_key(|row| (row.item, row.validator));
         rows.dedup_by_key(|row| (row.item, row.validator));
@@ -125,6 +130,15 @@ impl Recording {
             output::note(format!("Truths left out because their item has no votes: {unmatched}."));
         }
         Ok(truths)
+    }
+}
+
+/// Ids can differ by case alone, so such names stay apart. They may also be a slip of the hand.
+fn note_spellings(what: &str, names: &HashMap<Box<str>, usize>) {
+    let mut folded = HashSet::new();
+    let cased = names.keys().filter(|name| name.contains(char::is_uppercase)).map(|name| name.to_lowercase());
+    if let Some(name) = cased.filter(|name| names.contains_key(name.as_str()) || !folded.insert(name.clone())).min() {
+        output::note(format!("Some {what} differ only in letter case, such as {name}. They are counted apart."));
     }
 }
 
