@@ -65,7 +65,8 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
         output::note("Nothing matches. Only confirmed beliefs are searched, unless --include names other statuses.");
     }
     for belief in results {
-        let belief = Belief { certificate: None, ..belief };
+        let mut belief = Belief { certificate: None, ..belief };
+        belief.federation.iter_mut().for_each(|abroad| abroad.drop_certificates());
         context.print(&belief, || summary(&belief))?;
     }
     Ok(Exit::Done)
@@ -77,5 +78,6 @@ fn summary(belief: &Belief) -> Vec<String> {
     let confidence = belief.confidence.map_or("unchecked".into(), |confidence| format!("{confidence:.2}{grounds}"));
     let mut rows = vec![field("id", belief.id), field("confidence", confidence)];
     rows.extend(belief.statement().iter().flat_map(describe::circumstances).chain(describe::disputes(belief)));
+    rows.extend(super::federation::describe::abroad(belief));
     [describe::headline(belief)].into_iter().chain(table(rows)).collect()
 }
