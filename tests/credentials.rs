@@ -22,6 +22,8 @@ const NEEDS_ROLE: &[(&str, Role)] = &[
     ("/v1/assignments", Role::Validator),
     ("/v1/federation/discovery", Role::Admin),
     ("/v1/federation/invitation", Role::Admin),
+    ("/v1/federation/discovery", Role::Admin),
+    ("/v1/federation/invitation", Role::Admin),
     ("/v1/proposals", Role::Admin),
     ("/v1/registry", Role::Admin),
     ("/v1/registry/agent", Role::Admin),
@@ -151,8 +153,9 @@ async fn a_credential_of_the_wrong_role_is_refused() {
     for (path, role) in NEEDS_ROLE {
         for name in ["kim", "lee", "validator", "oracle", "reviewer", "admin"] {
             let status = door.knock(Method::GET, path, &[("authorization", &door.header(name, path))]).await;
-            let expected: &[u16] = if name == role.to_string() { &[200, 404] } else { &[403] };
-            assert!(expected.contains(&status), "{path} as {name}: {status}");
+            // With the role, it may still find that the hive has no snapshot or no federation.
+            let is_right = if name == role.to_string() { ![401, 403].contains(&status) } else { status == 403 };
+            assert!(is_right, "{path} as {name}: {status}");
         }
     }
 

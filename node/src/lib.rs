@@ -84,13 +84,15 @@ fn run_once(home: &Home, hooks: Hooks, signals: &Runtime, stop: &CancellationTok
     let (pinned, stores) = (home.network()?, Stores::open(home)?);
     // The core has a thread of its own, and RocksDB needs some too.
     let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4));
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(workers)
-        .max_blocking_threads(8)
-        .enable_all()
-        .build()?;
-    let result = signals.block_on(runtime.spawn(serve(home.clone(), pinned, stores.clone(), hooks, stop.clone())));
+    let build = || {
+        tokio::runtime::Builder::new_multi_thread().worker_threads(workers).max_blocking_threads(8).enable_all().build()
+    };
+    // Tasks run in order of waking, so on one runtime every vote would wait behind thousands of clients.
+    let (runtime, for_clients) = (build()?, build()?);
+    let serving = serve(home.clone(), pinned, stores.clone(), hooks, stop.clone(), for_clients.handle().clone());
+    let result = signals.block_on(runtime.spawn(serving));
     stores.halt();
+    for_clients.shutdown_timeout(DRAIN);
     runtime.shutdown_timeout(DRAIN);
     if let Ok(Ok(Ending::SnapshotStaged)) = result {
         stores.close()?;
@@ -104,6 +106,7 @@ async fn serve(
     stores: Stores,
     hooks: Hooks,
     asked_to_stop: CancellationToken,
+    for_clients: tokio::runtime::Handle,
 ) -> Result<Ending> {
     let (core, handle, assignments) = Core::open(&home, &pinned, stores.clone(), hooks.outgoing)?;
     let known = handle.shared.pulse.borrow().network.clone();
@@ -116,7 +119,7 @@ async fn serve(
         home.network_path().display()
     );
 
-    let server = api::Server::bind(&home).await?;
+    let server = for_clients.spawn(api::Server::bind(home.clone())).await??;
     let (network, links) = Network::bind(&home, pinned.latest().clone(), &handle)?;
     let host = Host { memory: Some(Arc::new(recall::Memory(handle.shared.clone()))) };
     let panel = Panel::hosted(&home.config().judges, home.folder(), &host)
@@ -131,7 +134,7 @@ async fn serve(
     let (stopped, mut core_result) = mpsc::channel(1);
     let stop = stop_core.clone();
     std::thread::Builder::new().name("core".into()).spawn(move || stopped.blocking_send(core.run(links, stop)))?;
-    let mut api = tokio::spawn(server.run(handle.clone(), draining.clone()));
+    let mut api = for_clients.spawn(server.run(handle.clone(), draining.clone()));
     let (mut streams, shared) = (network.streams(), handle.shared.clone());
     tokio::spawn(snapshot::serve::run(streams.accept(snapshot::serve::PROTOCOL)?, shared.clone()));
     let mut damage = shared.damage.subscribe();

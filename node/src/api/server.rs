@@ -51,7 +51,8 @@ struct Site {
 struct Unsent(Bytes, #[expect(dead_code, reason = "it is held")] Allowance);
 
 impl Server {
-    pub async fn bind(home: &Home) -> Result<Self> {
+    /// Call it on the runtime that is to serve.
+    pub async fn bind(home: Home) -> Result<Self> {
         let address = home.config().api.listen;
         let listen = || {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -67,7 +68,7 @@ impl Server {
         if connections < CONNECTIONS {
             tracing::warn!(connections, "the limit on open files allows few connections: raise it to 16384");
         }
-        Ok(Self { listener, tls: Tls::load(home)?, home: home.clone(), connections: connections as usize })
+        Ok(Self { listener, tls: Tls::load(&home)?, home, connections: connections as usize })
     }
 
     /// Serves until `draining`, and then until the requests in progress have finished.

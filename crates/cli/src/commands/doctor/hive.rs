@@ -94,7 +94,7 @@ fn compare(visits: &[Visit], membership: &Membership, findings: &mut Findings) {
     }
     if !absent.is_empty() {
         let spare = (membership.members.len() - absent.len()).saturating_sub(quorum);
-        findings.warning("peers", format!("nobody hears from {}, and {spare} more may fail: {fix}", list(&absent)));
+        findings.warning("peers", format!("nobody hears from {} (nodes to spare: {spare}): {fix}", list(&absent)));
     }
     for (index, Visit { status, asked }) in visits.iter().enumerate() {
         let NodeStatus { node, height, .. } = status;
