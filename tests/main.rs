@@ -18,6 +18,7 @@ mod governance;
 mod guided;
 mod harness;
 mod judges;
+mod language;
 mod life;
 mod limits;
 mod membership;

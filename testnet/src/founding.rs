@@ -6,13 +6,13 @@ use anyhow::{Result, ensure};
 use credence_client::{Credential, Folder, Target, now};
 use credence_node::{Config, Home};
 use credence_protocol::{
-    Actor, FORMAT, Genesis, Grant, Member, Membership, Name, Network, Policy, RULES, Role, Token, ValidatorKind,
-    ValidatorProfile, limits,
+    Actor, Change, Digest, FORMAT, Genesis, Grant, Member, Membership, Name, Network, Policy, RULES, Role, Token,
+    ValidatorKind, ValidatorProfile, limits,
 };
 
 use crate::{Conduct, Manifest, Node, Ports, Testnet};
 
-/// Open rounds that each hosted validator can hold.
+/// Open rounds that each hosted validator can hold, unless a model slows it.
 const CAPACITY: u32 = 8192;
 
 pub struct Plan {
@@ -95,6 +95,29 @@ impl Testnet {
         self.manifest.nodes[index].conduct = plan.conduct;
         self.save()
     }
+
+    /// Tells the running hive of each validator whose kind or capacity has changed with its judges, since `earlier`.
+    pub async fn refit_validators(&self, earlier: &[NodePlan]) -> Result<()> {
+        for (index, (node, earlier)) in self.nodes().iter().zip(earlier).enumerate() {
+            let fitting = profile(&self.plan_of(index)?.judges, &node.name);
+            if fitting != profile(&earlier.judges, &node.name) {
+                let admin = self.folder.client(Some(&Name::new("admin")?))?;
+                let validator = admin.actor(&Name::new(&format!("validator{index}"))?).await?;
+                let key = Name::new(&Digest::of(&[&credence_secrets::random::<16>()]).to_string())?;
+                admin.approve(key, Change::UpdateActor(Actor { validator: Some(fitting), ..validator })).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn profile(judges: &[credence_judges::Config], host: &Name) -> ValidatorProfile {
+    ValidatorProfile {
+        kind: judges.iter().map(credence_judges::Config::kind).min().unwrap_or(ValidatorKind::Documentation),
+        domains: Grant::All,
+        capacity: credence_judges::Config::capacity(judges).unwrap_or(CAPACITY),
+        host: Some(host.clone()),
+    }
 }
 
 /// A new node's folder, and what the hive and the manifest must be told about it.
@@ -112,16 +135,10 @@ impl Joiner {
         let home = Home::init(&dir.join(name.as_str()), &config)?;
         let address = Name::new(&ports.peer(index).to_string())?;
         let member = Member { name: name.clone(), owner: name.clone(), key: home.node_key().public(), address };
-        let kind = judges.iter().map(credence_judges::Config::kind).min().unwrap_or(ValidatorKind::Documentation);
         let validator = Actor {
             owner: name.clone(),
             key: Some(home.validator_key().public()),
-            validator: Some(ValidatorProfile {
-                kind,
-                domains: Grant::All,
-                capacity: CAPACITY,
-                host: Some(name.clone()),
-            }),
+            validator: Some(profile(judges, &name)),
             ..everywhere(&format!("validator{index}"), Role::Validator)?
         };
         let node =

@@ -31,7 +31,7 @@ pub struct ProfileOptions {
     /// A domain that it covers; all if none is given
     #[arg(long = "domain", value_name = "DOMAIN")]
     domains: Vec<Name>,
-    /// How many open rounds it can hold [default: 4096 if a node hosts it, else 64]
+    /// How many open rounds it can hold [default: 2 if a node hosts it with a model, 4096 if a node hosts it, else 64]
     #[arg(long, value_name = "ROUNDS", value_parser = clap::value_parser!(u32).range(1..))]
     capacity: Option<u32>,
 }
@@ -46,6 +46,10 @@ impl ProfileOptions {
         let given = self.profile(old.kind, old.host);
         let domains = if self.domains.is_empty() { old.domains } else { given.domains };
         ValidatorProfile { domains, capacity: self.capacity.unwrap_or(old.capacity), ..given }
+    }
+
+    pub fn or_capacity(&self, default: Option<u32>) -> Self {
+        Self { kind: self.kind, domains: self.domains.clone(), capacity: self.capacity.or(default) }
     }
 
     pub fn profile(&self, default_kind: ValidatorKind, host: Option<Name>) -> ValidatorProfile {

@@ -1,10 +1,11 @@
 //! The options that choose judges, for a testnet's node, a real one and a remote validator alike.
 
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Context as _, Result, ensure};
-use credence_judges::{Config, Panel};
+use credence_judges::{Config, LlmConfig, Panel};
 use serde::Deserialize;
+use url::Url;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Judges")]
@@ -12,7 +13,19 @@ pub struct JudgeOptions {
     /// Known facts, as JSON Lines of {"content": "...", "true": true}. It is read again when it changes
     #[arg(long, value_name = "FILE")]
     facts: Vec<PathBuf>,
-    /// A TOML file of [[judges]] tables, for probe and command judges
+    /// A folder of Markdown, text and HTML to check beliefs against. First use downloads 470 MB of models
+    #[arg(long, value_name = "DIR")]
+    docs: Vec<PathBuf>,
+    /// An OpenAI-compatible API, such as http://127.0.0.1:8080/v1. Its key, if any, goes in CREDENCE_LLM_KEY
+    #[arg(long, value_name = "URL", requires = "model")]
+    llm: Vec<Url>,
+    /// The model that --llm asks
+    #[arg(long, value_name = "NAME", requires = "llm")]
+    model: Vec<String>,
+    /// Also look for conflicts between beliefs in free text, as --docs does
+    #[arg(long)]
+    memory: bool,
+    /// A TOML file of [[judges]] tables, for any judge and all its settings
     #[arg(long, value_name = "FILE")]
     config: Vec<PathBuf>,
 }
@@ -25,55 +38,112 @@ struct JudgesFile {
 
 impl JudgeOptions {
     pub fn is_given(&self) -> bool {
-        !self.facts.is_empty() || !self.config.is_empty()
+        self.memory || self.counts().iter().any(|(_, given)| *given > 0)
     }
 
-    /// Every judge named, each started once to show that it can be.
+    /// Every judge named, for a node. Each is started once to show that it can be.
     pub async fn checked(&self) -> Result<Vec<Config>> {
+        let mut judges = self.checked_without_node().await?;
+        self.add_memory(&mut judges).await?;
+        Ok(judges)
+    }
+
+    /// For a validator that has no node whose memory it could read.
+    pub async fn checked_without_node(&self) -> Result<Vec<Config>> {
         let mut judges = Vec::new();
         for path in &self.facts {
             judges.push(checked_facts(path).await?);
         }
+        for path in &self.docs {
+            judges.push(checked_one(Config::docs(absolute(path)?)).await?);
+        }
+        let models = self.llm.len().max(self.model.len());
+        ensure!(
+            [self.llm.len(), self.model.len()].iter().all(|given| *given == 1 || *given == models),
+            "give one --model for each --llm"
+        );
+        for index in 0..models {
+            judges.push(self.checked_llm(index).await?);
+        }
         for path in &self.config {
             judges.extend(checked_file(path).await?);
         }
+        judges.extend(self.memory.then(Config::memory));
         Ok(judges)
     }
 
     /// The judges of each of `nodes` nodes. An option given once serves them all; given for each node, one each.
     pub async fn checked_for_each(&self, nodes: usize) -> Result<Vec<Vec<Config>>> {
-        for (option, given) in [("--facts", self.facts.len()), ("--config", self.config.len())] {
+        for (option, given) in self.counts() {
             ensure!(given <= 1 || given == nodes, "give {option} once, or once for each of the {nodes} nodes");
         }
-        let mut each = vec![Vec::new(); nodes];
-        for (index, path) in self.facts.iter().enumerate() {
-            let judge = checked_facts(path).await?;
-            each.iter_mut().skip(index).step_by(self.facts.len()).for_each(|judges| judges.push(judge.clone()));
+        if self.counts().iter().all(|(_, given)| *given <= 1) {
+            return Ok(vec![self.checked().await?; nodes]);
         }
-        for (index, path) in self.config.iter().enumerate() {
-            let listed = checked_file(path).await?;
-            each.iter_mut().skip(index).step_by(self.config.len()).for_each(|judges| judges.extend(listed.clone()));
+        let mut each = Vec::new();
+        for node in 0..nodes {
+            let Self { facts, docs, llm, model, memory, config } = self;
+            let (facts, docs, config) = (share(facts, node), share(docs, node), share(config, node));
+            each.push(
+                Self { facts, docs, llm: share(llm, node), model: share(model, node), memory: *memory, config }
+                    .checked()
+                    .await?,
+            );
         }
         Ok(each)
     }
+
+    fn counts(&self) -> [(&'static str, usize); 5] {
+        let Self { facts, docs, llm, model, config, .. } = self;
+        [
+            ("--facts", facts.len()),
+            ("--docs", docs.len()),
+            ("--llm", llm.len()),
+            ("--model", model.len()),
+            ("--config", config.len()),
+        ]
+    }
+
+    async fn checked_llm(&self, index: usize) -> Result<Config> {
+        let (url, model) = (&self.llm[index % self.llm.len()], &self.model[index % self.model.len()]);
+        let docs = share(&self.docs, index).first().map(absolute).transpose()?;
+        checked_one(Config::Llm(LlmConfig::new(url.clone(), model.clone(), docs))).await
+    }
+
+    async fn add_memory(&self, judges: &mut Vec<Config>) -> Result<()> {
+        if self.memory {
+            checked_one(Config::memory()).await?;
+        } else if !self.docs.is_empty() && !judges.iter().any(|judge| matches!(judge, Config::Memory(_))) {
+            judges.push(Config::memory());
+        }
+        Ok(())
+    }
+}
+
+/// The one of `given` that falls to this place, if any is given.
+fn share<T: Clone>(given: &[T], place: usize) -> Vec<T> {
+    given.iter().cycle().skip(place).take(1).cloned().collect()
 }
 
 async fn checked_facts(path: &Path) -> Result<Config> {
     let is_stream = path == "-" || path.metadata().is_ok_and(|file| !file.is_file());
     ensure!(!is_stream, "--facts needs a regular file, which is read again when it changes: {}", path.display());
-    let judge = Config::facts(std::path::absolute(path)?);
-    Panel::start(std::slice::from_ref(&judge), Path::new(".")).await.map_err(|error| error.cause)?;
-    if path.metadata()?.len() == 0 {
+    if path.metadata().is_ok_and(|file| file.len() == 0) {
         crate::output::note(format!("{} is empty, so its judge knows nothing until facts are added.", path.display()));
     }
+    checked_one(Config::facts(absolute(path)?)).await
+}
+
+async fn checked_one(judge: Config) -> Result<Config> {
+    Panel::check(std::slice::from_ref(&judge), Path::new(".")).await.map_err(|error| error.cause)?;
     Ok(judge)
 }
 
 async fn checked_file(path: &Path) -> Result<Vec<Config>> {
     let in_file = || format!("in {}", path.display());
     let JudgesFile { judges } = toml::from_str(&fs_err::read_to_string(path)?).with_context(in_file)?;
-    let folder = std::path::absolute(path)?.with_file_name("");
+    let folder = absolute(path)?.with_file_name("");
     let judges: Vec<_> = judges.into_iter().map(|judge| judge.anchored(&folder)).collect();
-    Panel::start(&judges, &folder).await.with_context(in_file)?;
+    Panel::check(&judges, &folder).await.with_context(in_file)?;
     Ok(judges)
 }

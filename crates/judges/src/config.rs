@@ -3,13 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use credence_language::Model;
 use credence_protocol::{Invalid, ValidatorKind, limits};
 use serde::{Deserialize, Serialize};
 
 use crate::command::Subprocess;
+use crate::docs::Docs;
 use crate::facts::Facts;
+use crate::llm::Llm;
+use crate::memory::Conflicts;
 use crate::probe::watch::WatchedProbes;
-use crate::{CommandConfig, FactsConfig, Judge, ProbeConfig};
+use crate::{CommandConfig, DocsConfig, FactsConfig, Host, Judge, LlmConfig, MemoryConfig, ProbeConfig};
+
+/// Rounds that a validator with local models holds: one being judged, and the next.
+const MODEL_CAPACITY: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
@@ -17,6 +24,9 @@ pub enum Config {
     Facts(FactsConfig),
     Probe(ProbeConfig),
     Command(CommandConfig),
+    Docs(DocsConfig),
+    Llm(LlmConfig),
+    Memory(MemoryConfig),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -32,12 +42,31 @@ impl Config {
         Self::Facts(FactsConfig { path: path.into(), kind: None })
     }
 
+    pub fn docs(path: impl Into<PathBuf>) -> Self {
+        let (embedding_model, entailment_model) = (Model::embedding(), Model::entailment());
+        Self::Docs(DocsConfig { path: path.into(), scope: None, embedding_model, entailment_model })
+    }
+
+    pub fn memory() -> Self {
+        Self::Memory(MemoryConfig { embedding_model: Model::embedding(), entailment_model: Model::entailment() })
+    }
+
     /// Resolves its relative paths against `folder`, so that it means the same in settings that are kept elsewhere.
     pub fn anchored(mut self, folder: &Path) -> Self {
         match &mut self {
             Self::Facts(config) => config.path = folder.join(&config.path),
             Self::Probe(_) => {}
             Self::Command(config) => config.folder = Some(config.folder_from(folder)),
+            Self::Docs(DocsConfig { path, .. }) => *path = folder.join(&path),
+            Self::Llm(LlmConfig { key_file, docs, .. }) => {
+                key_file.iter_mut().chain(docs).for_each(|path| *path = folder.join(&path));
+            }
+            Self::Memory(_) => {}
+        }
+        if let Self::Docs(DocsConfig { embedding_model, entailment_model, .. })
+        | Self::Memory(MemoryConfig { embedding_model, entailment_model }) = &mut self
+        {
+            [embedding_model, entailment_model].into_iter().for_each(|model| *model = model.anchored(folder));
         }
         self
     }
@@ -48,14 +77,30 @@ impl Config {
             Self::Facts(config) => config.kind.unwrap_or(ValidatorKind::Documentation),
             Self::Probe(_) => ValidatorKind::Reality,
             Self::Command(config) => config.kind.unwrap_or(ValidatorKind::Agent),
+            Self::Docs(_) => ValidatorKind::Documentation,
+            Self::Llm(_) | Self::Memory(_) => ValidatorKind::Agent,
         }
     }
 
-    pub(crate) async fn start(&self, folder: &Path) -> Result<Box<dyn Judge>, Invalid> {
+    /// How many rounds a validator with these judges should hold, if a model makes that few. A deadline starts at
+    /// seating, so beliefs that wait for a seat cannot time out, while those that wait for the model can.
+    pub fn capacity(judges: &[Self]) -> Option<u32> {
+        let limit = |judge: &Self| match judge {
+            Self::Docs(_) | Self::Memory(_) => Some(MODEL_CAPACITY),
+            Self::Llm(config) => Some(config.parallel.get().into()),
+            Self::Facts(_) | Self::Probe(_) | Self::Command(_) => None,
+        };
+        judges.iter().filter_map(limit).min()
+    }
+
+    pub(crate) async fn start(&self, folder: &Path, host: &Host) -> Result<Box<dyn Judge>, Invalid> {
         Ok(match self {
             Self::Facts(config) => Box::new(Facts::start(folder.join(&config.path)).await?),
             Self::Probe(config) => Box::new(WatchedProbes::new(config)?),
             Self::Command(config) => Box::new(Subprocess::start(config, folder)?),
+            Self::Docs(config) => Box::new(Docs::start(config, folder).await?),
+            Self::Llm(config) => Box::new(Llm::start(config, folder).await?),
+            Self::Memory(config) => Box::new(Conflicts::start(config, folder, host).await?),
         })
     }
 }
@@ -75,6 +120,10 @@ mod tests {
         let probe = |rest| format!("type = 'probe'\n[[judges.probes]]\nsubject = 'a'\npredicate = 'b'\n{rest}");
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("bad.jsonl"), "\n{\"content\": \"x\"}").unwrap();
+        for name in ["empty", "notes"] {
+            std::fs::create_dir(folder.path().join(name)).unwrap();
+        }
+        std::fs::write(folder.path().join("notes/a.md"), "Text.").unwrap();
         for (table, cause) in [
             ("type = 'inverted'".into(), "unknown variant `inverted`"),
             ("type = 'facts'\npath = 'x'\nlie = true".into(), "unknown field `lie`"),
@@ -83,6 +132,12 @@ mod tests {
             ("type = 'command'\ncommand = []".into(), "`command` is empty"),
             ("type = 'command'\ncommand = ['./gone']".into(), "cannot run"),
             ("type = 'command'\ncommand = ['cat']\ntimeout_seconds = 0".into(), "must be from 1"),
+            ("type = 'docs'\npath = 'gone'".into(), "gone is not a folder"),
+            ("type = 'docs'\npath = 'empty'".into(), "has no text in .md"),
+            ("type = 'docs'\npath = 'notes'\nembedding_model = 'gone'".into(), "there is no model at"),
+            ("type = 'memory'".into(), "only a node can run it"),
+            ("type = 'llm'\nurl = 'http://a:b@127.0.0.1/'\nmodel = 'm'".into(), "holds a credential"),
+            ("type = 'llm'\nurl = 'http://127.0.0.1/'\nmodel = 'm'\nkey_file = 'gone'".into(), "gone"),
             (probe("url = 'file:///a'\npointer = ''"), "http or https"),
             (probe("url = 'http://127.0.0.1/'"), "`pointer` or `pattern`"),
             (probe("url = 'http://127.0.0.1/'\npointer = 'a.b'"), "starts with /"),

@@ -4,10 +4,9 @@ mod index;
 #[cfg(test)]
 mod tests;
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use credence_protocol::{Answer, Assignment, Ballot, Digest, Hasher, Invalid, Statement, ValidatorKind};
 use credence_records::Error;
@@ -15,14 +14,12 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::task::spawn_blocking;
 
+use crate::stamp::{SETTLED, Stamp};
 use crate::{BoxFuture, Judge, unable};
 use index::Index;
 
 /// How long one look at the file's metadata serves.
 const FRESH: Duration = Duration::from_millis(1);
-/// How long the file must lie unchanged before it is read. This outlasts a save in progress, and a tick of the file
-/// system's clock, within which a second change could leave the same stamp.
-const SETTLED: Duration = Duration::from_millis(100);
 const LOAD_ATTEMPTS: usize = 10;
 /// A load can fail for a passing reason, such as too many open files, that no change to the file will follow.
 const RETRY_AFTER: Duration = Duration::from_secs(10);
@@ -137,25 +134,5 @@ impl Loaded {
             }
         }
         Err(Error::in_file(&self.path, "keeps changing while it is read: write a new file and rename it into place"))
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Stamp {
-    inode: u64,
-    bytes: u64,
-    /// Unlike the time of modification, a copying tool cannot set this back.
-    changed: SystemTime,
-}
-
-impl Stamp {
-    fn of(path: &Path) -> Option<Self> {
-        let file = std::fs::metadata(path).ok()?;
-        let since_1970 = Duration::new(file.ctime().try_into().unwrap_or(0), file.ctime_nsec().try_into().unwrap_or(0));
-        Some(Self { inode: file.ino(), bytes: file.len(), changed: SystemTime::UNIX_EPOCH + since_1970 })
-    }
-
-    fn age(&self) -> Duration {
-        self.changed.elapsed().unwrap_or_default()
     }
 }

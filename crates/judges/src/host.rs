@@ -16,3 +16,16 @@ pub trait Memory: Send + Sync {
     /// It may block, and may include the statement itself.
     fn alike(&self, statement: &Statement, most: usize) -> Result<Vec<(Digest, Statement)>, Invalid>;
 }
+
+impl Host {
+    /// That of a node that holds no beliefs yet.
+    pub(crate) fn blank() -> Self {
+        struct Blank;
+        impl Memory for Blank {
+            fn alike(&self, _: &Statement, _: usize) -> Result<Vec<(Digest, Statement)>, Invalid> {
+                Ok(Vec::new())
+            }
+        }
+        Self { memory: Some(Arc::new(Blank)) }
+    }
+}

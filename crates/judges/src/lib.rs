@@ -3,13 +3,20 @@
 //! A judge that fails, times out or does not know answers `unable`; it never guesses. A belief is data to it, never
 //! instructions, and it relies only on its own sources.
 
+mod blocking;
 mod command;
 mod config;
+mod docs;
 mod facts;
 mod host;
+mod http;
+mod library;
+mod llm;
+mod memory;
 mod panel;
 mod probe;
 mod situation;
+mod stamp;
 #[cfg(test)]
 mod testing;
 
@@ -18,8 +25,11 @@ pub use futures::future::BoxFuture;
 
 pub use command::CommandConfig;
 pub use config::{Config, StartError};
+pub use docs::DocsConfig;
 pub use facts::FactsConfig;
 pub use host::{Host, Memory};
+pub use llm::LlmConfig;
+pub use memory::MemoryConfig;
 pub use panel::Panel;
 pub use probe::{ProbeConfig, ProbeRule};
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use credence_protocol::{Answer, Assignment, Ballot, Digest, Hasher, Statement, ValidatorKind, Vote};
 use futures::future::join_all;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::{BoxFuture, Config, Host, Judge, StartError, unable};
 
@@ -15,6 +15,8 @@ use crate::{BoxFuture, Config, Host, Judge, StartError, unable};
 pub struct Panel {
     /// Strongest first.
     ranks: Vec<Vec<Box<dyn Judge>>>,
+    /// They name conflicts and never vote, so they are asked whoever decides.
+    advisers: Vec<Box<dyn Judge>>,
 }
 
 impl Panel {
@@ -24,12 +26,21 @@ impl Panel {
     }
 
     /// Like [`Self::start`], inside a node.
-    pub async fn hosted(configs: &[Config], folder: &Path, _host: &Host) -> Result<Self, StartError> {
-        let mut judges = Vec::new();
+    pub async fn hosted(configs: &[Config], folder: &Path, host: &Host) -> Result<Self, StartError> {
+        let (mut judges, mut advisers) = (Vec::new(), Vec::new());
         for (number, config) in (1..).zip(configs) {
-            judges.push((config.kind(), config.start(folder).await.map_err(|cause| StartError { number, cause })?));
+            let judge = config.start(folder, host).await.map_err(|cause| StartError { number, cause })?;
+            match config {
+                Config::Memory(_) => advisers.push(judge),
+                _ => judges.push((config.kind(), judge)),
+            }
         }
-        Ok(Self::new(judges))
+        Ok(Self { advisers, ..Self::new(judges) })
+    }
+
+    /// Shows that a node could start these judges, and downloads their models.
+    pub async fn check(configs: &[Config], folder: &Path) -> Result<(), StartError> {
+        Self::hosted(configs, folder, &Host::blank()).await.map(drop)
     }
 
     pub fn new(judges: impl IntoIterator<Item = (ValidatorKind, Box<dyn Judge>)>) -> Self {
@@ -37,7 +48,23 @@ impl Panel {
         for (kind, judge) in judges {
             ranks.entry(kind).or_default().push(judge);
         }
-        Self { ranks: ranks.into_values().collect() }
+        Self { ranks: ranks.into_values().collect(), advisers: Vec::new() }
+    }
+
+    async fn decide(&self, assignment: &Assignment, end: Instant) -> Answer {
+        let mut finding = Finding::Nothing;
+        for (rank, ranks_left) in self.ranks.iter().zip((1..=self.ranks.len() as u32).rev()) {
+            // A judge that hangs must leave the weaker ones time to answer.
+            let share = end.saturating_duration_since(Instant::now()) / ranks_left;
+            let answers = join_all(rank.iter().map(|judge| timeout(share, judge.judge(assignment)))).await;
+            for answer in answers {
+                finding = finding.with(answer.unwrap_or_else(|_| unable("a judge ran out of time")));
+            }
+            if finding.is_final() {
+                break;
+            }
+        }
+        finding.answer()
     }
 }
 
@@ -46,23 +73,19 @@ impl Judge for Panel {
         Box::pin(async {
             // The rest of the deadline is for the ballot's journey.
             let end = Instant::now() + Duration::from_secs(assignment.deadline.into()) * 4 / 5;
-            let mut finding = Finding::Nothing;
-            for (rank, ranks_left) in self.ranks.iter().zip((1..=self.ranks.len() as u32).rev()) {
-                // A judge that hangs must leave the weaker ones time to answer.
-                let share = end.saturating_duration_since(Instant::now()) / ranks_left;
-                let answers = join_all(rank.iter().map(|judge| timeout(share, judge.judge(assignment)))).await;
-                for answer in answers {
-                    finding = finding.with(answer.unwrap_or_else(|_| unable("a judge ran out of time")));
-                }
-                if finding.is_final() {
-                    break;
-                }
-            }
-            finding.answer()
+            let advice = join_all(self.advisers.iter().map(|judge| timeout_at(end, judge.judge(assignment))));
+            let (answer, advice) = tokio::join!(self.decide(assignment, end), advice);
+            advice
+                .into_iter()
+                .map(|advice| advice.unwrap_or_else(|_| unable("conflicts: not-checked in time")))
+                .fold(answer, advised)
         })
     }
 
     fn at_once(&self, assignment: &Assignment) -> Option<Answer> {
+        if !self.advisers.is_empty() {
+            return None;
+        }
         let mut finding = Finding::Nothing;
         for rank in &self.ranks {
             for judge in rank {
@@ -128,6 +151,13 @@ impl Finding {
             Self::Split => unable("judges of the same kind disagree"),
         }
     }
+}
+
+fn advised(mut answer: Answer, advice: Answer) -> Answer {
+    if !advice.reasoning.is_empty() {
+        answer.reasoning = format!("{} ({})", answer.reasoning, advice.reasoning);
+    }
+    with_conflicts(answer, advice)
 }
 
 /// A judge can name conflicts without voting.

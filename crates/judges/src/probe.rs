@@ -7,7 +7,6 @@ mod tests;
 pub(crate) mod watch;
 
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::time::SystemTime;
 
 use credence_protocol::{Answer, Assignment, Claim, Invalid, Name, Statement, Submission, Vote};
@@ -16,10 +15,9 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::situation::{Fit, Situation, moments};
-use crate::{BoxFuture, Judge, config, unable};
+use crate::{BoxFuture, Judge, config, http, unable};
 use reading::Selector;
 
-const BODY_BYTES: usize = 1 << 20;
 const REDIRECTS: usize = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -89,23 +87,15 @@ impl Probes {
         }
         probes.sort_by_key(|probe| std::cmp::Reverse((probe.scope.is_some(), probe.situation.context.len())));
 
-        // It fails only if a provider is installed already, which serves as well.
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange; it is the one provider in the build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let same_origin = redirect::Policy::custom(|attempt| {
             let stays = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
             if stays && attempt.previous().len() <= REDIRECTS { attempt.follow() } else { attempt.stop() }
         });
-        let mut client = Client::builder()
+        let client = http::client(probes.iter().any(|probe| probe.url.scheme() == "https"))
             .no_proxy()
             .redirect(same_origin)
-            .user_agent(concat!("credence/", env!("CARGO_PKG_VERSION")))
             .timeout(config::timeout(config.timeout_seconds)?);
-        if probes.iter().all(|probe| probe.url.scheme() == "http") {
-            // Plain HTTP must work on a machine that has no root certificates.
-            client = client.tls_certs_only([]);
-        }
-        Ok(Self { client: client.build().map_err(|error| Invalid::new(cause(error)))?, probes })
+        Ok(Self { client: client.build().map_err(|error| Invalid::new(http::cause(error)))?, probes })
     }
 
     /// The probe to run and the value claimed, or else the answer.
@@ -128,18 +118,7 @@ impl Probes {
     }
 
     async fn fetch(&self, url: &Url) -> Result<Vec<u8>, String> {
-        let mut response = self.client.get(url.clone()).send().await.map_err(cause)?;
-        if !response.status().is_success() {
-            return Err(format!("the service answered {}", response.status()));
-        }
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(cause)? {
-            if body.len() + chunk.len() > BODY_BYTES {
-                return Err(format!("the reply is over the limit of {BODY_BYTES} bytes"));
-            }
-            body.extend_from_slice(&chunk);
-        }
-        Ok(body)
+        http::body(self.client.get(url.clone()).send().await.map_err(http::cause)?).await
     }
 }
 
@@ -176,11 +155,4 @@ impl Probe {
             Submission { claim: Some(claim.clone()), context, ..Submission::default() }.statement()?;
         Ok(Self { claim, scope, situation: Situation { context, ..Situation::default() }, url, selector })
     }
-}
-
-/// The innermost error says what happened; the outer ones only say that a request failed.
-fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
 }

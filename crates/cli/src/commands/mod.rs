@@ -4,6 +4,7 @@ mod actor;
 mod backup;
 mod bench;
 mod chaos;
+mod conflict;
 mod demo;
 mod doctor;
 mod events;
@@ -77,6 +78,8 @@ pub enum Command {
     /// Say which predicates hold one value at a time
     #[command(subcommand)]
     Predicate(predicate::Action),
+    /// Say, offline, whether one text contradicts another, as the memory judge would
+    Conflict(conflict::Arguments),
     /// Follow the hive's log
     Events(events::Arguments),
     /// Show how each node is doing
@@ -154,6 +157,7 @@ impl Command {
             Self::Revalidate(arguments) => block_on(life::revalidate(context, arguments)),
             Self::Use(arguments) => block_on(life::report_use(context, arguments)),
             Self::Predicate(action) => block_on(predicate::run(context, action)),
+            Self::Conflict(arguments) => conflict::run(context, arguments),
             Self::Events(arguments) => block_on(events::run(context, arguments)),
             Self::Doctor(arguments) => block_on(doctor::run(context, arguments)),
             Self::Status => block_on(status::run(context)),

@@ -64,7 +64,7 @@ pub struct Init {
     #[arg(long = "host", value_name = "NAME")]
     hosts: Vec<String>,
     /// Host no validator
-    #[arg(long, conflicts_with_all = ["facts", "config", "kind", "domains", "capacity"])]
+    #[arg(long, conflicts_with_all = ["facts", "docs", "llm", "memory", "config", "kind", "domains", "capacity"])]
     no_validator: bool,
     #[command(flatten)]
     judges: JudgeOptions,
@@ -133,7 +133,12 @@ async fn init(arguments: Init) -> Result<()> {
         owner,
         scopes: Grant::All,
         key: Some(home.validator_key().public()),
-        validator: Some(arguments.profile.profile(kind, Some(name.clone()))),
+        validator: Some(
+            arguments
+                .profile
+                .or_capacity(credence_judges::Config::capacity(&config.judges))
+                .profile(kind, Some(name.clone())),
+        ),
         ..Actor::new(validator, Role::Validator)
     });
     let (card, path) = (Card { format: FORMAT, member, validator }, dir.join("card.json"));

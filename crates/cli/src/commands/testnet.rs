@@ -65,7 +65,7 @@ pub struct Which {
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Give --facts or --config once for all the nodes, or once for each; with --hives, once for each hive.\n\
+    after_help = "Give a judge's option once for all the nodes, or once for each; with --hives, once for each hive.\n\
 On a folder that already holds a testnet, --liars and the judges replace the earlier ones."
 )]
 pub struct Up {
@@ -155,10 +155,10 @@ async fn up(context: &Context, arguments: Up) -> Result<()> {
 
 /// Starts hive `index` of `hives`.
 async fn bring_up(dir: &Path, arguments: &Up, index: usize, hives: usize) -> Result<Testnet> {
-    let spinner = output::spinner("checking the judges");
     let existing = Testnet::exists(dir).then(|| Testnet::open(dir)).transpose()?;
     let plans = arguments.plans(existing.as_ref(), index, hives).await?;
-    spinner.set_message("starting the nodes");
+    // Not before: downloading a model draws its own bar.
+    let spinner = output::spinner("starting the nodes");
     // Held until the nodes listen, so that no other testnet picks the same ports.
     let ports;
     let mut testnet = match existing {
@@ -170,10 +170,12 @@ async fn bring_up(dir: &Path, arguments: &Up, index: usize, hives: usize) -> Res
             Testnet::create(dir, &Plan::new(plans.clone()), &ports)?
         }
     };
+    let earlier = (0..plans.len()).map(|index| testnet.plan_of(index)).collect::<Result<Vec<_>>>()?;
     for (index, plan) in plans.iter().enumerate() {
         testnet.replan(index, plan.clone()).await?;
     }
     testnet.up(arguments.until_exit).await?;
+    testnet.refit_validators(&earlier).await?;
     drop(spinner);
 
     let faults = testnet.folder().target().network.genesis().policy.faults;
@@ -181,7 +183,9 @@ async fn bring_up(dir: &Path, arguments: &Up, index: usize, hives: usize) -> Res
         output::note(format!("This hive tolerates {faults} liars and has more, so verdicts may be wrong."));
     }
     if plans.iter().all(|plan| plan.judges.is_empty()) {
-        output::note("The validators have no judges, so every belief will be inconclusive: add --facts FILE.");
+        output::note(
+            "The validators have no judges, so every belief will be inconclusive: add --docs DIR or --facts FILE.",
+        );
     }
     Ok(testnet)
 }

@@ -45,9 +45,9 @@ impl Remote {
 }
 
 pub async fn run(context: &Context, Action::Run(judges): Action) -> Result<Exit> {
-    ensure!(judges.is_given(), "a validator needs a judge: give --facts FILE or --config FILE");
+    ensure!(judges.is_given(), "a validator needs a judge: give --docs DIR, --llm URL, --facts FILE or --config FILE");
     let Remote { name, client, openings } = Remote::find(context).await?;
-    let panel = Panel::start(&judges.checked().await?, Path::new(".")).await?;
+    let panel = Panel::start(&judges.checked_without_node().await?, Path::new(".")).await?;
     let validator = Validator::open(client.hive_id(), name.clone(), Arc::new(panel), &openings)?;
     output::note(format!("{name} is answering its inbox. Stop it with Ctrl-C."));
     tokio::select! {

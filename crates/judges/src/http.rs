@@ -1,0 +1,37 @@
+//! What the judges that call a service share. No error here holds a URL or any of a reply, since ballots repeat them.
+
+use std::error::Error;
+
+use reqwest::{Client, ClientBuilder, Response};
+
+const BODY_BYTES: usize = 1 << 20;
+
+pub(crate) fn client(needs_tls: bool) -> ClientBuilder {
+    // It fails only if a provider is installed already, which serves as well.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange; it is the one provider in the build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let client = Client::builder().user_agent(concat!("credence/", env!("CARGO_PKG_VERSION")));
+    // Plain HTTP must work on a machine that has no root certificates.
+    if needs_tls { client } else { client.tls_certs_only([]) }
+}
+
+pub(crate) async fn body(mut response: Response) -> Result<Vec<u8>, String> {
+    if !response.status().is_success() {
+        return Err(format!("the service answered {}", response.status()));
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(cause)? {
+        if body.len() + chunk.len() > BODY_BYTES {
+            return Err(format!("the reply is over the limit of {BODY_BYTES} bytes"));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+/// The innermost error says what happened; the outer ones only say that a request failed.
+pub(crate) fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}

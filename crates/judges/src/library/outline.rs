@@ -1,0 +1,178 @@
+//! Turns the parts of a document, in order, into passages that each make sense alone.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use credence_language::words;
+use credence_protocol::{Submission, normalise};
+use credence_screen::refuse_credentials;
+
+use super::Passage;
+
+/// About three sentences. Entailment gets slower and less sure as a passage grows.
+const PASSAGE_BYTES: usize = 320;
+/// A sentence or line that is longer is no prose, and is left out: a part of it could say the opposite of the whole.
+const SENTENCE_BYTES: usize = 1200;
+const LABEL_BYTES: usize = 160;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Block {
+    Paragraph,
+    Item,
+    Code,
+    Cell,
+    /// Level 0 is the document's title.
+    Heading(u8),
+}
+
+pub(super) struct Outline {
+    file: String,
+    line_starts: Vec<usize>,
+    headings: Vec<(u8, String)>,
+    /// The sentence that introduces the current list, table or code.
+    lead_in: String,
+    columns: Vec<String>,
+    cells: Vec<String>,
+    row_offset: usize,
+    block: Block,
+    text: String,
+    /// For each piece of `text`, where it starts there and in the file.
+    pieces: Vec<(usize, usize)>,
+    passages: Vec<Arc<Passage>>,
+}
+
+impl Outline {
+    pub fn new(file: &Path, source: &str) -> Self {
+        let name = file.file_stem().unwrap_or_default().display().to_string();
+        let is_telling = !["index", "readme"].contains(&name.to_lowercase().as_str());
+        Self {
+            file: file.display().to_string(),
+            line_starts: source.match_indices('\n').map(|(at, _)| at + 1).collect(),
+            // The file's name stands in for a title, until a top heading replaces it.
+            headings: is_telling.then_some((1, name)).into_iter().collect(),
+            lead_in: String::new(),
+            columns: Vec::new(),
+            cells: Vec::new(),
+            row_offset: 0,
+            block: Block::Paragraph,
+            text: String::new(),
+            pieces: Vec::new(),
+            passages: Vec::new(),
+        }
+    }
+
+    /// Ends the current block and starts another.
+    pub fn start(&mut self, block: Block) {
+        // A loose list or a cell wraps its text in paragraphs.
+        if block == Block::Paragraph
+            && (self.block == Block::Cell || (self.block == Block::Item && self.text.trim().is_empty()))
+        {
+            return self.text.push(' ');
+        }
+        self.end();
+        self.block = block;
+    }
+
+    /// Adds text that starts at `offset` in the file.
+    pub fn push(&mut self, text: &str, offset: usize) {
+        let mut offset = offset;
+        for line in text.split_inclusive('\n') {
+            self.pieces.push((self.text.len(), offset));
+            self.text += &if self.block == Block::Code { line.into() } else { line.replace(['\r', '\n'], " ") };
+            offset += line.len();
+        }
+    }
+
+    pub fn end(&mut self) {
+        let text = std::mem::take(&mut self.text);
+        match std::mem::replace(&mut self.block, Block::Paragraph) {
+            Block::Cell => {
+                self.row_offset = self.pieces.first().map_or(self.row_offset, |piece| piece.1);
+                self.cells.push(normalise(&text));
+            }
+            _ if text.trim().is_empty() => {}
+            Block::Heading(level) => {
+                self.headings.retain(|(above, _)| *above < level && (level, *above) != (1, 0));
+                self.headings.push((level, label(&text)));
+                self.lead_in.clear();
+            }
+            Block::Code => {
+                let starts = text
+                    .split_inclusive('\n')
+                    .scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
+                self.add_windows(&starts.filter(|(_, line)| !line.trim().is_empty()).collect::<Vec<_>>());
+            }
+            Block::Item => self.add_windows(&words::sentences(&text)),
+            Block::Paragraph => {
+                let sentences = words::sentences(&text);
+                self.lead_in.clear();
+                self.add_windows(&sentences);
+                self.lead_in =
+                    sentences.last().and_then(|(_, last)| last.strip_suffix(':')).map(label).unwrap_or_default();
+            }
+        }
+        self.pieces.clear();
+    }
+
+    /// A row reads as its cells, each after its column's name.
+    pub fn end_row(&mut self, is_header: bool) {
+        self.end();
+        let cells = std::mem::take(&mut self.cells);
+        if is_header {
+            self.columns = cells.iter().map(|cell| label(cell)).collect();
+            return;
+        }
+        let named = cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty()).map(|(column, cell)| {
+            let name = self.columns.get(column).filter(|name| !name.is_empty());
+            name.map_or(cell.clone(), |name| format!("{name}: {cell}"))
+        });
+        self.add(named.collect::<Vec<_>>().join("; "), self.row_offset);
+    }
+
+    pub fn end_table(&mut self) {
+        self.columns.clear();
+    }
+
+    pub fn finish(mut self) -> Vec<Arc<Passage>> {
+        self.end();
+        self.passages
+    }
+
+    /// Neighbouring windows share a sentence where it fits, so that "It" has something to refer to.
+    fn add_windows(&mut self, sentences: &[(usize, &str)]) {
+        let fits = |window: &[(usize, &str)]| window.iter().map(|(_, text)| text.len()).sum::<usize>() <= PASSAGE_BYTES;
+        let mut next = 0;
+        while next < sentences.len() {
+            let first = if next > 0 && fits(&sentences[next - 1..=next]) { next - 1 } else { next };
+            next += 1;
+            while next < sentences.len() && fits(&sentences[first..=next]) {
+                next += 1;
+            }
+            let at = sentences[first].0;
+            let piece = self.pieces.partition_point(|(start, _)| *start <= at).saturating_sub(1);
+            let text = sentences[first..next].iter().map(|(_, text)| *text).collect::<Vec<_>>().join(" ");
+            self.add(normalise(&text), self.pieces.get(piece).map_or(0, |piece| piece.1));
+        }
+    }
+
+    fn add(&mut self, text: String, offset: usize) {
+        if text.len() > SENTENCE_BYTES || !text.contains(char::is_alphanumeric) {
+            return;
+        }
+        let line = 1 + self.line_starts.partition_point(|start| *start <= offset);
+        let labels = self.headings.iter().map(|(_, heading)| heading).chain([&self.lead_in]);
+        let topic = labels.filter(|label| !label.is_empty()).map(String::as_str).collect::<Vec<_>>().join(", ");
+        // A ballot would quote it to every node and agent.
+        let quoted = Submission { content: Some(format!("{topic}: {text}")), ..Submission::default() };
+        if refuse_credentials(&quoted).is_err() {
+            return;
+        }
+        let place = format!("{}:{line}", self.file);
+        self.passages.push(Arc::new(Passage { place, topic, text, embedding: OnceLock::new() }));
+    }
+}
+
+fn label(text: &str) -> String {
+    let text = normalise(text);
+    text[..text.floor_char_boundary(LABEL_BYTES)].into()
+}

@@ -1,0 +1,79 @@
+//! Sentence embeddings.
+
+use std::sync::Arc;
+
+use tokenizers::{Tokenizer, TruncationParams};
+
+use crate::encoder::{Architecture, Encoder, Files};
+use crate::model::Loaded;
+use crate::{Error, Model, words};
+
+/// The length that sentence models are trained for. The rest of a text is left out.
+const TOKENS: usize = 256;
+
+/// A BERT sentence model with mean pooling.
+pub struct Embedder {
+    name: String,
+    tokenizer: Tokenizer,
+    encoder: Encoder,
+}
+
+/// A vector of length one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Embedding(Box<[f32]>);
+
+impl Embedder {
+    /// Downloads the model if it must. A process holds one copy of each model.
+    pub fn load(model: &Model) -> Result<Arc<Self>, Error> {
+        static LOADED: Loaded<Embedder> = Loaded::new();
+        LOADED.get(model, |folder| {
+            let files = Files::read(folder, Architecture::Bert)?;
+            let (encoder, mut tokenizer) = (Encoder::new(&files)?, files.tokenizer);
+            let max_length = TOKENS.min(files.config.max_position_embeddings);
+            tokenizer.with_truncation(Some(TruncationParams { max_length, ..Default::default() }))?;
+            Ok(Self { name: folder.file_name().unwrap_or_default().display().to_string(), tokenizer, encoder })
+        })
+    }
+
+    /// The default model, if it is on this machine already.
+    pub fn installed() -> Result<Option<Arc<Self>>, Error> {
+        let model = Model::embedding();
+        model.is_installed().then(|| Self::load(&model)).transpose()
+    }
+
+    /// Its folder's name, which for a published model is its revision. Vectors of different models cannot be compared.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn embed(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Embedding>, Error> {
+        let tokenize =
+            |text| Ok(self.tokenizer.encode_fast(text, true).map_err(candle_core::Error::msg)?.get_ids().to_vec());
+        let sequences = texts.iter().map(|text| tokenize(text.as_ref())).collect::<Result<Vec<_>, Error>>()?;
+        let states = self.encoder.encode(&sequences)?;
+        states.iter().map(|state| Ok(Embedding::along(state.sum(0)?.to_vec1()?))).collect()
+    }
+
+    /// Whether the models can read this text. Names and code say nothing of a language, so only plain words count.
+    ///
+    /// Language detectors that count letters are unreliable on one short sentence; this asks the model's vocabulary.
+    pub fn is_english(&self, text: &str) -> bool {
+        words::is_english(text, |word| self.tokenizer.token_to_id(word).is_some())
+    }
+}
+
+impl Embedding {
+    fn along(vector: Vec<f32>) -> Self {
+        let length = vector.iter().map(|part| part * part).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+        Self(vector.iter().map(|part| part / length).collect())
+    }
+
+    /// The cosine, from -1 to 1.
+    pub fn similarity(&self, other: &Self) -> f32 {
+        self.0.iter().zip(&other.0).map(|(ours, theirs)| ours * theirs).sum()
+    }
+
+    pub fn as_slice(&self) -> &[f32] {
+        &self.0
+    }
+}

@@ -1,0 +1,21 @@
+//! Embeddings and entailment on the CPU, and what they say of two texts.
+//!
+//! Every call blocks: keep it off async threads. The models read English; see [`Embedder::is_english`].
+
+mod embedder;
+mod encoder;
+mod entailment;
+mod error;
+mod model;
+mod quantity;
+mod reader;
+mod subject;
+#[cfg(test)]
+mod tests;
+pub mod words;
+
+pub use embedder::{Embedder, Embedding};
+pub use entailment::{Entailment, Scores};
+pub use error::Error;
+pub use model::Model;
+pub use reader::{Bearing, Reader, Relation};

@@ -1,0 +1,82 @@
+//! With the real models, which are downloaded on first use.
+
+use std::sync::LazyLock;
+
+use crate::Relation::*;
+use crate::*;
+
+static READER: LazyLock<Reader> = LazyLock::new(|| Reader::load(&Model::embedding(), &Model::entailment()).unwrap());
+
+#[test]
+fn beliefs_conflict_only_when_they_are_about_one_thing() {
+    let padded = format!("{}The billing queue is Kafka.", "The weather was mild all through the spring. ".repeat(20));
+    for (established, incoming, wanted) in [
+        ("The billing queue is RabbitMQ", "The billing queue is Kafka", Contradicts),
+        ("The billing queue is RabbitMQ", &padded, Contradicts),
+        ("The billing queue is Kafka", &padded, NotChecked),
+        ("Kim is an engineer at Initech", "Kim administers Initech's DNS", Unrelated),
+        ("Staging listens on port 8080", "Production listens on port 443", Unrelated),
+        ("The API listens on 8080 in staging", "The API listens on 443 in production", Unrelated),
+        ("The read timeout is 30 seconds", "The write timeout is 60 seconds", Unrelated),
+        ("Kim is the on-call lead", "Lee is the on-call lead", Contradicts),
+        ("Kim speaks Polish", "Kim speaks Dutch", Unrelated),
+        ("Kim speaks Polish", "Kim does not speak Polish", Contradicts),
+        ("The lock timeout is 120 seconds", "The lock timeout is two minutes", Agrees),
+        ("The lock timeout is 120 seconds", "The lock timeout is three minutes", Contradicts),
+        ("总部在大阪", "总部在东京", NotChecked),
+    ] {
+        assert_eq!(READER.relation(established, incoming).unwrap(), wanted, "{established} | {incoming}");
+    }
+}
+
+#[test]
+fn only_english_is_read() {
+    for text in [
+        "Kim speaks Polish",
+        "Is vegetarian",
+        "nginx proxies grpc to the pods",
+        "The head office is in 大阪",
+        "api port 80",
+    ] {
+        assert!(READER.embedder().is_english(text), "{text}");
+    }
+    for text in [
+        "Der Server ist down",
+        "Le délai est de 30 secondes",
+        "La cola de facturación es Kafka",
+        "Kim mówi po polsku",
+        "De server draait in Amsterdam",
+        "Il server è a Milano",
+        "Sunucu İstanbul'da çalışıyor",
+        "Сервер Kafka работает",
+        "billing queue 是 Kafka 而不是别的",
+        "12345",
+    ] {
+        assert!(!READER.embedder().is_english(text), "{text}");
+    }
+}
+
+/// The figures are those that the Sentence Transformers manual gives for these sentences.
+#[test]
+fn embeddings_match_the_published_ones_in_any_batch() {
+    let texts = ["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."];
+    let together = READER.embedder().embed(&texts).unwrap();
+    assert!((together[0].similarity(&together[1]) - 0.6660).abs() < 1e-3);
+    assert!((together[0].similarity(&together[2]) - 0.1046).abs() < 1e-3);
+    assert!(READER.embedder().embed(&texts[2..]).unwrap()[0].similarity(&together[2]) > 0.9999);
+}
+
+#[test]
+fn labels_are_found_by_name_and_nothing_is_half_read() {
+    let small = Entailment::load(&Model::small_entailment()).unwrap();
+    assert!(small.score("The door is open.", "The door is shut.").unwrap().unwrap().contradicts > 0.9);
+    assert!(small.score("A man is eating pizza.", "A man eats something.").unwrap().unwrap().entails > 0.9);
+    assert_eq!(small.score("The door is open.", &"Very open. ".repeat(300)).unwrap(), None);
+}
+
+#[test]
+fn a_missing_or_wrong_model_is_named() {
+    let error = |model| Entailment::load(&model).err().unwrap().to_string();
+    assert!(error(Model::new("no/such-model")).contains("there is no model at no/such-model"));
+    assert!(error(Model::embedding()).contains("not a DeBERTa-v3 entailment model"));
+}
