@@ -112,6 +112,7 @@ def main() -> None:
     parser.add_argument("binary", type=Path, help="the credence binary")
     parser.add_argument("--delays", type=float, nargs="*", default=[25, 50], help="one-way delays to measure, in ms")
     parser.add_argument("--seconds", type=int, default=10, help="the length of each measurement")
+    parser.add_argument("--connections", type=int, default=256, help="requests in flight while measuring")
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     with ExitStack() as stack:
@@ -128,7 +129,8 @@ def main() -> None:
         folder.mkdir()
         hive = Hive(hosts[4], hosts[:4], wire, folder)
 
-        load = f"--duration {options.seconds} --beliefs {6000 * (options.seconds + 1)} --lone 10 --connections 1024"
+        load = f"--duration {options.seconds} --connections {options.connections} --lone 10"
+        load += f" --beliefs {6000 * (options.seconds + 1)}"
         known = ["The billing queue is Kafka", *(f"Partition test {number} passes" for number in range(100))]
         with (folder / "facts.jsonl").open("w") as facts:
             facts.writelines(json.dumps({"content": content, "true": True}) + "\n" for content in known)

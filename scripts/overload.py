@@ -50,15 +50,15 @@ class Agent:
 
 
 async def capacity(agent: Agent, connections: int, seconds: float) -> float:
-    end = time.monotonic() + seconds
+    start = time.monotonic()
 
     async def keep_asking() -> int:
         served = 0
-        while time.monotonic() < end:
-            served += await agent.ask() == "200" and time.monotonic() < end
+        while time.monotonic() < start + seconds:
+            served += await agent.ask() == "200"
         return served
 
-    return sum(await asyncio.gather(*(keep_asking() for _ in range(connections)))) / seconds
+    return sum(await asyncio.gather(*(keep_asking() for _ in range(connections)))) / (time.monotonic() - start)
 
 
 async def flood(agents: list[Agent], rate: float, connections: int, seconds: float) -> Counter[str]:
@@ -108,7 +108,8 @@ async def measure(options: argparse.Namespace, folder: str) -> bool:
         quiet, *noisy = (credence("actor", "add", f"agent{n}")[0]["token"] for n in range(options.agents + 1))
         before = credence("testnet", "status")
         port = next(int(node["api"].rsplit(":")[-1]) for node in before if node["name"] == node["primary"])
-        served = await capacity(Agent(quiet, port, options.belief_bytes, 30), 200, 5)
+        allowed = 1000 // (1 + options.belief_bytes // 4096)
+        served = await capacity(Agent(quiet, port, options.belief_bytes, 30), allowed, 5)
         agents = [Agent(token, port, options.belief_bytes, options.wait) for token in noisy]
         answers, quiet_answers = await asyncio.gather(
             flood(agents, options.times * served, options.connections, options.seconds),
