@@ -35,7 +35,7 @@ pub(super) async fn examine(folder: &Path, findings: &mut Findings) -> String {
         for (address, error) in refusals {
             findings.fault("ports", format!("it cannot listen on {address} ({error}): free that, or change node.toml"));
         }
-        findings.sound("judges", Panel::start(&home.config().judges, folder).await.map_err(anyhow::Error::from));
+        findings.sound("judges", Panel::check(&home.config().judges, folder).await.map_err(anyhow::Error::from));
     }
     examined
 }
