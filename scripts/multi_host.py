@@ -80,9 +80,7 @@ class Hive:
         healed = time.monotonic()
         require(all(self.validate(*belief, wait=60) == CONFIRMED for belief in waiting), f"{name} heals")
         self.await_one_log()
-        print(
-            f"{name}: all requests confirmed, and one log root, {time.monotonic() - healed:.1f} s after healing"
-        )
+        print(f"{name}: all requests confirmed, and one log root, {time.monotonic() - healed:.1f} s after healing")
 
     def await_one_log(self) -> None:
         def agree() -> bool:

@@ -64,7 +64,8 @@ async fn review(home: &Home, judge: &dyn Judge, core: &Handle, numbers: Range<u6
     let mut commands = Vec::new();
     for cited in spawn_blocking(move || catalogue::cited_by(&state.moment(), numbers, &me)).await?? {
         // An open round is most likely another validator's answer to the same change.
-        if !(is_first && cited.is_open) && !judge.still_holds(&cited.statement, &cited.ballot).await {
+        let is_in_hand = is_first && cited.is_open;
+        if !is_in_hand && !judge.still_holds(&cited.statement, &cited.ballot).await {
             commands.push(Command::Revalidate { belief: cited.belief, challenge: false });
         }
     }

@@ -4,7 +4,7 @@ use std::error::Error;
 
 use reqwest::{Client, ClientBuilder, Response};
 
-const BODY_BYTES: usize = 1 << 20;
+pub(crate) const BODY_BYTES: usize = 1 << 20;
 
 pub(crate) fn client(needs_tls: bool) -> ClientBuilder {
     // It fails only if a provider is installed already, which serves as well.

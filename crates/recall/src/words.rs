@@ -36,6 +36,9 @@ pub(crate) struct Allowed {
     part: usize,
 }
 
+/// A term's weight, and its beliefs in each allowed part.
+type WeighedTerm = (u32, Vec<Option<Bits>>);
+
 impl Words {
     pub fn open(folder: &Path, secret: &Digest) -> Result<Self, Error> {
         // Another format gives other checksums, so its files are rebuilt.
@@ -131,9 +134,9 @@ impl Words {
         Ok(ranking.numbers())
     }
 
-    /// Each term's weight, heaviest first, and its beliefs in each allowed part. Rarity is measured among the allowed
-    /// beliefs alone, so that an order tells nothing of another scope.
-    fn rarest_terms(&self, text: &str, allowed: &[Allowed]) -> Result<Vec<(u32, Vec<Option<Bits>>)>, Error> {
+    /// Heaviest first. Rarity is measured among the allowed beliefs alone, so that an order tells nothing of another
+    /// scope.
+    fn rarest_terms(&self, text: &str, allowed: &[Allowed]) -> Result<Vec<WeighedTerm>, Error> {
         let total: u64 = allowed.iter().map(|allowed| allowed.bits.count()).sum();
         let mut rarest = Vec::new();
         for term in self.terms.of_query(text, TERMS_LOOKED_UP) {

@@ -52,7 +52,7 @@ impl<F: Fn(f32) -> f32> InplaceOp1 for Finish<'_, F> {
 
 /// With erfc from Abramowitz and Stegun 7.1.28, which needs no branch or exponential.
 fn gelu(x: f32) -> f32 {
-    const TERMS: [f32; 7] = [4.30638e-5, 2.765672e-4, 1.520143e-4, 9.270527e-3, 4.2282012e-2, 7.052308e-2, 1.0];
+    const TERMS: [f32; 7] = [4.30638e-5, 2.765672e-4, 1.520143e-4, 9.270527e-3, 4.228201e-2, 7.052308e-2, 1.0];
     // The cap keeps the powers finite and their inverse out of the slow subnormal range.
     let z = (x.abs() * std::f32::consts::FRAC_1_SQRT_2).min(6.0);
     let erfc = TERMS.iter().fold(0.0, |sum, term| sum * z + term).powi(-16);

@@ -50,7 +50,7 @@ fn a_round_without_a_winner_draws_once_more_and_says_why() {
         (|_| Some(Vote::Unable), Doubt::Unknown),
         (|who| Some(if who == "v0" { Vote::Confirm } else { Vote::ContextMismatch }), Doubt::Unknown),
         (|_| None, Doubt::Silent),
-        (|who| ["v0", "v1"].contains(&who).then(|| vote(who == "v0")).unwrap_or(Some(Vote::Unable)), Doubt::Split),
+        (|who| if ["v0", "v1"].contains(&who) { vote(who == "v0") } else { Some(Vote::Unable) }, Doubt::Split),
     ];
     for (judge, doubt) in judges {
         let belief = Hive::new(4).judge(judge);
