@@ -144,3 +144,21 @@ async fn recall_follows_dates_scripts_scopes_and_retractions_across_a_restart() 
     hive.up_again("");
     assert_eq!(recalled(&hive, "--scope shared"), [osaka, "billing queue Kafka"]);
 }
+
+#[test]
+fn with_a_model_recall_finds_a_belief_that_shares_no_word_with_the_query() {
+    let (scratch, wanted) = (Scratch::new(), "Kim is a vegetarian");
+    let truths = [wanted, "The lock timeout is two minutes", "Backups run nightly"].map(|it| json!({"content": it}));
+    write_truths(&scratch, &truths);
+    scratch.write_lines("beliefs.jsonl", truths);
+    let hive = Hive::up_in(scratch, "--nodes 1 --facts facts.jsonl");
+    hive.run("validate --file beliefs.jsonl").exits(0);
+    hive.run("recall --by meaning meat").fails_saying(&["recall_model"]);
+
+    hive.run("testnet down").exits(0);
+    let settings = ".credence/node0/node.toml";
+    hive.write(settings, format!("recall_model = \"sentence-transformers/all-MiniLM-L6-v2\"\n{}", hive.read(settings)));
+    hive.up_again("");
+    assert_eq!(recalled(&hive, "who does not eat meat"), [wanted]);
+    assert_eq!(recalled(&hive, "--by words who does not eat meat"), [""; 0]);
+}

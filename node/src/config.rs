@@ -16,6 +16,9 @@ pub struct Config {
     pub listen: SocketAddr,
     /// Where it listens for other hives, once an admin has added one. By default, 50 above the port of `listen`.
     pub federation_listen: Option<SocketAddr>,
+    /// The embedding model for recall by meaning. By default, that of a `docs` or `memory` judge, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recall_model: Option<credence_language::Model>,
     pub api: ApiConfig,
     /// The hosted validator's judges.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -46,7 +49,7 @@ impl Config {
             behind_proxy: false,
             hosts: Vec::new(),
         };
-        Self { format: FORMAT, listen, federation_listen: None, api, judges: Vec::new() }
+        Self { format: FORMAT, listen, recall_model: None, federation_listen: None, api, judges: Vec::new() }
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self> {

@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use credence_judges::Config;
+use credence_language::Embedder;
 use credence_ledger::catalogue::{self, Mark};
 use credence_protocol::kv::View;
 use credence_protocol::{Digest, Grant, Hasher, Invalid, Statement, Status};
-use credence_recall::{Error, Index, Query};
+use credence_recall::{Error, Index, Model, Query};
 use tokio::time::{Instant, sleep};
 
 use crate::Home;
@@ -26,7 +28,19 @@ const MEANINGS_AT_ONCE: u64 = 32;
 
 pub(crate) fn open(home: &Home, hive: &Digest) -> Result<Index> {
     let secret = Hasher::new("credence recall v1").bytes(hive).bytes(home.node_key().seed()).finish();
-    Ok(Index::open(&home.data().join(DERIVED).join("recall"), &secret, None)?)
+    // A node that has no other use for a model is spared its memory, and milliseconds for every belief.
+    let of_a_judge = home.config().judges.iter().find_map(|judge| match judge {
+        Config::Docs(docs) => Some(&docs.embedding_model),
+        Config::Memory(memory) => Some(&memory.embedding_model),
+        _ => None,
+    });
+    let model = home.config().recall_model.as_ref().or(of_a_judge).map(|model| {
+        let embedder = Embedder::load(&model.anchored(home.folder()))?;
+        let dimensions = embedder.embed(&[""])?.iter().map(|embedding| embedding.as_slice().len()).sum();
+        anyhow::Ok(Arc::new(Sentences { embedder, dimensions }) as _)
+    });
+    let model = model.transpose().context("the embedding model that node.toml names cannot be loaded")?;
+    Ok(Index::open(&home.data().join(DERIVED).join("recall"), &secret, model)?)
 }
 
 /// It finds every belief that `view` holds. It blocks.
@@ -79,6 +93,30 @@ fn work(shared: &Shared, seen: u64, arrived: u64) -> Result<u64, Error> {
         }
     }
     Ok(words + meanings)
+}
+
+struct Sentences {
+    embedder: Arc<Embedder>,
+    dimensions: usize,
+}
+
+impl Model for Sentences {
+    fn name(&self) -> &str {
+        self.embedder.name()
+    }
+
+    fn dimensions(&self) -> usize {
+        self.dimensions
+    }
+
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Option<Vec<f32>>>, String> {
+        let embeddings = self.embedder.embed(texts).map_err(|error| error.to_string())?;
+        Ok(texts
+            .iter()
+            .zip(embeddings)
+            .map(|(text, it)| self.embedder.is_english(text).then(|| it.as_slice().to_vec()))
+            .collect())
+    }
 }
 
 /// What the memory judge sees.

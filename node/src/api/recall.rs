@@ -17,7 +17,7 @@ pub(super) async fn search(State(app): AppState, caller: Caller, Params(asked): 
     asked.scope.iter().try_for_each(|scope| caller.actor.check_scope(scope))?;
     let shared = app.core.shared.clone();
     Invalid::unless(asked.by != Some(RecallBy::Meaning) || shared.index.has_model(), || {
-        "this node has no embedding model: search by words, or set `recall_by_meaning = true` in its node.toml".into()
+        "this node has no embedding model: search by words, or set `recall_model` in its node.toml".into()
     })?;
     let found = app.read(move |reader| {
         let only = asked.scope.clone().map(|scope| Grant::Only([scope].into()));
