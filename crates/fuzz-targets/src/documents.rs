@@ -1,5 +1,6 @@
-//! Certificates, evidence, `network.json`, snapshot manifests, HTTP envelopes, the signed-read header and plain values.
-//! Whatever still checks after it is altered must prove only what the original did.
+//! Certificates, evidence, `network.json`, snapshot manifests, HTTP envelopes, the signed-read header, other hives'
+//! envelopes and proofs, and plain values. Whatever still checks after it is altered must prove only what the
+//! original did.
 //!
 //! An input's first byte picks the parser.
 
@@ -7,6 +8,8 @@ use std::fmt::{Debug, Display};
 use std::str::FromStr;
 use std::sync::LazyLock;
 
+use credence_egip::payload::{Message, Payload};
+use credence_egip::{self as egip, ForkEvidence, Leaf, Proof, Shown};
 use credence_ledger::Reader;
 use credence_protocol::evidence::{BlockVote, Evidence};
 use credence_protocol::snapshot::{Manifest, Snapshot};
@@ -60,6 +63,13 @@ pub fn evidence() -> Evidence {
     let (key, hive) = (cast::key(Holder::Node(2)), cast::network(4, 2).hive());
     let votes = [1, 2].map(|byte| BlockVote { hive, epoch: 0, view: 3, height: 4, block: Digest([byte; 32]) });
     Evidence::Votes { signer: key.public(), signed: votes.map(|vote| (vote, key.sign(&vote.digest().0))).into() }
+}
+
+fn greeting() -> egip::Envelope {
+    let (hive, content) = (cast::network(4, 2).hive(), json!({"b": [1.5e3, -0.0, null], "a": "\u{e9}\n"}));
+    let message = Message { content, content_type: "text".into(), conversation_id: None, cgers: Vec::new() };
+    let (key, id) = (cast::key(Holder::Node(0)), egip::Id([7; 16]));
+    egip::Envelope::sign(key, id, (&hive, &hive), cast::dawn(), None, &Payload::Message(message))
 }
 
 pub fn run(input: &[u8]) -> bool {
@@ -119,6 +129,20 @@ fn check(parser: u8, bytes: &[u8]) -> Option<()> {
             let statement = from_json::<Submission>(bytes).ok()?.statement().ok()?;
             assert_eq!(normalise(&statement.content), statement.content);
         }
+        b'g' => {
+            let envelope = egip::Envelope::parse(bytes).ok()?;
+            let delivered = envelope.check_delivery(&pinned.hive(), cast::dawn()).is_ok() & envelope.sender().is_ok();
+            envelope.open().ok().filter(|_| delivered & envelope.check_signature().is_ok())?;
+            assert_eq!(envelope.canonical(), greeting().canonical());
+        }
+        b'p' => {
+            let proof = Proof::decode(&codec::decode::<Proof>(bytes).ok()?.encode()).ok()?;
+            proof.examine(pinned, Some(&originals.certificate.certified)).ok()?;
+        }
+        b'f' => {
+            let forked = ForkEvidence::parse(bytes).ok()?.check(pinned);
+            assert!(forked.is_err(), "this hive never forked");
+        }
         b'T' => drop(round_trip::<Timestamp>(bytes)?),
         b'N' => drop(round_trip::<Name>(bytes)?),
         b'D' => drop(round_trip::<Digest>(bytes)?),
@@ -146,7 +170,15 @@ pub fn examples() -> Vec<Vec<u8>> {
         "claim": {"subject": "Cafe\u{301}  menu", "predicate": "price", "value": 4.5},
         "context": {"domain": "Food", "open": true}, "tags": ["a"], "valid_until": "2030-01-01T00:00:00+02:00",
     });
+    let Certificate { format, leaf, index, proof, certified, changes, .. } = certificate.clone();
+    let leaves = vec![Leaf { index, shown: Shown::Event(leaf), path: proof }];
+    let (first, second, link) = (changes[0].clone(), certified.clone(), leaves.first().cloned());
+    let fork = ForkEvidence { format, first, second, link, changes: changes.clone() };
+    let proof = Proof { format, certified, changes, link: None, leaves, enclosures: Vec::new() };
     let examples = [
+        (b'g', greeting().to_json().into()),
+        (b'p', codec::encode(&proof)),
+        (b'f', json(&fork)),
         (b'c', json(certificate)),
         (b'b', json(&api::Belief { certificate: None, ..answer.clone() })),
         (b'e', json(&evidence())),
