@@ -18,6 +18,8 @@ const FOUND: usize = 12;
 const READ: usize = 4;
 /// A passage less alike than this is about something else.
 const RELATED: f32 = 0.4;
+/// Unless it matches the words nearly as well as any: the embedding of a line of reference says little.
+const SURE_BY_WORDS: f32 = 0.9;
 /// What the best match of words adds to a passage's likeness: embeddings blur names that differ by a word.
 const WORDS_WEIGHT: f32 = 0.3;
 /// A passage this near to the deciding one in relevance may dispute it.
@@ -140,7 +142,7 @@ impl Reading {
         let target = embedder.embed(&[sentence])?.remove(0);
         let rate = |(passage, by_words): (Arc<Passage>, f32)| {
             let likeness = passage.embedding.get()?.similarity(&target);
-            (likeness >= RELATED).then_some((passage, likeness + WORDS_WEIGHT * by_words))
+            (likeness >= RELATED || by_words >= SURE_BY_WORDS).then_some((passage, likeness + WORDS_WEIGHT * by_words))
         };
         let mut rated: Vec<_> = found.into_iter().filter_map(rate).collect();
         rated.sort_by(|a, b| b.1.total_cmp(&a.1));

@@ -11,6 +11,8 @@ const MANY_VALUED: &str = "accept accepts contain contains enjoy enjoys include 
     visited";
 const OPENERS: &str = "after although as at before by during for from if in on once since unless until when while with";
 const ADVERBS: &str = "already always currently just mostly now often once only originally still usually";
+/// "The value of the timeout option" is just "timeout" in a manual.
+const LABELS: &str = "command field flag option parameter setting value";
 const SETTINGS: &str = "at for in on under";
 
 #[derive(Debug, PartialEq)]
@@ -47,7 +49,9 @@ pub(crate) fn compare(first: &str, second: &str) -> Subjects {
 
 /// The stems of a sentence's subject, if it has one that can be told.
 pub(crate) fn stems(text: &str) -> Vec<String> {
-    Clause::of(text).map(|clause| clause.subject().map(Word::stem).collect()).unwrap_or_default()
+    Clause::of(text)
+        .map(|clause| clause.subject().filter(|word| !word.is_in(LABELS)).map(Word::stem).collect())
+        .unwrap_or_default()
 }
 
 struct Clause<'a> {

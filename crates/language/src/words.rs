@@ -74,17 +74,18 @@ pub(crate) fn is_english(text: &str, is_in_vocabulary: impl Fn(&str) -> bool) ->
     let (mut english, mut foreign) = (0, 0);
     for (place, word) in words(text).iter().enumerate() {
         let is_plain = word.text.chars().all(char::is_lowercase);
-        if word.lower.len() < 2 || !(is_plain || place == 0) {
+        // Dutch, German and Italian have "in" too.
+        if word.lower.len() < 2 || word.lower == "in" || !(is_plain || place == 0) {
             continue;
         }
         if has(FOREIGN, &word.lower) {
-            foreign += if is_plain { 2 } else { 1 };
+            foreign += 2;
         } else if !word.is_content() {
             english += if word.lower.len() > 2 { 4 } else { 2 };
         } else if is_plain && word.lower.len() > 3 && (is_in_vocabulary(&word.lower) || is_in_vocabulary(&word.stem()))
         {
             english += 2;
-        } else if is_plain && word.lower.len() > 3 {
+        } else if is_plain && (word.lower.len() > 3 || !word.lower.is_ascii()) {
             foreign += if word.lower.is_ascii() { 1 } else { 3 };
         }
     }

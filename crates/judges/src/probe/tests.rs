@@ -25,7 +25,7 @@ async fn a_probe_reports_what_the_service_says_and_never_guesses() {
         .route("/moved", get(async || Redirect::temporary("/about")))
         .route("/loop", get(async || Redirect::temporary("/loop")))
         .route("/away", get(async move || Redirect::temporary(&elsewhere)))
-        .route("/huge", get(async || format!("{{\"port\": 80}}{}", " ".repeat(BODY_BYTES))))
+        .route("/huge", get(async || format!("{{\"port\": 80}}{}", " ".repeat(http::BODY_BYTES))))
         .route("/slow", get(std::future::pending::<()>));
     let address = serve(routes).await;
 

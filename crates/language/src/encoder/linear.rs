@@ -1,4 +1,4 @@
-//! A dense layer. Its bias and activation take one vectorised pass, in place; candle's own take a fifth of a model's time.
+//! A dense layer. Its bias and activation take one vectorised pass, in place, where candle's would copy twice.
 
 use candle_core::{CpuStorage, InplaceOp1, Layout, Result, Tensor, bail};
 use candle_nn::VarBuilder;
