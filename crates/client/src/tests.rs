@@ -78,7 +78,7 @@ async fn a_verdict_without_a_certificate_is_never_returned() {
     let bare: Script = |_| {
         let id = Submission::text("x").statement().unwrap().id();
         let belief = json!({"id": id, "content": "x", "status": "confirmed", "scope": "shared", "domain": "general",
-            "context": {}, "sponsors": []});
+            "context": {}, "sponsors": [], "screening": credence_protocol::Screening::default()});
         Some(axum::Json(belief).into_response())
     };
     let error = client(&[bare]).await.validate(&Submission::text("x"), DEFAULT_WAIT).await.unwrap_err();
