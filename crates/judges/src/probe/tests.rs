@@ -6,7 +6,6 @@ use axum::routing::get;
 use credence_protocol::Vote::*;
 
 use super::*;
-use crate::http::BODY_BYTES;
 use crate::testing::{assignment, try_panel};
 
 async fn serve(routes: Router) -> String {
