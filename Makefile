@@ -1,19 +1,29 @@
-# Each target does its own set-up: see scripts/cargo.sh.
+# Each target does its own set-up: see scripts/cargo.sh and scripts/python.sh.
 CARGO := scripts/cargo.sh
+PYTHON := scripts/python.sh
 FLAGS := --release --locked
+BINARY := $(or $(CARGO_TARGET_DIR),$(HOME)/.cache/credence/target)/release/credence
 
-.PHONY: demo test build lint
+.PHONY: demo test build lint lint-python
 
 demo:
 	$(CARGO) run $(FLAGS) --bin credence -- demo
 
+# Cargo's tests build the binary that pytest then drives.
 test:
 	$(CARGO) test $(FLAGS) --workspace
+	command -v chromium >/dev/null || scripts/apt.sh chromium || echo "The browser tests need chromium on PATH." >&2
+	CREDENCE_BINARY="$(BINARY)" $(PYTHON) pytest
 
 build:
 	$(CARGO) build $(FLAGS) --bin credence
-	@echo "Built $${CARGO_TARGET_DIR:-$$HOME/.cache/credence/target}/release/credence"
+	@echo "Built $(BINARY)"
 
-lint:
+lint: lint-python
 	cargo fmt --all --check
 	$(CARGO) clippy $(FLAGS) --workspace --all-targets -- -D warnings
+
+lint-python:
+	$(PYTHON) ruff format --check --no-cache .
+	$(PYTHON) ruff check --no-cache .
+	$(PYTHON) mypy

@@ -18,16 +18,6 @@ has_libclang() {
     return 1
 }
 
-install_packages() {
-    sudo=
-    [ "$(id -u)" -eq 0 ] || sudo=sudo
-    has apt-get && has "${sudo:-apt-get}" || return 1
-    echo "Installing $* with apt-get." >&2
-    # One unreachable source fails the update, and the packages may come from another.
-    $sudo apt-get update -qq >&2 || true
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
-}
-
 if ! has cargo; then
     echo "error: Rust is missing: install it from https://rustup.rs" >&2
     exit 1
@@ -37,7 +27,7 @@ missing=
 { has cc && has c++; } || missing="build-essential"
 has_libclang || missing="$missing libclang-dev"
 # shellcheck disable=SC2086 # a list of words
-if [ -n "$missing" ] && ! install_packages $missing; then
+if [ -n "$missing" ] && ! "$(dirname "$0")/apt.sh" $missing; then
     echo "error: RocksDB needs a C++ compiler and libclang. Install what Debian calls: $missing" >&2
     echo "Fedora has gcc-c++ and clang-devel; macOS has xcode-select --install. Set LIBCLANG_PATH if libclang is elsewhere." >&2
     exit 1
