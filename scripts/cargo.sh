@@ -43,7 +43,10 @@ if [ -z "${ROCKSDB_LIB_DIR:-}" ]; then
     fi
     if [ -e "$rocksdb/include/rocksdb/c.h" ]; then
         export ROCKSDB_LIB_DIR="$rocksdb/lib"
-        export RUSTFLAGS="${RUSTFLAGS:+$RUSTFLAGS }-C link-arg=-Wl,-rpath,$ROCKSDB_LIB_DIR"
+        rpath=-Clink-arg=-Wl,-rpath,$ROCKSDB_LIB_DIR
+        # RUSTFLAGS would replace the flags in .cargo/config.toml, and these are added to them.
+        export "CARGO_TARGET_$(rustc --print host-tuple | tr 'a-z-' 'A-Z_')_RUSTFLAGS=$rpath"
+        [ -z "${RUSTFLAGS:-}" ] || export RUSTFLAGS="$RUSTFLAGS $rpath"
     else
         echo "The first build compiles RocksDB, which takes about 16 minutes on 2 cores. With micromamba it is fetched." >&2
     fi
