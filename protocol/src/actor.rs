@@ -32,6 +32,10 @@ pub enum Role {
     Oracle,
     Reviewer,
     Admin,
+    /// A reviewer who decides only the cases that an admin delegates to them.
+    Junior,
+    /// Plants decoys among agents' requests.
+    Planter,
 }
 
 /// A set of scopes, domains or nodes.
@@ -112,6 +116,11 @@ impl Actor {
     /// Whether it has a role that can sway a verdict or the hive, and so needs the admins' threshold to change.
     pub fn is_privileged(&self) -> bool {
         self.roles.iter().any(|role| *role != Role::Agent)
+    }
+
+    /// Whether it may read other actors' cases.
+    pub fn oversees(&self) -> bool {
+        [Role::Reviewer, Role::Junior, Role::Admin, Role::Planter].into_iter().any(|role| self.is(role))
     }
 
     pub fn check_scope(&self, scope: &Name) -> Result<(), Refusal> {

@@ -160,6 +160,10 @@ pub enum Receipt {
     Resolved {
         missing: u32,
     },
+    /// A request for authority has this case.
+    Opened {
+        case: Digest,
+    },
     Refused(Refusal),
 }
 

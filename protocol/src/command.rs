@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
 use crate::federation::{Federate, PeerChange};
+use crate::oversight::{Oversee, Panel};
 use crate::standing::{Report, Ruling};
 use crate::{Actor, Answer, Digest, Hasher, Member, Name, Policy, PublicKey, Stakes, Submission, Token, codec};
 
@@ -48,6 +49,8 @@ pub enum Command {
     Report(Box<Report>),
     /// An agent asks something of another hive, or a node passes on what one has sent.
     Federate(Box<Federate>),
+    /// Something about a case that people oversee.
+    Oversee(Box<Oversee>),
     /// An admin proposes a change, or agrees to it. `key` tells apart separate wishes for the same change.
     Approve { key: Name, change: Box<Change> },
     /// A node sends an agent's command, having checked that agent's token.
@@ -63,6 +66,10 @@ pub enum Command {
 impl Command {
     /// Whether open rounds wait for it, so that it must not queue behind new beliefs.
     pub fn is_urgent(&self) -> bool {
+        if let Self::Oversee(command) = self {
+            // An objection races a timer.
+            return matches!(**command, Oversee::Decide(_));
+        }
         !matches!(self, Self::Retract { .. } | Self::Use { .. } | Self::Revalidate { .. } | Self::RevalidateAll)
             && !matches!(
                 self,
@@ -135,6 +142,15 @@ pub enum Change {
     Federation {
         peer: Name,
         change: PeerChange,
+    },
+    /// Defines or replaces the panel of a kind of action. Open cases keep the terms that they began with.
+    SetPanel(Panel),
+    RemovePanel {
+        kind: Name,
+    },
+    /// Erases all free text in a case.
+    ForgetCase {
+        case: Digest,
     },
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
 use crate::federation::FederationEvent;
+use crate::oversight::CaseEvent;
 use crate::standing::{Experience, Outcome, Points, Violation};
 use crate::{
     Actor, Change, Digest, Fraction, LoggedBallot, Name, Reach, RefusalCode, Restatement, Role, Screening, Status,
@@ -106,6 +107,12 @@ pub enum Happening {
         change: Box<Change>,
     },
     Federation(FederationEvent),
+    Case(Box<CaseEvent>),
+    /// A planter committed to a decoy.
+    DecoySealed {
+        planter: Name,
+        seal: Digest,
+    },
     /// A node is proven to have signed two conflicting messages.
     Equivocation {
         node: Name,
@@ -133,6 +140,7 @@ impl Event {
     /// A belief's events go to those who hold its scope. The hive's own go to admins, since they name scopes.
     pub fn is_visible_to(&self, actor: &Actor) -> bool {
         match (&self.scope, &self.what) {
+            (Some(scope), Happening::Case(case)) => actor.scopes.covers(scope) && case.is_visible_to(actor),
             (Some(scope), _) => actor.scopes.covers(scope),
             (None, Happening::Equivocation { .. }) => true,
             (None, Happening::Refused { signer: Some(signer), .. }) if *signer == actor.name => true,

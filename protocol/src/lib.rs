@@ -25,6 +25,7 @@ mod membership;
 pub mod merkle;
 mod name;
 mod network;
+pub mod oversight;
 mod policy;
 mod recall;
 mod refusal;

@@ -60,6 +60,9 @@ impl Execution<'_> {
             Change::Rule { name, ruling } => plan.decision = Some(self.plan_ruling(name, ruling)?),
             Change::CorrectOutcome { belief, truth } => plan.decision = Some(self.plan_correction(&belief, truth)?),
             Change::Federation { peer, change } => plan.peer = Some(self.plan_peer_change(&peer, change)?),
+            Change::SetPanel(_) | Change::RemovePanel { .. } | Change::ForgetCase { .. } => {
+                return Err(Invalid::new("this build keeps no cases").into());
+            }
             Change::Snapshot => plan.snapshot = true,
             Change::Forget { belief } => {
                 require(self.belief(&belief)?.is_some(), RefusalCode::NotFound, || {

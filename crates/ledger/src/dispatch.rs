@@ -75,6 +75,7 @@ impl Execution<'_> {
             Command::Resolve { belief, truth } => self.resolve(signer.holding(Role::Oracle)?, &belief, truth),
             Command::Report(report) => self.report(signer, *report),
             Command::Federate(command) => self.federate(signer, *command),
+            Command::Oversee(_) => Err(Refusal::new(RefusalCode::Invalid, "this build keeps no cases").into()),
             Command::Approve { key, change } => self.approve(signer.holding(Role::Admin)?, key, *change),
             Command::OnBehalf { agent, command } => {
                 let holder = self.token_holder(signer.node()?, &agent)?;
