@@ -1,7 +1,6 @@
 //! Closed by default: who is turned away, at the API and at the peer port.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::time::Duration;
 
 use credence_client::{Credential, now};
@@ -12,16 +11,14 @@ use libp2p::{Multiaddr, Swarm, SwarmBuilder, gossipsub, identity, noise, tcp, ya
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::harness::{Hive, LIMIT, belief, files_in};
+use crate::harness::{Hive, LIMIT, belief};
 
-/// The routes that take no `Authorization`. Every other route in the node's source is tested, with no need to list it.
-const WITHOUT_HEADER: &[&str] = &["/livez", "/readyz", "/v1/envelopes"];
+/// The routes that take no `Authorization`. Every other route in the OpenAPI document is tested, with no need to list it.
+const WITHOUT_HEADER: &[&str] = &["/livez", "/openapi.json", "/readyz", "/v1/envelopes"];
 
 /// Reads that need more than a credential, with the role that they need.
 const NEEDS_ROLE: &[(&str, Role)] = &[
     ("/v1/assignments", Role::Validator),
-    ("/v1/federation/discovery", Role::Admin),
-    ("/v1/federation/invitation", Role::Admin),
     ("/v1/federation/discovery", Role::Admin),
     ("/v1/federation/invitation", Role::Admin),
     ("/v1/proposals", Role::Admin),
@@ -29,17 +26,6 @@ const NEEDS_ROLE: &[(&str, Role)] = &[
     ("/v1/registry/agent", Role::Admin),
     ("/v1/snapshot", Role::Admin),
 ];
-
-/// Every path that the API's source routes, with its variable parts filled in.
-fn routes() -> BTreeSet<String> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../node/src/api");
-    let files = files_in(&folder).into_iter().filter(|file| file.extension().is_some_and(|it| it == "rs"));
-    let source: String = files.map(|file| fs_err::read_to_string(file).unwrap()).collect();
-    let paths =
-        source.split(".route(").skip(1).filter_map(|rest| rest.trim_start().strip_prefix('"')?.split('"').next());
-    let fill = |part: &str| if part.starts_with('{') { Digest::ZERO.to_string() } else { part.into() };
-    paths.map(|path| path.split('/').map(fill).collect::<Vec<_>>().join("/")).collect()
-}
 
 struct Door {
     hive: Hive,
@@ -51,6 +37,15 @@ impl Door {
     fn new() -> Self {
         let hive = Hive::up("--nodes 1");
         Self { http: hive.http_client(), id: hive.testnet().client().unwrap().hive_id(), hive }
+    }
+
+    /// Every path that the node serves, with its variable parts filled in.
+    async fn routes(&self) -> BTreeSet<String> {
+        let response = self.http.get(self.hive.url(0, "/openapi.json")).send().await.unwrap();
+        let document: Value = response.json().await.unwrap();
+        let fill = |part: &str| if part.starts_with('{') { Digest::ZERO.to_string() } else { part.into() };
+        let paths = document["paths"].as_object().unwrap().keys();
+        paths.map(|path| path.split('/').map(fill).collect::<Vec<_>>().join("/")).collect()
     }
 
     fn credential(&self, name: &str) -> Credential {
@@ -103,7 +98,7 @@ async fn every_route_refuses_a_missing_wrong_or_revoked_credential() {
         );
         door.revoke(name).await;
     }
-    let routes = routes();
+    let routes = door.routes().await;
     assert!(routes.contains("/metrics") && routes.contains("/v1/beliefs"), "{routes:?}");
     for path in routes.iter().filter(|path| !WITHOUT_HEADER.contains(&path.as_str())) {
         let signed = |key, hive, expires| SignedRead::sign(key, hive, path, expires).to_string();

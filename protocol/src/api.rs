@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
@@ -9,12 +10,12 @@ use crate::federation::Abroad;
 pub use crate::recall::{RecallBy, RecallQuery, Recalled};
 use crate::standing::Outcome;
 use crate::{
-    Assignment, Ballot, Certificate, Change, Claim, Digest, Event, Fraction, Membership, Mode, Name, Policy, Reach,
-    Refusal, RefusalCode, Screening, Stakes, Statement, Status, Timestamp, Verdict,
+    Actor, Assignment, Ballot, Certificate, Change, Claim, Digest, Event, Fraction, Membership, Mode, Name, Policy,
+    Reach, Refusal, RefusalCode, Screening, Stakes, Statement, Status, Timestamp, Verdict,
 };
 
 /// A belief as the hive holds it, under a certified checkpoint.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Belief {
     pub id: Digest,
     /// `None` once forgotten.
@@ -89,7 +90,7 @@ impl Belief {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Sponsor {
     pub agent: Name,
     pub confidence: Fraction,
@@ -105,7 +106,7 @@ pub struct Sponsor {
     pub evidence: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Conflict {
     pub id: Digest,
     pub status: Status,
@@ -113,7 +114,7 @@ pub struct Conflict {
     pub newer: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OpenRound {
     pub round: u32,
     pub mode: Mode,
@@ -123,7 +124,7 @@ pub struct OpenRound {
 }
 
 /// The 202 answer: the wait ran out before the verdict.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pending {
     pub id: Digest,
     /// Always `pending`.
@@ -132,8 +133,15 @@ pub struct Pending {
     pub ordered: bool,
 }
 
+/// The 202 answer to a command: it may still be lost, so send it again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Unordered {
+    /// Always false.
+    pub ordered: bool,
+}
+
 /// The answer to `POST /v1/envelopes`: 200 once certified, or 202 with no receipts.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Delivery {
     pub envelope: Digest,
     pub ordered: bool,
@@ -142,7 +150,7 @@ pub struct Delivery {
 }
 
 /// What became of one command.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "result", rename_all = "kebab-case")]
 pub enum Receipt {
     Done,
@@ -168,7 +176,7 @@ pub enum Receipt {
 }
 
 /// An entry of the log, as `GET /v1/events` and a belief's history give it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
     /// Its place in the log, the same on every node: the cursor to resume after.
     pub index: u64,
@@ -177,19 +185,19 @@ pub struct Entry {
 }
 
 /// A belief's latest events, oldest first. If the first has a `previous`, pass its `index` as `before` for more.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct History {
     pub events: Vec<Entry>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Inbox {
     pub validator: Name,
     pub assignments: Vec<Assignment>,
 }
 
 /// `GET /v1/status`. The log's figures are those of the latest certified checkpoint.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct NodeStatus {
     pub node: Name,
     pub version: String,
@@ -220,7 +228,7 @@ pub struct NodeStatus {
 }
 
 /// `GET /v1/vitals`: what can go wrong slowly.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Vitals {
     pub disk: Disk,
     /// When the certificate that the API serves expires; `None` without TLS.
@@ -230,21 +238,21 @@ pub struct Vitals {
 }
 
 /// The disk that holds a node's data.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Disk {
     pub free_bytes: u64,
     pub size_bytes: u64,
 }
 
 /// `GET /v1/hive`: what the admins have settled, and what nodes are proven to have done.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Hive {
     pub membership: Membership,
     pub policy: Policy,
     pub equivocations: Vec<Equivocation>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Equivocation {
     pub node: Name,
     pub recorded_at: Timestamp,
@@ -252,7 +260,7 @@ pub struct Equivocation {
 }
 
 /// A change that waits for more admins, from `GET /v1/proposals`. Approve it by sending its `key` and `change`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Proposal {
     pub id: Digest,
     pub key: Name,
@@ -261,8 +269,18 @@ pub struct Proposal {
     pub expires: Timestamp,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Proposals {
+    pub proposals: Vec<Proposal>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Registry {
+    pub actors: Vec<Actor>,
+}
+
 /// An error, as RFC 9457 has it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     pub title: String,
     pub status: u16,

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Digest, Fraction, Hasher, Invalid, Mode, Name, Stakes, Statement, Weight, limits};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Vote {
     Confirm,
@@ -31,7 +32,7 @@ impl Vote {
 }
 
 /// A judge's answer: what a validator signs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Answer {
     pub vote: Vote,
@@ -78,7 +79,7 @@ impl Answer {
 }
 
 /// An answer as the ledger counted it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Ballot {
     pub validator: Name,
     pub vote: Vote,
@@ -92,7 +93,7 @@ pub struct Ballot {
 }
 
 /// A ballot as the log holds it: its free text is replaced by a hash, so that the text can be erased.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct LoggedBallot {
     pub validator: Name,
     pub vote: Vote,
@@ -118,7 +119,7 @@ impl Ballot {
 }
 
 /// What one validator owes one round. It stays in the validator's inbox until the answer is ordered.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Assignment {
     pub belief: Digest,
     /// Which of this belief's rounds, from 1.
@@ -143,7 +144,7 @@ pub struct Assignment {
     pub own_context: Option<BTreeMap<Name, String>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Task {
     /// Judge, and send `cast`.

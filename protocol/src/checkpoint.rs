@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Digest, Envelope, Hasher, Membership, Name, PublicKey, SecretKey, Signature, Timestamp};
 
 /// A node's statement of where the hive stands once a block is executed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Checkpoint {
     pub hive: Digest,
@@ -45,7 +46,7 @@ impl Checkpoint {
 }
 
 /// One node's signature over a checkpoint's digest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Endorsement {
     pub signer: PublicKey,
@@ -53,7 +54,7 @@ pub struct Endorsement {
 }
 
 /// A checkpoint with the signatures of a quorum.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Certified {
     pub checkpoint: Checkpoint,

@@ -1,5 +1,6 @@
 //! Everything that can be asked of the ledger. Sending any of these twice does no harm.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
@@ -9,7 +10,7 @@ use crate::standing::{Report, Ruling};
 use crate::{Actor, Answer, Digest, Hasher, Member, Name, Policy, PublicKey, Stakes, Submission, Token, codec};
 
 /// In JSON, an object with one key: `{"submit": {"content": "..."}}`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Command {
     /// An agent sponsors a belief.
@@ -79,7 +80,7 @@ impl Command {
 }
 
 /// One phase of one round.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PhaseId {
     pub belief: Digest,
@@ -89,7 +90,7 @@ pub struct PhaseId {
 }
 
 /// What admins can do. Changes to plain agents, and snapshots, need one admin; the rest need the policy's `approvals`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Change {
     AddActor(Actor),

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
@@ -155,15 +156,17 @@ pub(crate) fn pre_authentication(payload_type: &str, payload: &[u8]) -> Vec<u8> 
 }
 
 /// An envelope as it travels over HTTP.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Dsse {
+    #[schemars(extend("const" = PAYLOAD_TYPE))]
     payload_type: String,
+    /// In base64, the JSON of `{"hive", "expires", "nonce", "commands"}`.
     payload: String,
     signatures: [DsseSignature; 1],
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 struct DsseSignature {
     keyid: PublicKey,
     sig: String,

@@ -1,10 +1,11 @@
 //! Proof that a node signed two conflicting messages, checkable offline.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Checkpoint, Digest, Hasher, Invalid, Member, Network, PublicKey, Signature};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Evidence {
     /// Proposals of, or prepares for, two different blocks at one height of one view.
@@ -14,7 +15,7 @@ pub enum Evidence {
 }
 
 /// What a primary signs to propose a block, and a backup to prepare it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BlockVote {
     pub hive: Digest,

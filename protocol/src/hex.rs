@@ -7,6 +7,8 @@ macro_rules! hex_bytes {
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub [u8; $length]);
 
+        $crate::schema::schema!($name, {"type": "string", "pattern": format!("^[0-9a-fA-F]{{{}}}$", 2 * $length)});
+
         impl AsRef<[u8]> for $name {
             fn as_ref(&self) -> &[u8] {
                 &self.0

@@ -29,6 +29,7 @@ pub mod oversight;
 mod policy;
 mod recall;
 mod refusal;
+mod schema;
 mod screening;
 mod signed_read;
 pub mod snapshot;

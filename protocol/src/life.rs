@@ -1,5 +1,6 @@
 //! What happens to a belief after its first verdict.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::standing::Outcome;
@@ -7,7 +8,7 @@ use crate::{Digest, Fraction, Status};
 
 /// A belief's status or confidence became something other than its latest verdict or outcome alone would give.
 /// It names both of those, so that one leaf proves all that a reader is shown.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Restatement {
     pub status: Status,
     pub confidence: Option<Fraction>,
@@ -21,7 +22,7 @@ pub struct Restatement {
 }
 
 /// Why the hive judges a belief again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Trigger {
     /// Its last check is too old for its confidence.
@@ -40,7 +41,7 @@ pub enum Trigger {
 }
 
 /// What a verdict rests on, strongest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Grounds {
     Reality,
@@ -52,7 +53,7 @@ pub enum Grounds {
 }
 
 /// The answer to a [`Trigger::Variation`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reach {
     General,

@@ -1,12 +1,13 @@
 //! `network.json`: all that a verifier must trust.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Actor, Certified, Digest, Hasher, Invalid, Member, Membership, Policy, PublicKey, QuorumError, Timestamp};
 
 /// How a hive starts. Its hash is the hive's id.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Genesis {
     pub created: Timestamp,
@@ -16,7 +17,8 @@ pub struct Genesis {
 }
 
 /// A genesis, and the certified changes of membership since, all checked.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(with = "File")]
 pub struct Network {
     hive: Digest,
     genesis: Genesis,
@@ -24,10 +26,12 @@ pub struct Network {
 }
 
 /// The genesis stays as it was written, so that fields added by a later release do not change the hive's id.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 struct File {
     format: u32,
+    #[schemars(with = "Genesis")]
     genesis: Value,
     changes: Vec<Certified>,
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Invalid, Name, limits};
@@ -23,7 +24,7 @@ const CONTEXT_KEYS: [&str; 12] = [
 const NAMES_IN_A_LIST: usize = 1024;
 
 /// Only whole numbers and names, so that a genesis hashes the same after any JSON tool has rewritten it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Policy {
     /// f: how many faulty owners the hive tolerates, across all roles.

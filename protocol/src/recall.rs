@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::api::Belief;
 use crate::{Fraction, Invalid, Name, Status, Timestamp};
 
 /// It travels as a query string.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RecallQuery {
     /// If empty, the newest beliefs are given.
@@ -18,6 +19,7 @@ pub struct RecallQuery {
     pub domain: Option<Name>,
     /// Pairs that a belief's context must hold: `key=value,key=value`.
     #[serde(with = "pairs", skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "String")]
     pub context: BTreeMap<Name, String>,
     /// A moment that a belief's period must hold; now, if absent.
     pub at: Option<Timestamp>,
@@ -26,14 +28,18 @@ pub struct RecallQuery {
     pub min_confidence: Option<Fraction>,
     /// Statuses besides `confirmed`, separated by commas.
     #[serde(with = "statuses", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "String")]
     pub include: Vec<Status>,
     /// Both, if absent and the node has a model.
     pub by: Option<RecallBy>,
+    /// How many results to give; 10 if absent.
+    #[schemars(range(min = 1, max = RecallQuery::MOST_RESULTS))]
     pub limit: Option<usize>,
+    /// Whether each result carries its certificate.
     pub certificate: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RecallBy {
     Words,
@@ -43,7 +49,7 @@ pub enum RecallBy {
 crate::words!(RecallBy);
 
 /// The best match first.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Recalled {
     pub results: Vec<Belief>,
 }

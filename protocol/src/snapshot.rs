@@ -5,12 +5,13 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Certified, Checkpoint, Digest, Endorsement, Hasher, Invalid, Network, NetworkError, SecretKey};
 
 /// Describes the canonical dump of the state at one checkpoint. It is the same on every honest node.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
     pub checkpoint: Checkpoint,
@@ -19,7 +20,7 @@ pub struct Manifest {
 }
 
 /// A manifest with its proof: one node's offer, or what several offers add up to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Snapshot {
     pub manifest: Manifest,

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{Digest, Hasher, Invalid, Name, Timestamp, limits};
 
 /// A normalised belief. Make one with [`crate::Submission::statement`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Statement {
     /// The free text, or for a claim the text derived from it.
     pub content: String,
@@ -20,12 +21,13 @@ pub struct Statement {
     pub valid_until: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Claim {
     pub subject: String,
     pub predicate: String,
     #[serde(deserialize_with = "scalar_text")]
+    #[schemars(with = "crate::schema::Scalar")]
     pub value: String,
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -13,7 +14,7 @@ const HIGH_TAGS: [&str; 2] = ["irreversible", "destructive"];
 const HIGH_DOMAINS: [&str; 3] = ["medical", "legal", "financial"];
 
 /// The body of `POST /v1/beliefs`. An unknown field is refused, since a misspelt `stakes` must not pass as none.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Submission {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -24,6 +25,7 @@ pub struct Submission {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<Fraction>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "context")]
+    #[schemars(with = "Option<BTreeMap<Name, crate::schema::Scalar>>")]
     pub context: BTreeMap<Name, String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<Name>,
@@ -55,8 +57,10 @@ pub struct Submission {
     pub recheck: bool,
     /// Agents' memory records carry these two. They are the ledger's own to count, so what is sent is dropped.
     #[serde(skip_serializing, alias = "validations")]
+    #[schemars(with = "serde_json::Value")]
     pub validation_count: IgnoredAny,
     #[serde(skip_serializing)]
+    #[schemars(with = "serde_json::Value")]
     pub confidence_history: IgnoredAny,
 }
 

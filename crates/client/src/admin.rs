@@ -3,10 +3,9 @@
 use std::io::Write;
 use std::time::Duration;
 
-use credence_protocol::api::{NodeStatus, Proposal};
+use credence_protocol::api::{NodeStatus, Proposal, Proposals};
 use credence_protocol::snapshot::{Manifest, Snapshot};
 use credence_protocol::{Actor, Invalid, Membership, Name, Network};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, timeout};
@@ -21,20 +20,11 @@ const LIMIT: Duration = Duration::from_secs(2);
 const SETTLING: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(50);
 
-#[derive(PartialEq, Deserialize)]
-pub(crate) struct Proposals {
-    proposals: Vec<Proposal>,
-}
-
-impl Proposals {
-    /// Each id is recomputed, so that approving an id can sign nothing but the change that it names.
-    pub fn checked(self) -> Result<Vec<Proposal>, Error> {
-        match self.proposals.iter().find(|proposal| proposal.change.proposal_id(&proposal.key) != proposal.id) {
-            Some(forged) => {
-                Err(Error::Unreachable(format!("a node lists a change that is not proposal {}", forged.id)))
-            }
-            None => Ok(self.proposals),
-        }
+/// Each id is recomputed, so that approving an id can sign nothing but the change that it names.
+pub(crate) fn with_true_ids(Proposals { proposals }: Proposals) -> Result<Vec<Proposal>, Error> {
+    match proposals.iter().find(|proposal| proposal.change.proposal_id(&proposal.key) != proposal.id) {
+        Some(forged) => Err(Error::Unreachable(format!("a node lists a change that is not proposal {}", forged.id))),
+        None => Ok(proposals),
     }
 }
 
@@ -65,7 +55,7 @@ impl Client {
     }
 
     pub async fn agreed_proposals(&self) -> Result<Vec<Proposal>, Error> {
-        self.agreed::<Proposals>("/v1/proposals").await?.checked()
+        with_true_ids(self.agreed("/v1/proposals").await?)
     }
 
     /// Refuses a retirement that would leave too few nodes up: such a hive could not even undo it.

@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use credence_protocol::api::{History, Hive, NodeStatus, Proposal};
+use credence_protocol::api::{History, Hive, NodeStatus, Proposal, Registry};
 use credence_protocol::standing::{ActorList, ActorReport, Gate};
 use credence_protocol::{Actor, Digest, Name};
 use reqwest::{Method, RequestBuilder};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 use url::Url;
 
-use crate::admin::Proposals;
+use crate::admin::with_true_ids;
 use crate::node::{Fault, read, send};
 use crate::{Client, Error, PATIENCE};
 
@@ -70,16 +69,12 @@ impl Client {
 
     /// Every registered actor. Only an admin may ask.
     pub async fn actors(&self) -> Result<Vec<Actor>, Error> {
-        #[derive(Deserialize)]
-        struct Registry {
-            actors: Vec<Actor>,
-        }
         Ok(self.get::<Registry>("/v1/registry").await?.actors)
     }
 
     /// Changes that wait for more approvals. Only an admin may ask.
     pub async fn proposals(&self) -> Result<Vec<Proposal>, Error> {
-        self.get::<Proposals>("/v1/proposals").await?.checked()
+        with_true_ids(self.get("/v1/proposals").await?)
     }
 
     pub(crate) async fn get_from<T: DeserializeOwned>(&self, node: usize, target: &str) -> Result<T, Fault> {

@@ -1,12 +1,13 @@
 //! Two certified checkpoints of one hive that cannot both be true.
 
 use credence_protocol::{Certified, Checkpoint, FORMAT, Invalid, Network, NetworkError, merkle, parse_versioned};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Leaf;
 
 /// Anyone who has the hive's `network.json` can check it offline.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ForkEvidence {
     pub format: u32,

@@ -7,6 +7,7 @@ use credence_protocol::federation::{Enclosure, FederationEvent};
 use credence_protocol::{
     Certified, Digest, Event, Happening, Invalid, Network, NetworkError, Timestamp, check_format, codec, merkle,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ForkEvidence;
@@ -24,14 +25,14 @@ pub struct Proof {
     pub enclosures: Vec<Enclosure>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Leaf {
     pub index: u64,
     pub shown: Shown,
     pub path: Vec<Digest>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Shown {
     Event(String),

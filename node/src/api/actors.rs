@@ -2,17 +2,18 @@
 
 use std::time::SystemTime;
 
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, State};
-use credence_protocol::{Invalid, Name, RefusalCode};
+use axum::extract::State;
+use credence_protocol::standing::{ActorList, ActorReport, Gate};
+use credence_protocol::{Name, RefusalCode};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::caller::Caller;
-use super::input::{Params, Segment};
-use super::problem::ok;
+use super::input::{Params, Segment, Segments};
+use super::reply::{Json, ok};
 use super::{AppState, Problem, Reply};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct InDomain {
     #[serde(default = "general")]
@@ -23,7 +24,11 @@ fn general() -> Name {
     Name::GENERAL
 }
 
-pub(super) async fn list(State(app): AppState, caller: Caller, Params(InDomain { domain }): Params<InDomain>) -> Reply {
+pub(super) async fn list(
+    State(app): AppState,
+    caller: Caller,
+    Params(InDomain { domain }): Params<InDomain>,
+) -> Reply<Json<ActorList>> {
     Ok(ok(&app.read(move |reader| reader.actors(&caller.actor, &domain, SystemTime::now().into())).await?))
 }
 
@@ -32,7 +37,7 @@ pub(super) async fn show(
     caller: Caller,
     Segment(name): Segment<Name>,
     Params(InDomain { domain }): Params<InDomain>,
-) -> Reply {
+) -> Reply<Json<ActorReport>> {
     let unseen = unseen(&name);
     let report = app.read(move |reader| reader.actor(&name, &caller.actor, &domain, SystemTime::now().into())).await?;
     Ok(ok(&report.ok_or(unseen)?))
@@ -41,10 +46,9 @@ pub(super) async fn show(
 pub(super) async fn gate(
     State(app): AppState,
     caller: Caller,
-    path: Result<Path<(Name, Name)>, PathRejection>,
+    Segments(name, capacity): Segments<Name, Name>,
     Params(InDomain { domain }): Params<InDomain>,
-) -> Reply {
-    let Path((name, capacity)) = path.map_err(|error| Invalid::new(error.body_text()))?;
+) -> Reply<Json<Gate>> {
     let (unseen, now) = (unseen(&name), SystemTime::now().into());
     let gate = app.read(move |reader| reader.gate(&name, &caller.actor, (&capacity, &domain), now)).await?;
     Ok(ok(&gate.ok_or(unseen)?))

@@ -4,31 +4,32 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
-use axum::body::Body;
 use axum::extract::State;
-use axum::http::StatusCode;
-use credence_protocol::api::{Belief, Pending};
-use credence_protocol::{Actor, Command, Digest, RefusalCode, Status, Submission, limits};
+use credence_protocol::api::{Belief, History, Pending};
+use credence_protocol::{Actor, Certificate, Command, Digest, RefusalCode, Status, Submission, limits};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::oneshot;
 
 use super::caller::Caller;
-use super::input::{Params, Segment, Wait, json_body};
-use super::problem::{json, ok};
+use super::input::{JsonBody, Params, Segment, Wait, json_body};
+use super::reply::{Json, accepted, ok};
 use super::{App, AppState, Problem, Reply};
 use crate::core::{BeliefWaiter, Request};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct BeliefQuery {
     wait: Option<Wait>,
+    /// Whether the belief carries its certificate.
     #[serde(default)]
     certificate: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct HistoryQuery {
+    /// Gives the events before the one with this index.
     before: Option<u64>,
 }
 
@@ -41,9 +42,9 @@ pub(super) async fn submit(
     State(app): AppState,
     caller: Caller,
     Params(query): Params<BeliefQuery>,
-    body: Body,
-) -> Reply {
-    let submission: Box<Submission> = json_body(body, limits::REQUEST_BYTES).await?;
+    body: JsonBody<Box<Submission>>,
+) -> Reply<Json<Belief, Pending>> {
+    let submission = json_body(body, limits::REQUEST_BYTES).await?;
     let statement = submission.statement()?;
     caller.actor.check_scope(&statement.scope)?;
     app.allowances.count_against_rate(&caller.actor, 1, SystemTime::now().into())?;
@@ -51,8 +52,8 @@ pub(super) async fn submit(
     let command = caller.on_behalf(Command::Submit(submission))?;
     let wait = query.wait.unwrap_or(Wait::USUAL);
     match app.wait(caller, query.certificate, wait, |waiter| Request::Submit { command, waiter }).await? {
-        Waited::Answered(belief) => Ok(ok(&belief.ok_or_else(|| app.no_such_belief(&id))?)),
-        Waited::RanOut { ordered } => Ok(json(StatusCode::ACCEPTED, &Pending { id, status: Status::Pending, ordered })),
+        Waited::Answered(belief) => Ok(ok(&*belief.ok_or_else(|| app.no_such_belief(&id))?)),
+        Waited::RanOut { ordered } => Ok(accepted(&Pending { id, status: Status::Pending, ordered })),
     }
 }
 
@@ -61,13 +62,13 @@ pub(super) async fn show(
     caller: Caller,
     Segment(id): Segment<Digest>,
     Params(query): Params<BeliefQuery>,
-) -> Reply {
+) -> Reply<Json<Belief>> {
     let reader = caller.actor.clone();
     if let Some(wait) = query.wait.filter(|wait| !wait.0.is_zero())
         && let Waited::Answered(Some(belief)) =
             app.wait(caller, query.certificate, wait, |waiter| Request::Await { id, waiter }).await?
     {
-        return Ok(ok(&belief));
+        return Ok(ok(&*belief));
     }
     Ok(ok(&app.belief(id, reader, query.certificate).await?))
 }
@@ -77,12 +78,16 @@ pub(super) async fn history(
     caller: Caller,
     Segment(id): Segment<Digest>,
     Params(query): Params<HistoryQuery>,
-) -> Reply {
+) -> Reply<Json<History>> {
     let history = app.read(move |reader| reader.history(&id, &caller.actor, query.before)).await?;
     Ok(ok(&history.ok_or_else(|| app.no_such_belief(&id))?))
 }
 
-pub(super) async fn certificate(State(app): AppState, caller: Caller, Segment(id): Segment<Digest>) -> Reply {
+pub(super) async fn certificate(
+    State(app): AppState,
+    caller: Caller,
+    Segment(id): Segment<Digest>,
+) -> Reply<Json<Box<Certificate>>> {
     let certificate = app.belief(id, caller.actor.clone(), true).await?.certificate;
     let pending = || Problem::new(RefusalCode::Conflict, "this belief has no verdict yet: wait for it, and ask again");
     Ok(ok(&certificate.ok_or_else(pending)?))

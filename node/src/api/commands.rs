@@ -2,22 +2,24 @@
 
 use std::time::SystemTime;
 
-use axum::body::Body;
 use axum::extract::State;
-use axum::http::StatusCode;
-use credence_protocol::api::Receipt;
+use credence_protocol::api::{Receipt, Unordered};
 use credence_protocol::{Command, limits};
-use serde_json::json;
 use tokio::sync::oneshot;
 
 use super::caller::Caller;
-use super::input::{Params, Wait, WaitQuery, json_body};
-use super::problem::{json, ok};
+use super::input::{JsonBody, Params, Wait, WaitQuery, json_body};
+use super::reply::{Json, accepted, ok};
 use super::{AppState, Problem, Reply};
 use crate::core::{ReceiptWaiter, Request};
 
-pub(super) async fn send(State(app): AppState, caller: Caller, Params(query): Params<WaitQuery>, body: Body) -> Reply {
-    let command = caller.on_behalf(json_body::<Command>(body, limits::REQUEST_BYTES).await?)?;
+pub(super) async fn send(
+    State(app): AppState,
+    caller: Caller,
+    Params(query): Params<WaitQuery>,
+    body: JsonBody<Command>,
+) -> Reply<Json<Receipt, Unordered>> {
+    let command = caller.on_behalf(json_body(body, limits::REQUEST_BYTES).await?)?;
     app.allowances.count_against_rate(&caller.actor, 1, SystemTime::now().into())?;
     let (reply, receipt) = oneshot::channel();
     let waiter = ReceiptWaiter { agent: caller.actor.name.clone(), reply, _allowance: Some(caller.allowance) };
@@ -27,6 +29,6 @@ pub(super) async fn send(State(app): AppState, caller: Caller, Params(query): Pa
             Receipt::Refused(refusal) => Err(refusal.into()),
             receipt => Ok(ok(&receipt)),
         },
-        Err(_) => Ok(json(StatusCode::ACCEPTED, &json!({ "ordered": false }))),
+        Err(_) => Ok(accepted(&Unordered { ordered: false })),
     }
 }

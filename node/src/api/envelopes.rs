@@ -3,9 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use axum::body::Body;
 use axum::extract::{Extension, State};
-use axum::http::StatusCode;
 use credence_pbft::Lane;
 use credence_protocol::{
     Actor, Command, Digest, Dsse, Envelope, EnvelopeError, Refusal, RefusalCode, Submission, api, limits,
@@ -13,8 +11,8 @@ use credence_protocol::{
 use tokio::sync::{Semaphore, oneshot};
 
 use super::connections::Connection;
-use super::input::{Params, Wait, WaitQuery, metered_json_body};
-use super::problem::{json, ok};
+use super::input::{JsonBody, Params, Wait, WaitQuery, metered_json_body};
+use super::reply::{Json, accepted, ok};
 use super::{AppState, Problem, Reply, in_turn};
 use crate::core::{Delivery, Request};
 
@@ -29,8 +27,8 @@ pub(super) async fn deliver(
     State(app): AppState,
     Extension(connection): Extension<Arc<Connection>>,
     Params(query): Params<WaitQuery>,
-    body: Body,
-) -> Reply {
+    body: JsonBody<Dsse>,
+) -> Reply<Json<api::Delivery, api::Delivery>> {
     app.check_serving()?;
     let busy = |_| Problem::new(RefusalCode::Busy, "this node is reading many large envelopes: try again shortly");
     let (mut room, mut read) = (UNPROVEN_BYTES.try_acquire_many(0).map_err(busy)?, 0);
@@ -39,7 +37,7 @@ pub(super) async fn deliver(
         let more = usize::saturating_sub(read, SMALL_BODY_BYTES + room.num_permits());
         UNPROVEN_BYTES.try_acquire_many(more as u32).map(|more| room.merge(more)).map_err(busy)
     };
-    let envelope = Envelope::try_from(metered_json_body::<Dsse>(body, BODY_BYTES, admit).await?)?;
+    let envelope = Envelope::try_from(metered_json_body(body, BODY_BYTES, admit).await?)?;
     let signer = app.core.shared.directory.read().by_key(&envelope.signer()).cloned().ok_or_else(|| {
         Problem::new(RefusalCode::Unauthenticated, "the signing key is not registered, or is revoked: ask an admin")
     })?;
@@ -58,9 +56,7 @@ pub(super) async fn deliver(
             let receipts = receipts.map_err(|_| Problem::stopping())??;
             Ok(ok(&api::Delivery { envelope: digest, ordered: true, receipts }))
         }
-        Err(_) => {
-            Ok(json(StatusCode::ACCEPTED, &api::Delivery { envelope: digest, ordered: false, receipts: Vec::new() }))
-        }
+        Err(_) => Ok(accepted(&api::Delivery { envelope: digest, ordered: false, receipts: Vec::new() })),
     }
 }
 

@@ -2,48 +2,63 @@
 
 use std::sync::Arc;
 
-use axum::extract::State;
-use axum::http::HeaderMap;
-use axum::response::IntoResponse;
+use axum::extract::{FromRequestParts, State};
+use axum::http::request::Parts;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use credence_protocol::Invalid;
 use credence_protocol::api::Entry;
 use futures::{StreamExt, stream};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::caller::Caller;
 use super::input::Params;
-use super::{App, AppState, Reply};
+use super::openapi::{Describe, Operation};
+use super::reply::{EventsOf, Media};
+use super::{App, AppState, Problem, Reply};
 
 const PAGE: u64 = 256;
 /// What a stream counts as: it holds a page for as long as its reader is slow.
 const STREAM_BYTES: usize = 60 << 10;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct EventsQuery {
+    /// The index of the last event seen. Without it, the stream starts at the first.
     after: Option<u64>,
 }
+
+pub(super) struct LastEventId(Option<u64>);
 
 pub(super) async fn stream(
     State(app): AppState,
     mut caller: Caller,
     Params(query): Params<EventsQuery>,
-    headers: HeaderMap,
-) -> Reply {
+    LastEventId(resumed): LastEventId,
+) -> Reply<Media<EventsOf<Entry>>> {
     caller.allowance.grow(STREAM_BYTES)?;
     // A browser that reconnects repeats its first URL, so the header wins.
-    let resumed = headers.get("last-event-id").map(|id| {
-        id.to_str()
-            .ok()
-            .and_then(|id| id.parse().ok())
-            .ok_or_else(|| Invalid::new("Last-Event-ID must be an event's index"))
-    });
-    let next = resumed.transpose()?.or(query.after).map_or(0, |after| after.saturating_add(1));
+    let next = resumed.or(query.after).map_or(0, |after| after.saturating_add(1));
     let pages = stream::unfold(Cursor { app, caller, next }, async |mut cursor| Some((cursor.page().await?, cursor)));
     let events =
         pages.flat_map(stream::iter).map(|entry| Event::default().id(entry.index.to_string()).json_data(&entry));
-    Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
+    Ok(Media::new(Sse::new(events).keep_alive(KeepAlive::default())))
+}
+
+impl<S: Sync> FromRequestParts<S> for LastEventId {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
+        let Some(id) = parts.headers.get("last-event-id") else { return Ok(Self(None)) };
+        let index = id.to_str().ok().and_then(|id| id.parse().ok());
+        Ok(Self(Some(index.ok_or_else(|| Invalid::new("Last-Event-ID must be an event's index"))?)))
+    }
+}
+
+impl Describe for LastEventId {
+    fn describe(operation: &mut Operation) {
+        operation.header::<u64>("Last-Event-ID", "The same as `after`, which it overrides");
+    }
 }
 
 struct Cursor {

@@ -4,42 +4,62 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use axum::body::Body;
 use axum::extract::State;
-use axum::http::StatusCode;
-use axum::routing::{get, post};
-use credence_egip::Proof;
 use credence_egip::payload::Query;
+use credence_egip::{ForkEvidence, Proof};
 use credence_ledger::federation::Peer;
-use credence_protocol::api::Receipt;
-use credence_protocol::federation::{Discovery, Federate, Invitation, PeerReport};
-use credence_protocol::{Actor, Command, Digest, Fraction, Invalid, Name, RefusalCode, Role, Submission, limits};
-use serde::Deserialize;
-use serde_json::json;
+use credence_protocol::api::{Belief, Pending, Receipt};
+use credence_protocol::federation::{
+    Disagreement, Discovery, Federate, Invitation, PeerDetail, PeerList, PeerReport, ProofReport,
+};
+use credence_protocol::{
+    Actor, Command, Digest, Fraction, Invalid, Name, RefusalCode, Role, Status, Submission, limits,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 
 use super::caller::Caller;
-use super::input::{Params, Segment, Wait, json_body};
-use super::problem::{json, ok};
+use super::input::{JsonBody, Params, Segment, Wait, json_body};
+use super::reply::{Json, accepted, ok};
+use super::routes::Routes;
 use super::{App, AppState, Problem, Reply};
 use crate::core::{ReceiptWaiter, Request};
 use crate::federation::Station;
 
-pub(super) fn routes() -> axum::Router<Arc<App>> {
-    axum::Router::new()
-        .route("/v1/beliefs/{id}/opinions", get(opinions))
-        .route("/v1/federation/invitation", get(invitation))
-        .route("/v1/federation/peers", get(peers))
-        .route("/v1/federation/peers/{name}", get(peer))
-        .route("/v1/federation/peers/{name}/beliefs", post(validate))
-        .route("/v1/federation/peers/{name}/proof", get(prove))
-        .route("/v1/federation/peers/{name}/fork", get(fork))
-        .route("/v1/federation/discovery", get(discover))
-        .route("/v1/federation/disagreements", get(disagreements))
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .get("/v1/beliefs/{id}/opinions", opinions, "Read a belief, waiting for other hives' opinions")
+        .get("/v1/federation/invitation", invitation, "Get what another hive needs to pin this one (admin)")
+        .get("/v1/federation/peers", peers, "List the peer hives")
+        .get("/v1/federation/peers/{name}", peer, "Read the dealings with a peer (admin or reviewer)")
+        .post("/v1/federation/peers/{name}/beliefs", validate, "Have a belief judged here and by a peer (token)")
+        .get("/v1/federation/peers/{name}/proof", prove, "Have a peer prove its log (admin)")
+        .get("/v1/federation/peers/{name}/fork", fork, "Get the evidence that a peer has forked")
+        .get("/v1/federation/discovery", discover, "Ask the peers which hives they know (admin)")
+        .get("/v1/federation/disagreements", disagreements, "List the beliefs that a peer judged otherwise")
 }
 
-#[derive(Deserialize)]
+/// The belief so far, or only its id if the request is not ordered yet.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum Unanswered {
+    Belief(Box<Belief>),
+    Unordered(Pending),
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Discoveries {
+    answers: Vec<Discovery>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Disagreements {
+    disagreements: Vec<Disagreement>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct OpinionQuery {
     peer: Option<Name>,
@@ -48,14 +68,14 @@ struct OpinionQuery {
     certificate: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ProofQuery {
     event: Option<u64>,
     count: Option<u64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct DiscoveryQuery {
     /// Separated by commas.
@@ -68,9 +88,9 @@ async fn validate(
     caller: Caller,
     Segment(peer): Segment<Name>,
     Params(query): Params<OpinionQuery>,
-    body: Body,
-) -> Reply {
-    let submission: Box<Submission> = json_body(body, limits::REQUEST_BYTES).await?;
+    body: JsonBody<Box<Submission>>,
+) -> Reply<Json<Belief, Unanswered>> {
+    let submission = json_body(body, limits::REQUEST_BYTES).await?;
     let (id, deadline) = (submission.statement()?.id(), Instant::now() + query.wait.unwrap_or(Wait::USUAL).0);
     let command = caller.on_behalf(Command::Federate(Federate::Validate { peer: peer.clone(), submission }.into()))?;
     app.allowances.count_against_rate(&caller.actor, 1, SystemTime::now().into())?;
@@ -82,7 +102,7 @@ async fn validate(
         Ok(Ok(Receipt::Refused(refusal))) => Err(refusal.into()),
         Ok(Ok(_)) => app.opinions(id, &caller.actor, OpinionQuery { peer: Some(peer), ..query }, deadline).await,
         Ok(Err(_)) => Err(Problem::stopping()),
-        Err(_) => Ok(json(StatusCode::ACCEPTED, &json!({"id": id, "status": "pending", "ordered": false}))),
+        Err(_) => Ok(accepted(&Unanswered::Unordered(Pending { id, status: Status::Pending, ordered: false }))),
     }
 }
 
@@ -91,24 +111,24 @@ async fn opinions(
     caller: Caller,
     Segment(id): Segment<Digest>,
     Params(query): Params<OpinionQuery>,
-) -> Reply {
+) -> Reply<Json<Belief, Unanswered>> {
     let deadline = Instant::now() + query.wait.unwrap_or(Wait::NONE).0;
     app.opinions(id, &caller.actor, query, deadline).await
 }
 
-async fn invitation(State(app): AppState, caller: Caller) -> Reply {
+async fn invitation(State(app): AppState, caller: Caller) -> Reply<Json<Invitation>> {
     caller.require(Role::Admin)?;
     let network = app.core.shared.pulse.borrow().network.clone();
     Ok(ok(&Invitation::new(&network, BTreeMap::new())))
 }
 
-async fn peers(State(app): AppState, _caller: Caller) -> Reply {
+async fn peers(State(app): AppState, _caller: Caller) -> Reply<Json<PeerList>> {
     let mut list = app.read(|reader| reader.peers(SystemTime::now().into())).await?;
     (0..).zip(&mut list.peers).for_each(|(number, report)| app.add_link(number, report));
     Ok(ok(&list))
 }
 
-async fn peer(State(app): AppState, caller: Caller, Segment(name): Segment<Name>) -> Reply {
+async fn peer(State(app): AppState, caller: Caller, Segment(name): Segment<Name>) -> Reply<Json<PeerDetail>> {
     caller.require(Role::Admin).or_else(|not_admin| caller.require(Role::Reviewer).map_err(|_| not_admin))?;
     let peer = app.peer(name).await?;
     let number = peer.number;
@@ -122,7 +142,7 @@ async fn prove(
     caller: Caller,
     Segment(name): Segment<Name>,
     Params(ProofQuery { event, count }): Params<ProofQuery>,
-) -> Reply {
+) -> Reply<Json<ProofReport>> {
     caller.require(Role::Admin)?;
     let leaves = count.unwrap_or(event.is_some().into());
     Invalid::unless(leaves <= Proof::SEGMENT, || format!("ask for at most {} events at once", Proof::SEGMENT))?;
@@ -134,13 +154,17 @@ async fn prove(
     Ok(ok(&proven.map_err(|error| Problem::new(RefusalCode::Conflict, unproven(error)))?))
 }
 
-async fn fork(State(app): AppState, _caller: Caller, Segment(name): Segment<Name>) -> Reply {
+async fn fork(State(app): AppState, _caller: Caller, Segment(name): Segment<Name>) -> Reply<Json<ForkEvidence>> {
     let peer = app.peer(name.clone()).await?;
     let evidence = app.read(move |reader| reader.fork_evidence(&peer)).await?;
     Ok(ok(&evidence.ok_or_else(|| Problem::new(RefusalCode::NotFound, format!("{name} is not known to have forked")))?))
 }
 
-async fn discover(State(app): AppState, caller: Caller, Params(query): Params<DiscoveryQuery>) -> Reply {
+async fn discover(
+    State(app): AppState,
+    caller: Caller,
+    Params(query): Params<DiscoveryQuery>,
+) -> Reply<Json<Discoveries>> {
     caller.require(Role::Admin)?;
     let capabilities = query.capabilities.iter().flat_map(|all| all.split_terminator(',')).map(String::from).collect();
     let (query, mut asked) = (Query { capabilities, min_trust: query.min_trust }, Vec::new());
@@ -153,17 +177,23 @@ async fn discover(State(app): AppState, caller: Caller, Params(query): Params<Di
             }
         });
     }
-    Ok(ok(&json!({ "answers": futures::future::join_all(asked).await })))
+    Ok(ok(&Discoveries { answers: futures::future::join_all(asked).await }))
 }
 
-async fn disagreements(State(app): AppState, caller: Caller) -> Reply {
+async fn disagreements(State(app): AppState, caller: Caller) -> Reply<Json<Disagreements>> {
     let actor = caller.actor.clone();
-    Ok(ok(&json!({ "disagreements": app.read(move |reader| reader.disagreements(&actor)).await? })))
+    Ok(ok(&Disagreements { disagreements: app.read(move |reader| reader.disagreements(&actor)).await? }))
 }
 
 impl App {
     /// The belief: with 200 once its round has ended and the peer has answered, and with 202 at the deadline.
-    async fn opinions(&self, id: Digest, actor: &Arc<Actor>, query: OpinionQuery, deadline: Instant) -> Reply {
+    async fn opinions(
+        &self,
+        id: Digest,
+        actor: &Arc<Actor>,
+        query: OpinionQuery,
+        deadline: Instant,
+    ) -> Reply<Json<Belief, Unanswered>> {
         let shared = &self.core.shared;
         let (mut answers, mut blocks) = (shared.federation.changed.subscribe(), shared.log_size.subscribe());
         loop {
@@ -180,7 +210,7 @@ impl App {
                 (false, Some(_)) => matches!(timeout_at(deadline, blocks.changed()).await, Ok(Ok(()))),
             };
             if !is_woken {
-                return Ok(json(StatusCode::ACCEPTED, &belief));
+                return Ok(accepted(&Unanswered::Belief(belief.into())));
             }
         }
     }

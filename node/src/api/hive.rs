@@ -1,38 +1,42 @@
 //! What the admins have settled, and what they have yet to.
 
+use std::sync::Arc;
+
 use axum::extract::State;
-use axum::http::header::CONTENT_TYPE;
-use axum::response::IntoResponse;
-use credence_protocol::{Name, RefusalCode, Role};
-use serde_json::json;
+use credence_protocol::api::{Hive, Proposals, Registry};
+use credence_protocol::{Actor, Name, Network, RefusalCode, Role};
 
 use super::caller::Caller;
 use super::input::Segment;
-use super::problem::ok;
+use super::reply::{Json, ok};
 use super::{AppState, Problem, Reply};
 
-pub(super) async fn hive(State(app): AppState, _caller: Caller) -> Reply {
+pub(super) async fn hive(State(app): AppState, _caller: Caller) -> Reply<Json<Hive>> {
     Ok(ok(&app.read(|reader| reader.hive()).await?))
 }
 
-pub(super) async fn network(State(app): AppState, _caller: Caller) -> Reply {
+pub(super) async fn network(State(app): AppState, _caller: Caller) -> Reply<Json<Network>> {
     let network = app.core.shared.pulse.borrow().network.clone();
-    Ok(([(CONTENT_TYPE, "application/json")], network.to_json()).into_response())
+    Ok(Json::new(network.to_json()))
 }
 
-pub(super) async fn proposals(State(app): AppState, caller: Caller) -> Reply {
+pub(super) async fn proposals(State(app): AppState, caller: Caller) -> Reply<Json<Proposals>> {
     caller.require(Role::Admin)?;
-    Ok(ok(&json!({ "proposals": app.read(|reader| reader.proposals()).await? })))
+    Ok(ok(&Proposals { proposals: app.read(|reader| reader.proposals()).await? }))
 }
 
-pub(super) async fn registry(State(app): AppState, caller: Caller) -> Reply {
+pub(super) async fn registry(State(app): AppState, caller: Caller) -> Reply<Json<Registry>> {
     caller.require(Role::Admin)?;
-    let actors: Vec<_> = app.core.shared.directory.read().all().cloned().collect();
-    Ok(ok(&json!({ "actors": actors })))
+    let actors = app.core.shared.directory.read().all().map(|actor| Actor::clone(actor)).collect();
+    Ok(ok(&Registry { actors }))
 }
 
 /// A record names scopes, so it is for admins and for the actor itself.
-pub(super) async fn registered(State(app): AppState, caller: Caller, Segment(name): Segment<Name>) -> Reply {
+pub(super) async fn registered(
+    State(app): AppState,
+    caller: Caller,
+    Segment(name): Segment<Name>,
+) -> Reply<Json<Arc<Actor>>> {
     if caller.actor.name != name {
         caller.require(Role::Admin)?;
     }

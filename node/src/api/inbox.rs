@@ -8,12 +8,16 @@ use tokio::time::{Instant, timeout_at};
 
 use super::caller::Caller;
 use super::input::{Params, Wait, WaitQuery};
-use super::problem::ok;
+use super::reply::{Json, ok};
 use super::{AppState, Problem, Reply};
 use crate::core::Request;
 
 /// Answers as soon as the validator owes something, or the wait runs out.
-pub(super) async fn assignments(State(app): AppState, caller: Caller, Params(query): Params<WaitQuery>) -> Reply {
+pub(super) async fn assignments(
+    State(app): AppState,
+    caller: Caller,
+    Params(query): Params<WaitQuery>,
+) -> Reply<Json<Inbox>> {
     caller.require(Role::Validator)?;
     let (validator, until) = (caller.actor.name.clone(), Instant::now() + query.wait.unwrap_or(Wait::NONE).0);
     let mut commits = app.core.shared.log_size.subscribe();

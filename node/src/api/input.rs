@@ -1,17 +1,21 @@
 //! Reading a request's query, path and body, with errors that are problem documents.
 
+use std::marker::PhantomData;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::{FromRequestParts, Path, Query};
+use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::HeaderMap;
 use axum::http::header::CONTENT_LENGTH;
 use axum::http::request::Parts;
 use credence_protocol::{Invalid, RefusalCode, from_json, limits};
 use http_body_util::BodyExt;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::openapi::{Describe, Operation};
+use super::problem::REFUSALS;
 use super::{Problem, Reply};
 
 const BODY_PATIENCE: Duration = Duration::from_secs(10);
@@ -22,9 +26,16 @@ pub(super) struct Params<T>(pub T);
 /// The one variable part of a path.
 pub(super) struct Segment<T>(pub T);
 
-/// How long to wait, from `wait=SECONDS`.
-#[derive(Clone, Copy, Deserialize)]
+/// Both variable parts of a path.
+pub(super) struct Segments<A, B>(pub A, pub B);
+
+/// A body that holds a `T` as JSON, and is not read yet. Its `Content-Type` is ignored: `curl -d` sends the wrong one.
+pub(super) struct JsonBody<T>(Body, PhantomData<fn() -> T>);
+
+/// Seconds to wait for the result. More than 300 counts as 300.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(inline, extend("minimum" = 0))]
 pub(super) struct Wait(pub Duration);
 
 impl Wait {
@@ -41,7 +52,7 @@ impl TryFrom<f64> for Wait {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct WaitQuery {
     pub wait: Option<Wait>,
@@ -65,6 +76,50 @@ impl<T: std::str::FromStr<Err = Invalid>, S: Send + Sync> FromRequestParts<S> fo
     }
 }
 
+impl<A: DeserializeOwned + Send, B: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segments<A, B> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
+        let path = Path::from_request_parts(parts, state).await;
+        let Path((first, second)) = path.map_err(|error| Invalid::new(error.body_text()))?;
+        Ok(Self(first, second))
+    }
+}
+
+impl<T, S: Sync> FromRequest<S> for JsonBody<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &S) -> Reply<Self> {
+        Ok(Self(request.into_body(), PhantomData))
+    }
+}
+
+impl<T: JsonSchema> Describe for Params<T> {
+    fn describe(operation: &mut Operation) {
+        operation.query::<T>();
+    }
+}
+
+impl<T: JsonSchema> Describe for Segment<T> {
+    fn describe(operation: &mut Operation) {
+        operation.segment::<T>();
+    }
+}
+
+impl<A: JsonSchema, B: JsonSchema> Describe for Segments<A, B> {
+    fn describe(operation: &mut Operation) {
+        operation.segment::<A>();
+        operation.segment::<B>();
+    }
+}
+
+impl<T: JsonSchema> Describe for JsonBody<T> {
+    fn describe(operation: &mut Operation) {
+        operation.body::<T>();
+        operation.refuses(&REFUSALS.map(|(status, _)| status));
+    }
+}
+
 /// The most that a body can be. One sent in chunks counts as the largest request.
 pub(super) fn declared_length(headers: &HeaderMap) -> usize {
     let declared = headers.get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
@@ -72,14 +127,14 @@ pub(super) fn declared_length(headers: &HeaderMap) -> usize {
     declared.unwrap_or_else(chunked).min(limits::REQUEST_BYTES)
 }
 
-/// Reads a JSON body of at most `limit` bytes, whatever its `Content-Type`: `curl -d` sends the wrong one.
-pub(super) async fn json_body<T: DeserializeOwned>(body: Body, limit: usize) -> Reply<T> {
+/// Reads a body of at most `limit` bytes.
+pub(super) async fn json_body<T: DeserializeOwned>(body: JsonBody<T>, limit: usize) -> Reply<T> {
     metered_json_body(body, limit, |_| Ok(())).await
 }
 
 /// `admit` is told the size of each piece as it arrives, and may refuse it.
 pub(super) async fn metered_json_body<T: DeserializeOwned>(
-    mut body: Body,
+    JsonBody(mut body, _): JsonBody<T>,
     limit: usize,
     mut admit: impl FnMut(usize) -> Reply<()>,
 ) -> Reply<T> {

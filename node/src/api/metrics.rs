@@ -4,8 +4,6 @@ use std::time::SystemTime;
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
-use axum::response::IntoResponse;
 use credence_protocol::Timestamp;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
@@ -14,10 +12,15 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use super::caller::Caller;
+use super::reply::{Media, MediaType};
 use super::{App, AppState, Reply};
 use crate::core::Pulse;
 
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+pub(super) enum OpenMetrics {}
+
+impl MediaType for OpenMetrics {
+    const NAME: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+}
 
 pub(super) struct Metrics {
     responses: Family<[(&'static str, u16); 1], Counter>,
@@ -40,7 +43,7 @@ impl Metrics {
     }
 }
 
-pub(super) async fn scrape(State(app): AppState, _caller: Caller) -> Reply {
+pub(super) async fn scrape(State(app): AppState, _caller: Caller) -> Reply<Media<OpenMetrics>> {
     let (vitals, pulse) = (app.vitals().await?, app.core.shared.pulse.borrow().clone());
     let mut sheet = Sheet(Registry::with_prefix("credence"));
     sheet.consensus(&app, &pulse);
@@ -61,7 +64,7 @@ pub(super) async fn scrape(State(app): AppState, _caller: Caller) -> Reply {
 
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &sheet.0).expect("writing to a string cannot fail");
-    Ok(([(CONTENT_TYPE, OPEN_METRICS)], text).into_response())
+    Ok(Media::new(text))
 }
 
 /// The figures of one scrape.

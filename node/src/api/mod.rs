@@ -13,9 +13,12 @@ mod hive;
 mod inbox;
 mod input;
 mod metrics;
+mod openapi;
 mod origin;
 mod problem;
 mod recall;
+mod reply;
+mod routes;
 mod screen;
 mod server;
 mod snapshot;
@@ -27,7 +30,6 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::State;
 use axum::http::{Method, Uri};
-use axum::routing::{get, post};
 use credence_ledger::Reader;
 use credence_protocol::kv::StoreError;
 use credence_protocol::{RefusalCode, Timestamp};
@@ -39,11 +41,12 @@ use self::allowance::Allowances;
 use self::connections::Connections;
 use self::metrics::Metrics;
 use self::problem::Problem;
+use self::routes::Routes;
 pub(crate) use self::server::Server;
 use crate::Home;
 use crate::core::{Handle, Request};
 
-type Reply<T = axum::response::Response> = Result<T, Problem>;
+type Reply<T> = Result<T, Problem>;
 type AppState = State<Arc<App>>;
 
 struct App {
@@ -60,34 +63,41 @@ struct App {
     draining: CancellationToken,
 }
 
-fn router(app: Arc<App>) -> Router {
-    Router::new()
-        .route("/v1/beliefs", post(beliefs::submit))
-        .route("/v1/beliefs/{id}", get(beliefs::show))
-        .route("/v1/beliefs/{id}/history", get(beliefs::history))
-        .route("/v1/beliefs/{id}/certificate", get(beliefs::certificate))
-        .route("/v1/commands", post(commands::send))
-        .route("/v1/recall", get(recall::search))
-        .route("/v1/screen", post(screen::assess))
-        .route("/v1/envelopes", post(envelopes::deliver))
-        .route("/v1/assignments", get(inbox::assignments))
-        .route("/v1/events", get(events::stream))
-        .route("/v1/status", get(status::status))
-        .route("/v1/hive", get(hive::hive))
-        .route("/v1/network", get(hive::network))
-        .route("/v1/proposals", get(hive::proposals))
-        .route("/v1/registry", get(hive::registry))
-        .route("/v1/registry/{name}", get(hive::registered))
-        .route("/v1/actors", get(actors::list))
-        .route("/v1/actors/{name}", get(actors::show))
-        .route("/v1/actors/{name}/gates/{capacity}", get(actors::gate))
-        .route("/v1/vitals", get(vitals::vitals))
-        .route("/metrics", get(metrics::scrape))
-        .route("/v1/snapshot", get(snapshot::offer))
-        .route("/v1/snapshot/{dump}", get(snapshot::dump))
+/// A summary ends with what the route needs beyond a credential.
+fn routes() -> Routes {
+    Routes::default()
+        .post("/v1/beliefs", beliefs::submit, "Have a belief judged, and wait for the verdict (token)")
+        .get("/v1/beliefs/{id}", beliefs::show, "Read a belief")
+        .get("/v1/beliefs/{id}/history", beliefs::history, "List a belief's events")
+        .get("/v1/beliefs/{id}/certificate", beliefs::certificate, "Get the proof of a belief's status")
+        .post("/v1/commands", commands::send, "Send one of an agent's other commands (token)")
+        .get("/v1/recall", recall::search, "Search the beliefs")
+        .post("/v1/screen", screen::assess, "Screen a belief for poisoning, without submitting it")
+        .post("/v1/envelopes", envelopes::deliver, "Deliver commands that an actor has signed")
+        .get("/v1/assignments", inbox::assignments, "List the ballots that the caller owes (validator)")
+        .get("/v1/events", events::stream, "Follow the log")
+        .get("/v1/status", status::status, "Read this node's place in the log")
+        .get("/v1/hive", hive::hive, "Read the members, the policy and proven equivocations")
+        .get("/v1/network", hive::network, "Get the genesis and the changes of membership")
+        .get("/v1/proposals", hive::proposals, "List the changes that wait for more admins (admin)")
+        .get("/v1/registry", hive::registry, "List the actors' records (admin)")
+        .get("/v1/registry/{name}", hive::registered, "Read an actor's record (admin, or that actor)")
+        .get("/v1/actors", actors::list, "List the actors' standing")
+        .get("/v1/actors/{name}", actors::show, "Read an actor's standing, with the evidence")
+        .get("/v1/actors/{name}/gates/{capacity}", actors::gate, "Ask whether an agent may act in a capacity")
+        .get("/v1/vitals", vitals::vitals, "Read disk space, TLS expiry and silent validators")
+        .get("/metrics", metrics::scrape, "Scrape the Prometheus metrics")
+        .get("/v1/snapshot", snapshot::offer, "Describe this node's snapshot (admin)")
+        .get("/v1/snapshot/{dump}", snapshot::dump, "Download this node's snapshot (admin)")
         .merge(federation::routes())
-        .route("/livez", get(status::live))
-        .route("/readyz", get(status::ready))
+        .get("/livez", status::live, "Ask whether the process is up")
+        .get("/readyz", status::ready, "Ask whether this node can get a request ordered")
+        .get("/openapi.json", openapi::serve, "Get this document")
+}
+
+fn router(app: Arc<App>) -> Router {
+    routes()
+        .router
         .fallback(async |uri: Uri| Problem::new(RefusalCode::NotFound, format!("there is no route {}", uri.path())))
         .method_not_allowed_fallback(async |method: Method| Problem::wrong_method(&method))
         .with_state(app)

@@ -9,10 +9,14 @@ use credence_recall::{Error, Query};
 
 use super::caller::Caller;
 use super::input::Params;
-use super::problem::ok;
+use super::reply::{Json, ok};
 use super::{AppState, Problem, Reply};
 
-pub(super) async fn search(State(app): AppState, caller: Caller, Params(asked): Params<RecallQuery>) -> Reply {
+pub(super) async fn search(
+    State(app): AppState,
+    caller: Caller,
+    Params(asked): Params<RecallQuery>,
+) -> Reply<Json<Recalled>> {
     asked.check()?;
     asked.scope.iter().try_for_each(|scope| caller.actor.check_scope(scope))?;
     let shared = app.core.shared.clone();

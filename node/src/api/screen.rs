@@ -2,18 +2,17 @@
 
 use std::time::SystemTime;
 
-use axum::body::Body;
 use axum::extract::State;
-use credence_protocol::{Command, Invalid, Submission, limits};
+use credence_protocol::{Command, Invalid, Screening, Submission, limits};
 
 use super::caller::Caller;
-use super::input::json_body;
-use super::problem::ok;
+use super::input::{JsonBody, json_body};
+use super::reply::{Json, ok};
 use super::{AppState, Reply};
 
 /// It changes nothing, so a signed read will do although that does not cover the body.
-pub(super) async fn assess(State(app): AppState, caller: Caller, body: Body) -> Reply {
-    let submission: Submission = json_body(body, limits::REQUEST_BYTES).await?;
+pub(super) async fn assess(State(app): AppState, caller: Caller, body: JsonBody<Submission>) -> Reply<Json<Screening>> {
+    let submission = json_body(body, limits::REQUEST_BYTES).await?;
     let statement = submission.statement()?;
     caller.actor.check_scope(&statement.scope)?;
     credence_screen::refuse_credentials(&submission)?;

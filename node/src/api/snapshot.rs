@@ -2,32 +2,35 @@
 
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::header::CONTENT_TYPE;
-use axum::response::IntoResponse;
+use credence_protocol::snapshot::Snapshot;
 use credence_protocol::{Digest, Grant, RefusalCode, Role};
 use futures::StreamExt;
 use tokio::sync::Semaphore;
 
 use super::caller::Caller;
 use super::input::Segment;
-use super::problem::ok;
+use super::reply::{Binary, Json, Media, ok};
 use super::{App, AppState, Problem, Reply};
 use crate::snapshot::{Dump, serve};
 
 static DOWNLOADS: Semaphore = Semaphore::const_new(4);
 
-pub(super) async fn offer(State(app): AppState, caller: Caller) -> Reply {
+pub(super) async fn offer(State(app): AppState, caller: Caller) -> Reply<Json<Snapshot>> {
     Ok(ok(&latest(&app, &caller).await?.snapshot))
 }
 
-pub(super) async fn dump(State(app): AppState, caller: Caller, Segment(wanted): Segment<Digest>) -> Reply {
+pub(super) async fn dump(
+    State(app): AppState,
+    caller: Caller,
+    Segment(wanted): Segment<Digest>,
+) -> Reply<Media<Binary>> {
     let chunks = serve::chunks(latest(&app, &caller).await?, &wanted);
     let chunks = chunks.map_err(|error| Problem::new(RefusalCode::NotFound, error.to_string()))?;
     let turn = DOWNLOADS.try_acquire();
     let turn = turn.map_err(|_| Problem::new(RefusalCode::Busy, "this node is sending other backups: try again"))?;
     // While the caller is held, its connection is not taken for idle.
     let chunks = chunks.inspect(move |_| _ = (&turn, &caller));
-    Ok(([(CONTENT_TYPE, "application/octet-stream")], Body::from_stream(chunks)).into_response())
+    Ok(Media::new(Body::from_stream(chunks)))
 }
 
 async fn latest(app: &App, caller: &Caller) -> Reply<Dump> {

@@ -7,10 +7,10 @@ use credence_protocol::api::NodeStatus;
 use credence_protocol::{Name, PublicKey, RefusalCode};
 
 use super::caller::Caller;
-use super::problem::ok;
+use super::reply::{Json, Media, Text, ok};
 use super::{AppState, Problem, Reply};
 
-pub(super) async fn status(State(app): AppState, _caller: Caller) -> Reply {
+pub(super) async fn status(State(app): AppState, _caller: Caller) -> Reply<Json<NodeStatus>> {
     let shared = &app.core.shared;
     let pulse = shared.pulse.borrow().clone();
     let (consensus, head) = (&pulse.consensus, &pulse.head);
@@ -42,14 +42,14 @@ pub(super) async fn status(State(app): AppState, _caller: Caller) -> Reply {
     }))
 }
 
-pub(super) async fn live() -> &'static str {
-    "ok\n"
+pub(super) async fn live() -> Media<Text> {
+    Media::new("ok\n")
 }
 
-pub(super) async fn ready(State(app): AppState) -> Reply<&'static str> {
+pub(super) async fn ready(State(app): AppState) -> Reply<Media<Text>> {
     let consensus = &app.core.shared.pulse.borrow().consensus;
     let cause = match () {
-        () if consensus.working => return Ok("ok\n"),
+        () if consensus.working => return Ok(Media::new("ok\n")),
         () if consensus.catching_up => "it is catching up",
         () if !consensus.member => "it is not a member of the hive",
         () if consensus.changing_view => "the nodes are choosing a new primary",

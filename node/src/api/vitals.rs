@@ -8,10 +8,10 @@ use credence_protocol::RefusalCode;
 use credence_protocol::api::Vitals;
 
 use super::caller::Caller;
-use super::problem::ok;
+use super::reply::{Json, ok};
 use super::{App, AppState, Problem, Reply};
 
-pub(super) async fn vitals(State(app): AppState, _caller: Caller) -> Reply {
+pub(super) async fn vitals(State(app): AppState, _caller: Caller) -> Reply<Json<Vitals>> {
     Ok(ok(&app.vitals().await?))
 }
 

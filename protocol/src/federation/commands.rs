@@ -1,11 +1,12 @@
 //! What agents, nodes and admins ask of the ledger about other hives.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Invitation, TreatyAction, TreatyId};
 use crate::{Fraction, Name, Submission};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Federate {
     /// An agent sponsors a belief, and asks that a peer judge it too.
@@ -16,7 +17,7 @@ pub enum Federate {
     Inbound(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AuthorityRequest {
     /// Tells apart one agent's requests, so that sending one again does not ask twice.
@@ -27,7 +28,7 @@ pub struct AuthorityRequest {
     pub justification: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum AuthorityLevel {
     Required,
@@ -38,7 +39,7 @@ pub enum AuthorityLevel {
 crate::words!(AuthorityLevel);
 
 /// Each needs the policy's `approvals`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum PeerChange {
     /// Pins a hive. For one already pinned, it renews the members and addresses, and lifts trust to at least `trust`.

@@ -1,11 +1,12 @@
 //! Whatever binds a hive is an event in its log, so that no one node can say it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{AuthorityLevel, TreatyAction, TreatyId};
 use crate::{Digest, Fraction, Hasher, Name, RefusalCode, Stakes, Statement, Status, codec};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum FederationEvent {
     /// Something said to a peer. Each peer's dispatches are numbered from 1, and take effect there in order, once.
@@ -32,7 +33,7 @@ pub enum FederationEvent {
     Forked { peer: Name, hive: Digest },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Dispatch {
     Treaty {
@@ -108,7 +109,7 @@ impl Dispatch {
 }
 
 /// A dispatch of the other hive's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Reference {
     pub sequence: u64,
     /// Its place in that hive's log, and its leaf's hash.

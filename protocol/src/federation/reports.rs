@@ -1,5 +1,6 @@
 //! The JSON bodies of the federation routes.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{AuthorityLevel, Terms, TreatyId};
@@ -7,7 +8,7 @@ use crate::standing::{ReputationReport, TrustEvent};
 use crate::{Certificate, Digest, Fraction, Name, Refusal, Status, Timestamp};
 
 /// What other hives have to do with a belief.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Abroad {
     pub opinions: Vec<Opinion>,
     pub origins: Vec<Origin>,
@@ -23,7 +24,7 @@ impl Abroad {
 }
 
 /// A peer's verdict. It stands beside the local one, and never fills a seat.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Opinion {
     pub peer: Name,
     pub hive: Digest,
@@ -42,7 +43,7 @@ pub struct Opinion {
 }
 
 /// A peer that shared a belief.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Origin {
     pub peer: Name,
     /// The hives that it passed through: first its origin, last this peer.
@@ -54,7 +55,7 @@ pub struct Origin {
     pub certificate: Option<Box<Certificate>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Disagreement {
     pub belief: Digest,
     pub peer: Name,
@@ -63,14 +64,14 @@ pub struct Disagreement {
     pub since: Timestamp,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PeerList {
     /// This hive's own.
     pub uri: String,
     pub peers: Vec<PeerReport>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PeerReport {
     pub name: Name,
     pub hive: Digest,
@@ -94,7 +95,7 @@ pub struct PeerReport {
     pub link: Option<LinkReport>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LinkReport {
     /// The peer's node that it called.
     pub node: Name,
@@ -103,7 +104,7 @@ pub struct LinkReport {
 }
 
 /// One peer, as admins and reviewers see it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PeerDetail {
     #[serde(flatten)]
     pub peer: PeerReport,
@@ -116,7 +117,7 @@ pub struct PeerDetail {
     pub last_refusal: Option<Refusal>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TreatyReport {
     pub id: TreatyId,
     pub state: TreatyState,
@@ -128,7 +129,7 @@ pub struct TreatyReport {
     pub reason: Option<Name>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum TreatyState {
     Proposed,
@@ -140,7 +141,7 @@ pub enum TreatyState {
 
 crate::words!(TreatyState);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Offer {
     pub revision: u32,
     pub ours: bool,
@@ -148,7 +149,7 @@ pub struct Offer {
 }
 
 /// A peer's certified trust in one of its own actors. It is shown, and grants nothing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TrustStatement {
     pub actor: Name,
     pub domain: Name,
@@ -158,7 +159,7 @@ pub struct TrustStatement {
 }
 
 /// A request for authority that one hive made of another.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Petition {
     pub request: u64,
     pub actor: Name,
@@ -173,7 +174,7 @@ pub struct Petition {
 }
 
 /// A peer's proof, once this hive's ledger has checked it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProofReport {
     pub peer: Name,
     pub height: u64,
@@ -187,7 +188,7 @@ pub struct ProofReport {
     pub trust: Fraction,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProvenLeaf {
     pub index: u64,
     pub hash: Digest,
@@ -196,7 +197,7 @@ pub struct ProvenLeaf {
 }
 
 /// What one node of a peer says of the hives that it knows.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Discovery {
     pub peer: Name,
     pub found: Vec<Found>,
@@ -204,7 +205,7 @@ pub struct Discovery {
     pub error: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Found {
     pub system_uri: String,
     pub capabilities: Vec<String>,

@@ -1,5 +1,6 @@
 //! Proof that an action was approved, and an admin's word that it was then done by hand. Both work offline.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Action, CaseEvent, CaseStep, Intent};
@@ -9,7 +10,7 @@ use crate::{
 };
 
 /// `GET /v1/cases/{id}/certificate`. It cannot show that no later decision has superseded it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Approval {
     pub format: u32,
@@ -30,7 +31,7 @@ pub enum ApprovalError {
 }
 
 /// Unlike an envelope it does not expire, since an outage can last.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Continuation {
     pub hive: Digest,
@@ -44,7 +45,7 @@ pub struct Continuation {
     pub signed_at: Timestamp,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SignedContinuation {
     pub format: u32,

@@ -1,11 +1,12 @@
 //! What the log holds about cases: names, numbers and hashes, never free text.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{AuthorityLevel, Choice, Stage, Subject, Tier};
 use crate::{Actor, Digest, Name};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CaseEvent {
     pub case: Digest,
     /// The agent that asked, if one did.
@@ -14,7 +15,7 @@ pub struct CaseEvent {
     pub step: CaseStep,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "step", rename_all = "kebab-case")]
 pub enum CaseStep {
     /// `request` covers the whole request, or is the id of the belief under review.
@@ -64,7 +65,7 @@ pub enum CaseStep {
 }
 
 /// Why a command about a case was refused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Obstacle {
     LoosensPanel,

@@ -2,19 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Fraction, Name};
 
 /// `GET /v1/telemetry`, for admins.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Telemetry {
     pub reviewers: Vec<ReviewerFigures>,
     /// Of the cases that a person decided: those not simply approved, or whose intent did not match.
     pub escalation_precision: Share,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewerFigures {
     pub reviewer: Name,
     pub decisions: u64,
@@ -29,7 +30,7 @@ pub struct ReviewerFigures {
 }
 
 /// A share, always with its denominator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Share {
     pub count: u64,
     pub of: u64,
@@ -38,13 +39,13 @@ pub struct Share {
 }
 
 /// `GET /v1/audit`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Audit {
     pub conditions: Vec<Condition>,
     pub escalation_precision: Share,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Condition {
     pub name: String,
     pub grade: Grade,
@@ -55,7 +56,7 @@ pub struct Condition {
 }
 
 /// How much the hive's data says about a condition. `measured` does not mean that the figures are good.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Grade {
     Absent,

@@ -1,5 +1,6 @@
 //! What admins lay down for one kind of action.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{AuthorityLevel, Tier};
@@ -8,7 +9,7 @@ use crate::{Fraction, Invalid, Name, limits};
 const LONGEST_WAIT_SECONDS: u32 = 366 * 86_400;
 
 /// Every field has a default, and the defaults wait for a person.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Panel {
     /// The kind of action, in lower case. The kind `belief` governs cases about beliefs.
@@ -41,7 +42,7 @@ pub struct Panel {
 }
 
 /// What a request may not loosen. Each is `None` where neither a panel nor the request gives it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Properties {
     pub verifiability: Option<Verifiability>,
     pub reversibility: Option<Reversibility>,
@@ -49,7 +50,7 @@ pub struct Properties {
 }
 
 /// Each of these three runs from the loosest to the tightest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verifiability {
     Inspectable,
@@ -57,7 +58,7 @@ pub enum Verifiability {
     Opaque,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reversibility {
     Reversible,
@@ -65,7 +66,7 @@ pub enum Reversibility {
     Irreversible,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Impact {
     Bounded,
@@ -76,7 +77,7 @@ pub enum Impact {
 crate::words!(Verifiability, Reversibility, Impact);
 
 /// `GET /v1/panels`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PanelList {
     pub panels: Vec<Panel>,
 }

@@ -1,5 +1,6 @@
 //! Cases, as the API shows them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -10,7 +11,7 @@ use crate::api::Belief;
 use crate::{Digest, Fraction, Name, Timestamp};
 
 /// The query of `GET /v1/cases`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CaseQuery {
     pub list: CaseList,
@@ -20,7 +21,7 @@ pub struct CaseQuery {
     pub limit: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum CaseList {
     /// Those that wait for a person, oldest first.
@@ -30,7 +31,7 @@ pub enum CaseList {
     All,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CasePage {
     pub cases: Vec<CaseSummary>,
     /// Pass it as `from` for more. A page can be short, or empty, and still have one.
@@ -39,7 +40,7 @@ pub struct CasePage {
     pub waiting: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CaseSummary {
     pub id: Digest,
     /// Its place in the order of arrival.
@@ -71,7 +72,7 @@ pub struct CaseSummary {
     pub decoy: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Subject {
     /// An agent's request for authority.
@@ -86,7 +87,7 @@ pub enum Subject {
     Petition,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum CaseState {
     Pending,
@@ -104,7 +105,7 @@ pub enum CaseState {
 }
 
 /// `GET /v1/cases/{id}`: all that a reviewer needs.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Card {
     #[serde(flatten)]
     pub case: CaseSummary,
@@ -144,7 +145,7 @@ pub struct Card {
     pub forgotten: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Because {
     NoPanel,
@@ -159,7 +160,7 @@ pub enum Because {
     Delegated,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PeerRequest {
     /// Its number among the peer's dispatches.
     pub request: u64,
@@ -168,7 +169,7 @@ pub struct PeerRequest {
     pub justification: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Support {
     pub id: Digest,
     /// With its ballots; `None` outside the reader's scopes.
@@ -176,13 +177,13 @@ pub struct Support {
 }
 
 /// The agent's own view of the risk.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct OwnView {
     pub tier: Option<Tier>,
     pub confidence: Option<Fraction>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Decision {
     /// From 1.
     pub number: u32,
@@ -203,7 +204,7 @@ pub struct Decision {
     pub repair_seconds: Option<u32>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CaseReceipt {
     pub stage: Stage,
     /// `None` for the stages before a block, whose times the hive does not know.
@@ -216,7 +217,7 @@ pub struct CaseReceipt {
     pub continuation: Option<SignedContinuation>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CaseRefusal {
     pub at: Timestamp,
     pub by: Name,

@@ -1,12 +1,13 @@
 //! What oracles, reviewers, agents and admins can say about outcomes and standing.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::TrustCause;
 use crate::{Fraction, Name, Stakes, Status, Timestamp};
 
 /// What proved true of a belief. It overrides the verdict.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Outcome {
     pub truth: bool,
     /// Those who signed it, or the outcome that it corrects.
@@ -28,7 +29,7 @@ impl Outcome {
 }
 
 /// One actor's word on another.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Report {
     /// Tells apart separate reports of the same kind. Sending one again with its key changes nothing.
@@ -37,7 +38,7 @@ pub struct Report {
     pub experience: Experience,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Experience {
     /// A reviewer moves the hive's trust.
@@ -49,7 +50,7 @@ pub enum Experience {
 }
 
 /// What admins can decide about one actor.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Ruling {
     /// Lifts the hive's trust to at least `level`: in one domain, or in all, present and future.

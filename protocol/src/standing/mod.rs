@@ -6,6 +6,7 @@ mod reports;
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use self::commands::{Experience, Outcome, Report, Ruling};
@@ -20,6 +21,8 @@ use crate::{Fraction, Invalid, Name, Timestamp};
 pub struct Points(pub i32);
 
 impl Points {
+    pub(crate) const MOST: f64 = 2000.0;
+
     pub const fn whole(points: i32) -> Self {
         Self(points * 1_000_000)
     }
@@ -33,7 +36,7 @@ impl Points {
     }
 
     fn from_f64(number: f64) -> Result<Self, Invalid> {
-        Invalid::unless(number.abs() <= 2000.0, || format!("{number} is not from -2000 to 2000"))?;
+        Invalid::unless(number.abs() <= Self::MOST, || format!("{number} is not from -{0} to {0}", Self::MOST))?;
         Ok(Self((number * 1e6).round() as i32))
     }
 }
@@ -69,7 +72,7 @@ impl<'de> Deserialize<'de> for Points {
 }
 
 /// Why trust moved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum TrustCause {
     TaskOnTime,
@@ -104,7 +107,7 @@ impl TrustCause {
 }
 
 /// One piece of the evidence behind a trust score.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TrustEvent {
     pub time: Timestamp,
     pub cause: TrustCause,
@@ -115,7 +118,7 @@ pub struct TrustEvent {
 }
 
 /// A validator's breach of its duties.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Violation {
     /// Silent in a round that needed it.
@@ -127,7 +130,7 @@ pub enum Violation {
 }
 
 /// What a validator did in one season.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SeasonRecord {
     pub right: u32,
     pub wrong: u32,
@@ -140,7 +143,7 @@ pub struct SeasonRecord {
 }
 
 /// A season's raw score as three signed terms and their net, which is kept within 0 to 100.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Breakdown {
     /// Performance times size.
     pub performance: Points,
@@ -150,7 +153,7 @@ pub struct Breakdown {
 }
 
 /// The overall score, its three parts, and the evidence for them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ReputationReport {
     pub score: Fraction,
     pub accuracy: Fraction,

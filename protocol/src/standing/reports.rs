@@ -1,16 +1,17 @@
 //! The bodies of `GET /v1/actors`: each number, with the evidence behind it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Breakdown, Points, ReputationReport, SeasonRecord, TrustEvent};
 use crate::{Fraction, Name, Role, Timestamp, Weight};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ActorList {
     pub actors: Vec<ActorSummary>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ActorSummary {
     pub name: Name,
     pub owner: Name,
@@ -24,7 +25,7 @@ pub struct ActorSummary {
     pub merit: Option<MeritReport>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ActorReport {
     #[serde(flatten)]
     pub summary: ActorSummary,
@@ -33,7 +34,7 @@ pub struct ActorReport {
     pub evidence: Option<ActorEvidence>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ActorEvidence {
     pub weights: Vec<WeightReport>,
     /// The validators that it most resembles.
@@ -47,7 +48,7 @@ pub struct ActorEvidence {
     pub rapport: Vec<RapportReport>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WeightReport {
     pub domain: Name,
     pub weight: Weight,
@@ -60,13 +61,13 @@ pub struct WeightReport {
     pub recent: Vec<bool>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Likeness {
     pub validator: Name,
     pub likeness: Fraction,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TrustReport {
     pub actor: Name,
     pub domain: Name,
@@ -77,14 +78,14 @@ pub struct TrustReport {
     pub events: Vec<TrustEvent>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Capacity {
     pub capacity: Name,
     pub needs: Fraction,
 }
 
 /// Whether an agent may act in a capacity, in one domain.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Gate {
     pub open: bool,
     /// `None` if no admin granted it the capacity.
@@ -92,7 +93,7 @@ pub struct Gate {
     pub trust: Fraction,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RapportReport {
     pub with: Name,
     pub rapport: Fraction,
@@ -100,7 +101,7 @@ pub struct RapportReport {
     pub bad: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MeritReport {
     pub score: Points,
     pub bond: u32,
