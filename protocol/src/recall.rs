@@ -30,6 +30,8 @@ pub struct RecallQuery {
     #[serde(with = "statuses", skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "String")]
     pub include: Vec<Status>,
+    /// The status to look for, in place of `confirmed`.
+    pub status: Option<Status>,
     /// Both, if absent and the node has a model.
     pub by: Option<RecallBy>,
     /// How many results to give; 10 if absent.
@@ -70,7 +72,7 @@ impl RecallQuery {
     }
 
     pub fn admits(&self, status: Status, confidence: Option<Fraction>) -> bool {
-        (status == Status::Confirmed || self.include.contains(&status))
+        (status == self.status.unwrap_or(Status::Confirmed) || self.include.contains(&status))
             && confidence >= self.min_confidence.filter(|it| *it > Fraction::ZERO)
     }
 }

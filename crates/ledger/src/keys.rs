@@ -63,6 +63,8 @@ pub(crate) enum Table {
     Trust = 36,
     /// By digest: reports that took effect.
     Reports = 37,
+    /// By actor: its reputation over time.
+    Reputations = 38,
     /// By peer number: what is held about it, its pinned network, and the evidence of its fork.
     Peers = 0x80,
     Pins = 0x81,

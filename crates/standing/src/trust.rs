@@ -165,7 +165,7 @@ impl Trust {
         if self.events.len() == EVENTS_KEPT {
             self.events.pop_front();
         }
-        self.events.push_back(TrustEvent { time: now, cause, change, by });
+        self.events.push_back(TrustEvent { time: now, cause, change, score: self.score(now), by });
         change
     }
 }

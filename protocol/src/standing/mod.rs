@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub use self::commands::{Experience, Outcome, Report, Ruling};
 pub use self::reports::{
     ActorEvidence, ActorList, ActorReport, ActorSummary, Capacity, Gate, Likeness, MeritReport, RapportReport,
-    TrustReport, WeightReport,
+    ReputationPoint, TrustReport, WeightReport,
 };
 use crate::{Fraction, Invalid, Name, Timestamp};
 
@@ -113,6 +113,8 @@ pub struct TrustEvent {
     pub cause: TrustCause,
     /// What it did to the score, after every limit.
     pub change: Points,
+    /// The score that it left.
+    pub score: Fraction,
     /// Who reported it; `None` when it came from the log.
     pub by: Option<Name>,
 }

@@ -36,6 +36,8 @@ pub struct ActorReport {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ActorEvidence {
+    /// Its reputation after outcomes, oldest first: at most 64 points, spread over its life.
+    pub reputation: Vec<ReputationPoint>,
     pub weights: Vec<WeightReport>,
     /// The validators that it most resembles.
     pub likeness: Vec<Likeness>,
@@ -46,6 +48,12 @@ pub struct ActorEvidence {
     /// Its own trust in others.
     pub trusts: Vec<TrustReport>,
     pub rapport: Vec<RapportReport>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReputationPoint {
+    pub time: Timestamp,
+    pub score: Fraction,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -35,6 +35,9 @@ pub struct Arguments {
     /// Statuses besides confirmed, such as inconclusive,stale
     #[arg(long, value_name = "STATUS", value_delimiter = ',')]
     include: Vec<Status>,
+    /// This status, in place of confirmed
+    #[arg(long)]
+    status: Option<Status>,
     /// words or meaning [default: both, if the node has a model]
     #[arg(long)]
     by: Option<RecallBy>,
@@ -44,7 +47,7 @@ pub struct Arguments {
 }
 
 pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
-    let Arguments { query, scope, domain, context: pairs, at, any_time, min_confidence, include, by, limit } =
+    let Arguments { query, scope, domain, context: pairs, at, any_time, min_confidence, include, status, by, limit } =
         arguments;
     let (q, pairs) = (query.join(" "), pairs.into_iter().collect());
     let query = RecallQuery {
@@ -56,6 +59,7 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
         any_time,
         min_confidence,
         include,
+        status,
         by,
         limit,
         certificate: true,

@@ -88,7 +88,9 @@ impl Execution<'_> {
                 }
                 cause.map_or(Points(0), |cause| trust.observe(cause, None, now))
             })?;
+            self.note_reputation(&sponsor.agent)?;
         }
+        grades.judges.iter().try_for_each(|judge| self.note_reputation(&judge.validator))?;
         grades.taught = Some((now, self.ledger.standing.seasons.closed));
         Ok(())
     }

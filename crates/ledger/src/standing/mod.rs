@@ -4,6 +4,7 @@
 //! changed them. A unanimous round changes none.
 
 mod grading;
+mod history;
 mod outcomes;
 mod read;
 mod reports;

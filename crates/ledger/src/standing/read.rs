@@ -9,7 +9,7 @@ use credence_protocol::{Actor, Fraction, Grant, Name, Role, Timestamp};
 
 use super::reports::is_scored;
 use super::trust::{self, Record, Truster};
-use super::{Account, Standings};
+use super::{Account, Standings, history};
 use crate::Reader;
 use crate::keys::{self, Table};
 
@@ -144,6 +144,7 @@ impl<'a> Present<'a> {
             bad: rapport.bad,
         });
         Ok(ActorEvidence {
+            reputation: history::of(self.view, name)?,
             weights: weights.collect(),
             likeness: self.most_alike(name),
             starting_trust: account.starting_trust,

@@ -117,11 +117,12 @@ fn trust(subject: String, report: &TrustReport) -> Vec<String> {
     let TrustReport { score, confidence, trend, evidence, events, .. } = report;
     let headline =
         format!("  {subject} {score:.2}: confidence {confidence:.2}, from {evidence} events; trend {trend:+.2}");
-    let latest =
-        events[events.len().saturating_sub(EVENTS_SHOWN)..].iter().map(|TrustEvent { time, cause, change, by }| {
+    let latest = events[events.len().saturating_sub(EVENTS_SHOWN)..].iter().map(
+        |TrustEvent { time, cause, change, by, .. }| {
             let cause = if let TrustCause::Adjustment(_) = cause { "adjustment".into() } else { cause.to_string() };
             let by = by.as_ref().map(|by| format!(", reported by {by}")).unwrap_or_default();
             format!("    {time}  {change:+.3}  {cause}{by}")
-        });
+        },
+    );
     [headline].into_iter().chain(latest).collect()
 }
