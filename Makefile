@@ -4,7 +4,7 @@ PYTHON := scripts/python.sh
 FLAGS := --release --locked
 BINARY := $(or $(CARGO_TARGET_DIR),$(HOME)/.cache/credence/target)/release/credence
 
-.PHONY: demo test build lint lint-python
+.PHONY: demo test build lint lint-python lint-console
 
 demo:
 	$(CARGO) run $(FLAGS) --bin credence -- demo
@@ -19,7 +19,7 @@ build:
 	$(CARGO) build $(FLAGS) --bin credence
 	@echo "Built $(BINARY)"
 
-lint: lint-python
+lint: lint-python lint-console
 	cargo fmt --all --check
 	$(CARGO) clippy $(FLAGS) --workspace --all-targets -- -D warnings
 
@@ -27,3 +27,6 @@ lint-python:
 	$(PYTHON) ruff format --check --no-cache .
 	$(PYTHON) ruff check --no-cache .
 	$(PYTHON) mypy
+
+lint-console:
+	scripts/npm.sh check

@@ -3,6 +3,7 @@
 //! Nothing here reads a clock, a socket or a disk. People and programs exchange these types as JSON; nodes exchange
 //! and store them through [`codec`].
 
+pub mod activity;
 mod actor;
 pub mod api;
 mod ballot;

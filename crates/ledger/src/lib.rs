@@ -26,6 +26,7 @@ mod log;
 mod proposals;
 mod read;
 mod replay_guard;
+mod round_times;
 mod rounds;
 mod screening;
 mod sponsorship;

@@ -183,7 +183,7 @@ impl<'a> Reader<'a> {
         Ok(Certificate { format: FORMAT, belief, leaf, index, proof, certified, changes })
     }
 
-    fn event(&self, index: u64) -> Result<Event, StoreError> {
+    pub(crate) fn event(&self, index: u64) -> Result<Event, StoreError> {
         parse(&log::leaf(self.view, index)?)
     }
 }

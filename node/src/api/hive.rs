@@ -31,6 +31,11 @@ pub(super) async fn registry(State(app): AppState, caller: Caller) -> Reply<Json
     Ok(ok(&Registry { actors }))
 }
 
+/// The caller's own record, with the roles that its credential carries.
+pub(super) async fn me(caller: Caller) -> Reply<Json<Arc<Actor>>> {
+    Ok(ok(&caller.actor))
+}
+
 /// A record names scopes, so it is for admins and for the actor itself.
 pub(super) async fn registered(
     State(app): AppState,

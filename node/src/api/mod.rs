@@ -1,11 +1,13 @@
 //! The HTTP API. `docs/http.md` describes it.
 
+mod activity;
 mod actors;
 mod allowance;
 mod beliefs;
 mod caller;
 mod commands;
 mod connections;
+mod console;
 mod envelopes;
 mod events;
 mod federation;
@@ -56,6 +58,7 @@ struct App {
     connections: Arc<Connections>,
     allowances: Allowances,
     metrics: Metrics,
+    samples: activity::Samples,
     /// Reads and signature checks take turns apart, so that a stranger's signatures delay no reader.
     readers: Arc<Semaphore>,
     checkers: Arc<Semaphore>,
@@ -77,6 +80,8 @@ fn routes() -> Routes {
         .get("/v1/assignments", inbox::assignments, "List the ballots that the caller owes (validator)")
         .get("/v1/events", events::stream, "Follow the log")
         .get("/v1/status", status::status, "Read this node's place in the log")
+        .get("/v1/activity", activity::activity, "Read the recent throughput and latency")
+        .get("/v1/me", hive::me, "Read the caller's own record")
         .get("/v1/hive", hive::hive, "Read the members, the policy and proven equivocations")
         .get("/v1/network", hive::network, "Get the genesis and the changes of membership")
         .get("/v1/proposals", hive::proposals, "List the changes that wait for more admins (admin)")
@@ -98,6 +103,7 @@ fn routes() -> Routes {
 fn router(app: Arc<App>) -> Router {
     routes()
         .router
+        .merge(console::router())
         .fallback(async |uri: Uri| Problem::new(RefusalCode::NotFound, format!("there is no route {}", uri.path())))
         .method_not_allowed_fallback(async |method: Method| Problem::wrong_method(&method))
         .with_state(app)
@@ -118,6 +124,7 @@ impl App {
             connections: Connections::new(limit),
             allowances: Allowances::for_connections(limit),
             metrics: Metrics::new(),
+            samples: Default::default(),
             readers: Arc::new(Semaphore::new(4)),
             checkers: Arc::new(Semaphore::new(2)),
             draining,

@@ -77,10 +77,11 @@ impl Server {
         let (tls_expires, config) = (tls.as_ref().map(|tls| tls.expires), home.config().api.clone());
         let app = Arc::new(App::new(core, home, tls_expires, limit, draining.clone()));
         let connections = app.connections.clone();
-        let site = Arc::new(Site { routes: TowerToHyperService::new(router(app.clone())), app, config });
+        let site = Arc::new(Site { routes: TowerToHyperService::new(router(app.clone())), app: app.clone(), config });
         tokio::select! {
             () = site.accept(listener, tls.map(|tls| tls.acceptor), &connections) => {}
             () = connections.keep_closing_idle() => {}
+            () = app.keep_sampling() => {}
             () = draining.cancelled() => {}
         }
         connections.all_closed().await;

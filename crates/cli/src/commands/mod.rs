@@ -5,6 +5,7 @@ mod backup;
 mod bench;
 mod chaos;
 mod conflict;
+mod console;
 mod demo;
 mod doctor;
 mod events;
@@ -82,6 +83,8 @@ pub enum Command {
     Conflict(conflict::Arguments),
     /// Follow the hive's log
     Events(events::Arguments),
+    /// Open the web console in your browser, signed in
+    Console(console::Arguments),
     /// Show how each node is doing
     Status,
     /// Name what is wrong with a hive or a node's folder, and the fix
@@ -159,6 +162,7 @@ impl Command {
             Self::Predicate(action) => block_on(predicate::run(context, action)),
             Self::Conflict(arguments) => conflict::run(context, arguments),
             Self::Events(arguments) => block_on(events::run(context, arguments)),
+            Self::Console(arguments) => block_on(console::run(context, arguments)),
             Self::Doctor(arguments) => block_on(doctor::run(context, arguments)),
             Self::Status => block_on(status::run(context)),
             Self::Actor(action) => block_on(actor::run(context, action)),

@@ -6,6 +6,7 @@ mod governance;
 pub(crate) mod hive;
 mod merit;
 mod outcomes;
+mod over_time;
 mod rounds;
 mod schedule;
 mod screening;

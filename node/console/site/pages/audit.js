@@ -1,0 +1,63 @@
+// How much the hive's own data says about six conditions of good oversight.
+
+import { h } from '../dom.js';
+import { NONE, count, duration, words } from '../format.js';
+import { live } from '../live.js';
+import { facts, figures, heading, hint, panel, prose, sideBySide } from '../parts/blocks.js';
+import { precision } from '../parts/cases.js';
+import { badge } from '../parts/values.js';
+/** @import { Page } from '../routes.js' */
+/** @import { Audit } from '../types/oversight.js' */
+
+/** @type {Record<string, string>} */
+const QUESTIONS = {
+  'net-value': 'Do agents save more time than review and repair take?',
+  'meaningful-control': 'Do people’s decisions change what happens?',
+  'accountability-and-recovery': 'Is it known what was done, and can it be put right?',
+  'reviewer-learning': 'Do reviewers catch more as time goes on?',
+  'junior-work': 'Do junior reviewers get work that matters?',
+  'own-words': 'Is judgement recorded in people’s own words?',
+};
+
+/** @type {Page} */
+export async function audit({ api, left }) {
+  const page = await live(left, 10_000, () => api.get('/v1/audit'), render);
+  return [
+    heading('Audit', 'A grade says how much data there is. Measured does not mean good: read the figures'),
+    page.element,
+  ];
+}
+
+/** @param {Audit} audit */
+function render({ conditions, escalation_precision }) {
+  const graded = (/** @type {string} */ wanted) => conditions.filter(({ grade }) => grade === wanted).length;
+  return [
+    figures([
+      [
+        'Measured',
+        `${graded('measured')} of ${conditions.length}`,
+        `${graded('partial')} partial, ${graded('absent')} absent`,
+      ],
+      precision(escalation_precision),
+    ]),
+    sideBySide(conditions.map(condition)),
+  ];
+}
+
+/** @param {Audit['conditions'][0]} condition */
+function condition({ name, grade, figures, missing }) {
+  const needs = missing.map((need) => h('li', {}, prose(need)));
+  return panel(
+    [words(name), badge(grade)],
+    hint(QUESTIONS[name]),
+    grade !== 'absent' && h('div', { class: 'ledger' }, facts(Object.entries(figures).map(figure))),
+    needs.length > 0 && h('div', { class: 'needs' }, h('h3', {}, 'To be measured, it needs'), h('ul', {}, needs)),
+  );
+}
+
+/** @param {[string, number | null]} figure @returns {[string, string]} */
+function figure([name, value]) {
+  if (!name.endsWith('_seconds')) return [words(name), value === null ? NONE : count(value)];
+  const time = value === null ? NONE : (value < 0 ? '−' : '') + duration(1000 * Math.abs(value));
+  return [words(name.replace(/_seconds$/, ' time')), time];
+}

@@ -1,0 +1,140 @@
+// One case: all of what is proposed, then the controls, and only then the agent's own view of the risk.
+
+import { path } from '../api.js';
+import { h, patch } from '../dom.js';
+import { date, percent, words } from '../format.js';
+import { watch } from '../live.js';
+import { ballots } from '../parts/ballots.js';
+import { columns, facts, heading, hint, notice, panel } from '../parts/blocks.js';
+import { decisions, receipts, refusals } from '../parts/case-record.js';
+import { changeInFull, intentOf, origin, stateBadges } from '../parts/cases.js';
+import { DecisionForm } from '../parts/decision-form.js';
+import { absent, actorLink, badge, beliefLink, hash, peerLink, quotation, verbatim, when } from '../parts/values.js';
+/** @import { Page } from '../routes.js' */
+/** @import { Card } from '../types/oversight.js' */
+
+const LEVELS = {
+  required: 'Waits for a person',
+  recommended: 'Approves itself unless a person objects',
+  notification: 'Goes ahead at once',
+};
+/** @type {Record<string, string>} */
+const CAUSES = {
+  'no-panel': 'No panel covers this kind of action.',
+  irreversible: 'It cannot be undone.',
+  'critical-impact': 'Its impact is critical.',
+  opaque: 'Its effect cannot be inspected.',
+  'low-trust': 'The hive has little trust in this agent.',
+  'high-trust': 'The agent has earned high trust.',
+  'high-tier': 'At this tier, no trust replaces a person.',
+  'unconfirmed-belief': 'It rests on a belief that is not confirmed.',
+  'agent-revoked': 'Its agent has been revoked.',
+};
+
+/** @type {Page} */
+export async function card({ api, me, id, left }) {
+  const region = () => h('div', { class: 'stack' });
+  const [top, above, below, side] = [region(), region(), region(), region()];
+  const form = new DecisionForm(me, async (decide) => {
+    await api.send({ oversee: { decide } });
+    await refresh();
+  });
+  /** @type {() => Promise<Card>} */
+  const load = () => api.get(path`/v1/cases/${id}`);
+  const { warning, refresh } = await watch(left, 1500, load, (card) => {
+    patch(top, title(card));
+    patch(above, proposal(card), beliefs(card), decisions(card));
+    form.follow(card);
+    patch(below, ownView(card));
+    patch(side, terms(card), receipts(card), refusals(card));
+  });
+  return [warning, top, columns([above, form.element, below], side)];
+}
+
+/** @param {Card} card */
+function title(card) {
+  const summary = [stateBadges(card), badge(card.tier, `${words(card.tier)} tier`), ` ${origin(card)}, `];
+  return [
+    heading(card.title ?? absent('Its text was erased'), [...summary, when(card.opened_at)], ['Review', '#/review']),
+    card.decoy && notice('warn', 'This was a decoy, planted to test review. It can never be applied.'),
+  ];
+}
+
+/** @param {Card} card */
+function proposal({ proposal, petition, peer, provenance, context_url }) {
+  if (petition) {
+    const asker = facts([['From', [petition.actor, ', of ', peer && peerLink(peer)]]]);
+    return panel('Request', asker, petition.justification ? verbatim(petition.justification) : absent('Erased'));
+  }
+  if (!proposal) return null;
+  // The ledger refuses other links too, but this page cannot see the ledger.
+  const link = context_url &&
+    /^https?:\/\//.test(context_url) && { href: context_url, target: '_blank', rel: 'noreferrer' };
+  return panel(
+    'Proposed change',
+    changeInFull(proposal.change),
+    facts([
+      ['Intent', proposal.intent ? intentOf(proposal.intent) : absent()],
+      ['Context', link ? h('a', link, context_url) : absent()],
+      ['Model', provenance?.model ?? absent()],
+      ['Source', provenance?.excerpt ? quotation(provenance.excerpt) : absent()],
+    ]),
+  );
+}
+
+/** @param {Card} card */
+function beliefs({ beliefs, subject }) {
+  if (subject === 'petition') return null;
+  const entries = beliefs.map(({ id, belief }) => {
+    if (!belief) return h('li', {}, hash(id), absent('This belief is outside your scopes'));
+    const text = belief.content === null ? absent('Its text was erased') : verbatim(belief.content);
+    const isInDoubt = subject !== 'action' || belief.status !== 'confirmed';
+    const votes = h('div', { class: 'stack close' }, ballots(belief));
+    return h(
+      'li',
+      {},
+      h('header', {}, beliefLink(id, text), h('span', { class: 'aside' }, badge(belief.status))),
+      h('details', { open: isInDoubt || beliefs.length === 1 }, h('summary', {}, 'Ballots'), votes),
+    );
+  });
+  const list = entries.length > 0 ? h('ul', { class: 'entries' }, entries) : hint('The agent named none.');
+  return panel(subject === 'action' ? 'Beliefs that it relies on' : 'The belief', list);
+}
+
+/** @param {Card} card */
+function ownView({ subject, own_view: { tier, confidence } }) {
+  const view = facts([
+    ['Tier', tier ? words(tier) : absent()],
+    ['Confidence', confidence === null ? absent() : percent(confidence)],
+  ]);
+  return subject === 'action' && panel(['The agent’s own view', 'Last, so that it does not sway you'], view);
+}
+
+/** @param {Card} card */
+function terms(card) {
+  const { properties, self_approves_at, expires_at, queued } = card;
+  const { reversibility } = properties;
+  const reasons = card.because.map((cause) => CAUSES[cause] ?? `${words(cause)}.`);
+  return panel(
+    ['Terms', `Case ${card.number}`],
+    h('p', {}, h('strong', {}, `${LEVELS[card.level]}.`), ' ', reasons.join(' ')),
+    facts([
+      [
+        'Reversibility',
+        reversibility && (reversibility === 'irreversible' ? badge(reversibility) : words(reversibility)),
+      ],
+      ['Verifiability', properties.verifiability && words(properties.verifiability)],
+      ['Impact', properties.impact && words(properties.impact)],
+      ['Agent', card.agent && actorLink(card.agent)],
+      ['Peer', card.peer && peerLink(card.peer)],
+      ['Capacity', card.capacity],
+      ['Domain', card.domain],
+      ['Scope', card.scope],
+      ['Delegated to', card.delegated_to],
+      ['Opened', date(card.opened_at)],
+      ['Approves itself', self_approves_at && when(self_approves_at)],
+      ['Expires', queued && expires_at && when(expires_at)],
+      ['Id', hash(card.id)],
+    ]),
+  );
+}

@@ -1,0 +1,92 @@
+// What has happened to a case: decisions, receipts and refusals.
+
+import { h } from '../dom.js';
+import { words } from '../format.js';
+import { facts, hint, notice, panel } from './blocks.js';
+import { changeInFull, intentOf } from './cases.js';
+import { absent, badge, quotation, when } from './values.js';
+/** @import { Card, Decision, Receipt } from '../types/oversight.js' */
+
+const DONE = { approve: 'approved', reject: 'rejected', amend: 'amended', delegate: 'delegated' };
+/** @type {Record<string, string>} */
+const STAGES = {
+  signed: 'The decision was made',
+  'relay-accepted': 'A node took it',
+  'projection-committed': 'A certified checkpoint holds it',
+  'consumer-received': 'The agent has it',
+  applied: 'The agent carried it out',
+  'not-applied': 'The agent did not carry it out',
+  'applied-manually': 'A person carried it out',
+};
+
+/** @param {Card} card */
+export function decisions({ decisions, subject, forgotten }) {
+  /** @param {Decision} decision */
+  function entry({ number, choice, by, machine, to, amendment, rationale, at, superseded, ...decision }) {
+    const found = subject !== 'action' && subject !== 'petition' && choice !== 'delegate';
+    return h(
+      'li',
+      {},
+      h(
+        'header',
+        {},
+        badge(superseded ? 'superseded' : DONE[choice], found ? `Found ${choice === 'approve'}` : words(DONE[choice])),
+        h('strong', {}, machine ? 'By the machine' : `By ${by}`, to && `, to ${to}`),
+        superseded && badge('superseded'),
+        h('span', { class: 'aside' }, `Decision ${number}, `, when(at)),
+      ),
+      rationale
+        ? quotation(rationale)
+        : !machine && absent(forgotten ? 'Any rationale was erased' : 'No rationale given'),
+      amendment && [
+        hint('Approved instead: ', amendment.intent && intentOf(amendment.intent)),
+        changeInFull(amendment.change),
+      ],
+      decision.delegated_by && hint(`Delegated by ${decision.delegated_by}.`),
+      decision.reported_outcome && hint('As an oracle, they thereby reported the belief’s outcome.'),
+    );
+  }
+  return decisions.length > 0 && panel('Decisions', h('ol', { class: 'entries' }, decisions.map(entry)));
+}
+
+/** @param {Card} card */
+export function receipts({ subject, receipts, intent_match, stage }) {
+  if (subject !== 'action' && receipts.length === 0) return null;
+  const isApplied = stage?.startsWith('applied');
+  const match = intent_match
+    ? notice('good', 'What was done matches the intent.')
+    : notice('bad', 'What was done is not what was intended.');
+  return panel(
+    'Receipts',
+    receipts.length > 0
+      ? h('ol', { class: 'timeline' }, receipts.map(step))
+      : hint('Once it is decided, this shows whether it took effect.'),
+    isApplied && (intent_match === null ? hint('There is no intent to compare with what was done.') : match),
+    subject === 'action' && stage && !stage.includes('applied') && hint('The agent has not yet said what it did.'),
+  );
+}
+
+/** @param {Receipt} receipt */
+function step({ stage, at, by, did, note, continuation }) {
+  const byHand = continuation?.continuation;
+  return h(
+    'li',
+    { class: stage === 'not-applied' ? 'reached bad' : 'reached good' },
+    h('p', {}, h('code', {}, stage)),
+    h('small', {}, STAGES[stage], by && ` · ${by}`, at && [' · ', when(at)]),
+    facts([
+      ['Did', did && intentOf(did)],
+      ['By hand', byHand?.performed_by],
+      ['Evidence', byHand && quotation(byHand.evidence)],
+      ['Note', note && quotation(note)],
+    ]),
+  );
+}
+
+/** @param {Card} card */
+export function refusals({ refusals }) {
+  const entries = refusals.map(({ at, by, stage, reason }) =>
+    h('li', {}, h('p', {}, words(reason)), h('small', {}, `${by} · `, stage && `${stage} · `, when(at))),
+  );
+  return entries.length > 0 && panel('Refused by the ledger', h('ol', { class: 'timeline' }, entries));
+}

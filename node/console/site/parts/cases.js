@@ -1,0 +1,53 @@
+// What the pages about oversight have in common.
+
+import { h } from '../dom.js';
+import { count, percent } from '../format.js';
+import { badge } from './values.js';
+/** @import { Case, Intent, Share } from '../types/oversight.js' */
+
+/** Past this many lines, a change is not worth colouring. */
+const COLOURED_LINES = 2000;
+/** @type {Record<string, string>} */
+const DIFF_TONES = { '+': 'good', '-': 'bad', '@': 'info' };
+
+/** @param {Case} summary */
+export function origin({ subject, kind, agent }) {
+  const sentences = {
+    action: `${agent} asks for ${kind}`,
+    petition: `A peer hive asks for ${kind}`,
+    inconclusive: 'The validators could not decide',
+    disagreement: 'A peer hive disagrees',
+    verdict: 'A verdict, picked at random',
+  };
+  return sentences[subject];
+}
+
+/** Its state, and once it has ended, how. @param {Case} summary */
+export function stateBadges({ state, stage, sampled, decoy }) {
+  const ending = stage?.includes('applied') && stage;
+  return [state, ending, sampled && 'sampled', decoy && 'decoy'].map((word) => word && badge(word));
+}
+
+/** @param {Intent} intent */
+export function intentOf({ operation, target }) {
+  return h('span', { class: 'verbatim' }, h('strong', {}, operation), ' ', h('code', {}, target));
+}
+
+/** All of it: lines wrap, and nothing is folded or scrolled out of sight. @param {string} change */
+export function changeInFull(change) {
+  const lines = change.split(/(?<=\n)/);
+  const isDiff = lines.length <= COLOURED_LINES && lines.some((line) => line.startsWith('@@'));
+  const coloured = () => lines.map((line) => h('span', { class: DIFF_TONES[line.charAt(0)] }, line));
+  return h('pre', { class: 'change' }, isDiff ? coloured() : change);
+}
+
+/** @param {Share} share */
+export function outOf(share) {
+  return `${count(share.count)} of ${count(share.of)}`;
+}
+
+/** @param {Share} share @returns {[string, string, string]} */
+export function precision(share) {
+  const note = `${outOf(share)} cases that people decided were not simply approved, or did not go as intended`;
+  return ['Escalation precision', percent(share.share), note];
+}

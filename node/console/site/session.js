@@ -1,0 +1,41 @@
+// Who is signed in.
+
+import { Api, HIVE } from './api.js';
+import { parse } from './credential.js';
+import * as vault from './vault.js';
+/** @import { Credential } from './credential.js' */
+/** @import { Actor } from './types/hive.js' */
+
+/** @typedef {{ api: Api, me: Actor }} Session */
+
+const SESSION_MILLIS = 12 * 3_600_000;
+const otherTabs = new BroadcastChannel('session');
+otherTabs.onmessage = () => location.reload();
+
+/** Keeps the credential only once the node has accepted it. @param {string} text A key file or a token */
+export async function signIn(text) {
+  const credential = await parse(text);
+  const session = await identify(credential);
+  await vault.keep('session', { credential, hive: HIVE }, SESSION_MILLIS);
+  otherTabs.postMessage('changed');
+  return session;
+}
+
+/** @returns {Promise<Credential | undefined>} */
+export async function remembered() {
+  const kept = await vault.recall('session');
+  // Testnets come and go on the same port.
+  return kept?.hive === HIVE ? kept.credential : undefined;
+}
+
+/** @param {Credential} credential @returns {Promise<Session>} */
+export async function identify(credential) {
+  const api = new Api(credential);
+  return { api, me: await api.get('/v1/me') };
+}
+
+export async function signOut() {
+  await vault.discard('session');
+  otherTabs.postMessage('changed');
+  location.reload();
+}
