@@ -1,6 +1,6 @@
 // Who is signed in.
 
-import { Api, HIVE } from './api.js';
+import { Api, HIVE, Problem } from './api.js';
 import { parse } from './credential.js';
 import * as vault from './vault.js';
 /** @import { Credential } from './credential.js' */
@@ -28,8 +28,19 @@ export async function remembered() {
   return kept?.hive === HIVE ? kept.credential : undefined;
 }
 
+/** A credential that the hive no longer accepts is not kept. */
+export async function resume() {
+  const credential = await remembered();
+  try {
+    return credential && (await identify(credential));
+  } catch (error) {
+    if (error instanceof Problem && error.code === 'unauthenticated') await vault.discard('session');
+    throw error;
+  }
+}
+
 /** @param {Credential} credential @returns {Promise<Session>} */
-export async function identify(credential) {
+async function identify(credential) {
   const api = new Api(credential);
   return { api, me: await api.get('/v1/me') };
 }

@@ -21,10 +21,7 @@ export async function signIn() {
 
 /** @returns {Promise<Session | undefined>} */
 async function unasked() {
-  if (!location.hash.startsWith('#/sign-in')) {
-    const credential = await session.remembered();
-    return credential && session.identify(credential);
-  }
+  if (!location.hash.startsWith('#/sign-in')) return session.resume();
   const link = new URLSearchParams(location.hash.split('?')[1]);
   history.replaceState(null, '', '#/');
   if (link.has('sealed')) return session.signIn(await handover.open(link));
