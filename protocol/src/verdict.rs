@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Ballot, Digest, Fraction, Grounds, Hasher, LoggedBallot, Name, Timestamp, codec};
+use crate::{Ballot, Digest, Fraction, Grounds, Hasher, LoggedBallot, Name, Timestamp};
 
 /// A round's result, with all that is needed to recompute it. `B` is [`LoggedBallot`] in the log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -40,9 +40,29 @@ impl Verdict {
     /// A belief shows no more confidence than this until it has survived a challenge.
     pub const UNCHALLENGED_MOST: Fraction = Fraction::percent(69);
 
-    /// Covers all that the log holds of it.
+    /// Covers all that the log holds of it, in a form that other languages can reproduce.
     pub fn digest(&self) -> Digest {
-        Hasher::new("credence verdict v1").bytes(codec::encode(&self.logged())).finish()
+        let Verdict { ballots, first_ballots, .. } = self.logged();
+        let word = |hasher: &mut Hasher, word: Option<String>| _ = hasher.list(word.as_slice());
+        let fraction = |hasher: &mut Hasher, fraction: Option<Fraction>| {
+            fraction.iter().fold(hasher.number(fraction.is_some().into()), |to, it| to.number(it.millionths().into()));
+        };
+        let mut hasher = Hasher::new("credence verdict v1");
+        hasher.number(self.round.into()).bytes(self.status.to_string());
+        word(&mut hasher, self.reason.map(|reason| reason.to_string()));
+        fraction(&mut hasher, self.confidence);
+        word(&mut hasher, self.grounds.map(|grounds| grounds.to_string()));
+        hasher.bytes(self.mode.to_string()).bytes(self.stakes.to_string()).number(self.threshold.millionths().into());
+        fraction(&mut hasher, self.support);
+        hasher.number(self.f.into()).number(self.seats_wanted.into()).number(self.seats.into());
+        for ballots in [ballots, first_ballots] {
+            hasher.number(ballots.len() as u64);
+            for LoggedBallot { validator, vote, confidence, weight, good_standing, words } in ballots {
+                hasher.bytes(validator).bytes(vote.to_string()).number(confidence.millionths().into());
+                hasher.number(weight.millionths().into()).number(good_standing.into()).bytes(words);
+            }
+        }
+        hasher.list(&self.absent).number(self.decided_at.millis().cast_unsigned()).finish()
     }
 
     pub fn logged(&self) -> Verdict<LoggedBallot> {
