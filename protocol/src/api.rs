@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
 use crate::federation::Abroad;
+pub use crate::listing::{BeliefPage, ListQuery};
 pub use crate::recall::{RecallBy, RecallQuery, Recalled};
 use crate::standing::Outcome;
 use crate::{

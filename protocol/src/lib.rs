@@ -22,6 +22,7 @@ mod keys;
 pub mod kv;
 mod life;
 pub mod limits;
+mod listing;
 mod membership;
 pub mod merkle;
 mod name;

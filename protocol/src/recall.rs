@@ -94,7 +94,7 @@ mod statuses {
 }
 
 /// A comma that belongs to a key or a value is doubled.
-mod pairs {
+pub(crate) mod pairs {
     use std::collections::BTreeMap;
 
     use serde::de::Error;

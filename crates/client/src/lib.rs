@@ -24,6 +24,7 @@ mod federation;
 mod folder;
 mod inbox;
 mod life;
+mod listing;
 mod node;
 mod reads;
 #[cfg(test)]

@@ -22,6 +22,7 @@ mod genesis;
 mod inbox;
 mod keys;
 mod life;
+mod listing;
 mod log;
 mod proposals;
 mod read;

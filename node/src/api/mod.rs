@@ -14,6 +14,7 @@ mod federation;
 mod hive;
 mod inbox;
 mod input;
+mod listing;
 mod metrics;
 mod openapi;
 mod origin;
@@ -70,6 +71,7 @@ struct App {
 fn routes() -> Routes {
     Routes::default()
         .post("/v1/beliefs", beliefs::submit, "Have a belief judged, and wait for the verdict (token)")
+        .get("/v1/beliefs", listing::beliefs, "List the beliefs, a page at a time")
         .get("/v1/beliefs/{id}", beliefs::show, "Read a belief")
         .get("/v1/beliefs/{id}/history", beliefs::history, "List a belief's events")
         .get("/v1/beliefs/{id}/certificate", beliefs::certificate, "Get the proof of a belief's status")
