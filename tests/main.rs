@@ -17,6 +17,7 @@ mod files;
 mod governance;
 mod guided;
 mod harness;
+mod import;
 mod judges;
 mod language;
 mod life;

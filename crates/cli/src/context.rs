@@ -42,6 +42,11 @@ impl Context {
         Ok(self.folder()?.client(self.actor.as_ref())?)
     }
 
+    /// The name of the actor that [`Self::client`] acts as.
+    pub fn actor_name(&self) -> Result<Name> {
+        self.actor.clone().map_or_else(|| Ok(self.folder()?.default_actor().clone()), Ok)
+    }
+
     /// Who acts in `role`: the actor named by `--as`, or else the folder's choice.
     pub fn actor_for(&self, folder: &Folder, role: Role) -> Name {
         self.actor.clone().unwrap_or_else(|| folder.actor_for(role))

@@ -85,13 +85,16 @@ pub fn terms<B>(verdict: &Verdict<B>) -> String {
     let Verdict { round, mode, stakes, seats, seats_wanted, f, .. } = verdict;
     let support = verdict.support.map_or("nobody could judge".into(), |support| format!("support {support:.2}"));
     let wanted = if seats < seats_wanted { format!(" of {seats_wanted} wanted") } else { String::new() };
-    let doubt = match verdict.reason {
-        None => "",
-        Some(Doubt::Unknown) => "; too few validators knew",
-        Some(Doubt::Split) => "; the validators disagreed",
-        Some(Doubt::Silent) => "; validators that could have decided it did not answer",
-    };
+    let doubt = verdict.reason.map(|reason| format!("; {}", doubt(reason))).unwrap_or_default();
     format!("{support}; round {round}, {mode} mode, {stakes} stakes, seats {seats}{wanted}, f = {f}{doubt}")
+}
+
+pub fn doubt(reason: Doubt) -> &'static str {
+    match reason {
+        Doubt::Unknown => "too few validators knew",
+        Doubt::Split => "the validators disagreed",
+        Doubt::Silent => "validators that could have decided it did not answer",
+    }
 }
 
 pub fn ballots(verdict: &Verdict, late: &[Ballot]) -> Vec<String> {

@@ -1,9 +1,11 @@
 //! The `credence` binary. Each subcommand is one module of [`commands`].
 
+mod bulk;
 mod card;
 mod commands;
 mod context;
 mod describe;
+mod destination;
 mod exit;
 mod judge_options;
 mod output;

@@ -75,8 +75,8 @@ impl JsonFact {
 
 /// A row being filled in from its cells.
 #[derive(Default)]
-struct Draft {
-    submission: Submission,
+pub(crate) struct Draft {
+    pub submission: Submission,
     is_true: Option<bool>,
 }
 
@@ -91,7 +91,7 @@ impl Draft {
         self.submission.claim.get_or_insert_with(empty)
     }
 
-    fn fill(&mut self, column: &Column, text: &str) -> Result<(), Invalid> {
+    pub fn fill(&mut self, column: &Column, text: &str) -> Result<(), Invalid> {
         let submission = &mut self.submission;
         match column {
             Column::Content => submission.content = Some(text.into()),
@@ -118,7 +118,7 @@ impl Draft {
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Column {
+pub(crate) enum Column {
     Content,
     Subject,
     Predicate,
@@ -152,7 +152,7 @@ const STATEMENT_COLUMNS: Columns = &[
     ("valid_until", Column::ValidUntil),
 ];
 
-const REQUEST_COLUMNS: Columns = &[
+pub(crate) const REQUEST_COLUMNS: Columns = &[
     ("confidence", Column::Confidence),
     ("tags", Column::Tags),
     ("evidence", Column::Evidence),
@@ -168,7 +168,7 @@ const FACT_COLUMNS: Columns = &[("true", Column::True)];
 
 impl Column {
     /// An unknown column is refused, since a misspelt `stakes` must not pass as none.
-    fn parse(heading: &str, more: Columns) -> Result<Self, Invalid> {
+    pub fn parse(heading: &str, more: Columns) -> Result<Self, Invalid> {
         let name = column_name(heading);
         if name.starts_with("context.") || name.starts_with("context_") {
             return Ok(Self::Context(Name::new(heading["context.".len()..].trim())?.lower_case()));
@@ -189,10 +189,7 @@ fn table_rows<T>(
     finish: impl Fn(Draft) -> Result<T, Invalid> + Send + 'static,
 ) -> Result<Rows<T>, Error> {
     let mut places = BTreeMap::new();
-    for (place, heading) in table.header.iter().enumerate() {
-        if heading.is_empty() || heading.starts_with('#') {
-            continue;
-        }
+    for (place, heading) in table.named_columns() {
         let column = Column::parse(heading, more).map_err(|problem| table.header_error(problem))?;
         if places.insert(column, (place, heading.clone())).is_some() {
             return Err(table.header_error(format!("the column `{heading}` is there twice: keep one")));

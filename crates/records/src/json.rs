@@ -12,10 +12,9 @@ where
     J: DeserializeOwned + 'static,
     T: 'static,
 {
-    let mut objects = Objects { source, text: Vec::new(), place: Place::Start, indent: 0 };
+    let mut objects = Objects::new(source, &[]);
     Box::new(std::iter::from_fn(move || {
-        let found = objects.advance().inspect_err(|_| objects.place = Place::End).transpose()?;
-        Some(found.and_then(|line| match parse(&objects.text).and_then(convert) {
+        Some(objects.next_row()?.and_then(|Row { line, value }| match convert(value) {
             Ok(value) => Ok(Row { line, value }),
             Err(problem) => Err(Error::in_row(&objects.source.path, line, problem)),
         }))
@@ -38,12 +37,19 @@ fn parse<J: DeserializeOwned>(text: &[u8]) -> Result<J, Invalid> {
     })
 }
 
-struct Objects {
+fn find_mark(bytes: &[u8]) -> Option<usize> {
+    bytes.iter().position(|byte| matches!(byte, b'"' | b'{' | b'}' | b'[' | b']' | b',' | b'\n' | b'\r'))
+}
+
+pub(crate) struct Objects {
     source: Source,
     text: Vec<u8>,
     place: Place,
     /// How much white space is before the next byte on its line.
     indent: usize,
+    /// The keys under which an object may wrap a list of rows, as in `{"results": [...]}`.
+    list_keys: &'static [&'static str],
+    is_in_wrapper: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,6 +61,23 @@ enum Place {
 }
 
 impl Objects {
+    pub fn new(source: Source, list_keys: &'static [&'static str]) -> Self {
+        Self { source, text: Vec::new(), place: Place::Start, indent: 0, list_keys, is_in_wrapper: false }
+    }
+
+    pub fn next_row<J: DeserializeOwned>(&mut self) -> Option<Result<Row<J>, Error>> {
+        let found = self.advance().inspect_err(|_| self.place = Place::End).transpose()?;
+        Some(found.and_then(|line| match parse(&self.text) {
+            Ok(value) => Ok(Row { line, value }),
+            Err(problem) => Err(Error::in_row(&self.source.path, line, problem)),
+        }))
+    }
+
+    /// Whether the last row came from a list inside another object.
+    pub fn is_in_wrapper(&self) -> bool {
+        self.is_in_wrapper
+    }
+
     /// Reads the next row into `text`, and returns its line.
     fn advance(&mut self) -> Result<Option<u64>, Error> {
         while self.place != Place::End {
@@ -70,14 +93,20 @@ impl Objects {
                 (_, b' ' | b'\t') => self.indent += 1,
                 (Place::Start, b'[') => self.place = Place::InArray,
                 (Place::InArray, b',') => {}
+                (Place::InArray, b']') if self.is_in_wrapper => {
+                    self.leave_wrapper()?;
+                    continue;
+                }
                 (Place::InArray, b']') => self.place = Place::BetweenLines,
                 _ => {
                     let line = self.source.line;
                     if self.place == Place::Start && byte == b'{' {
                         self.place = Place::BetweenLines;
                     }
-                    self.take_row().map_err(|error| Error { line: Some(line), ..error })?;
-                    return Ok(Some(line));
+                    if self.take_row().map_err(|error| Error { line: Some(line), ..error })? {
+                        return Ok(Some(line));
+                    }
+                    continue;
                 }
             }
             self.source.take_byte(byte);
@@ -85,13 +114,18 @@ impl Objects {
         Ok(None)
     }
 
-    fn take_row(&mut self) -> Result<(), Error> {
+    /// False if the object turns out to wrap a list, which has then been entered.
+    fn take_row(&mut self) -> Result<bool, Error> {
         self.text.clear();
-        let is_mark = |byte: &u8| matches!(byte, b'"' | b'{' | b'}' | b'[' | b']' | b',' | b'\n' | b'\r');
         let in_array = self.place == Place::InArray;
         let mut depth = 0_usize;
-        while let Some(byte) = self.source.take_until(&mut self.text, |bytes| bytes.iter().position(is_mark))? {
+        while let Some(byte) = self.source.take_until(&mut self.text, find_mark)? {
             match byte {
+                b'[' if depth == 1 && !in_array && self.opens_list() => {
+                    self.source.take_byte(byte);
+                    (self.place, self.is_in_wrapper) = (Place::InArray, true);
+                    return Ok(false);
+                }
                 b'\n' | b'\r' if depth == 0 => break,
                 b',' | b']' if depth == 0 && in_array => break,
                 b'{' | b'[' => depth += 1,
@@ -108,6 +142,33 @@ impl Objects {
                 break;
             }
         }
+        Ok(true)
+    }
+
+    fn opens_list(&self) -> bool {
+        let before = self.text.trim_ascii_end().strip_suffix(b":").map(<[u8]>::trim_ascii_end);
+        let is_key = |text: &[u8], key: &str| text.strip_suffix(b"\"")?.strip_suffix(key.as_bytes())?.last().copied();
+        before.is_some_and(|text| self.list_keys.iter().any(|key| is_key(text, key) == Some(b'"')))
+    }
+
+    /// Passes the end of the list, and whatever else its wrapper holds.
+    fn leave_wrapper(&mut self) -> Result<(), Error> {
+        let mut depth = 2;
+        while depth > 0 {
+            self.text.clear();
+            let Some(byte) = self.source.take_until(&mut self.text, find_mark)? else {
+                let problem = "the object around the list has no closing `}`: the file may be cut short";
+                return Err(Error::in_row(&self.source.path, self.source.line, problem).fatal());
+            };
+            self.source.take_byte(byte);
+            match byte {
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' => depth -= 1,
+                b'"' => drop(self.take_string()?),
+                _ => {}
+            }
+        }
+        (self.place, self.is_in_wrapper) = (Place::BetweenLines, false);
         Ok(())
     }
 

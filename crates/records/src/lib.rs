@@ -1,4 +1,4 @@
-//! The one place that reads users' files: JSON Lines, JSON and CSV.
+//! The one place that reads and writes users' files: JSON Lines, JSON and CSV.
 //!
 //! Every reader streams, holding one row at a time. A bad row is an [`Error`] that names its line, and reading goes on
 //! with the next. The path `-` is standard input.
@@ -6,12 +6,15 @@
 mod beliefs;
 mod cell;
 mod error;
+mod export;
 mod json;
+mod memories;
 mod source;
 mod table;
 #[cfg(test)]
 mod tests;
 mod votes;
+mod writer;
 
 use std::path::Path;
 
@@ -19,7 +22,13 @@ use serde::de::DeserializeOwned;
 
 pub use beliefs::{Fact, facts, submissions};
 pub use error::Error;
+pub use export::{EXPORT_COLUMNS, export_row};
+pub use memories::{Memory, Record, memories};
 pub use votes::{RecordedTruth, RecordedVote, Truths, Votes};
+pub use writer::{Format, Writer};
+
+/// The field of an exported row that holds its format's version.
+const EXPORT_MARK: &str = "credence_export";
 
 /// The longest row. A longer one ends the reading, since where it stops cannot be found in bounded time.
 pub const ROW_BYTES: usize = 1 << 20;

@@ -85,6 +85,11 @@ impl Table {
         Error::in_row(&self.source.path, self.header_line, problem).fatal()
     }
 
+    /// The columns that are to be read, with their places. A name that starts with `#` is the user's own.
+    pub fn named_columns(&self) -> impl Iterator<Item = (usize, &String)> {
+        self.header.iter().enumerate().filter(|(_, heading)| !heading.is_empty() && !heading.starts_with('#'))
+    }
+
     /// Where the one column of this name is.
     pub fn column(&self, name: &str) -> Result<usize, Error> {
         let mut places = (0..self.header.len()).filter(|&place| column_name(&self.header[place]) == name);

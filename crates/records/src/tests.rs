@@ -5,7 +5,7 @@ use tempfile::TempDir;
 
 use super::*;
 
-fn save(name: &str, bytes: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
+pub(crate) fn save(name: &str, bytes: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     std::fs::write(&path, bytes).unwrap();

@@ -10,8 +10,10 @@ mod demo;
 mod doctor;
 mod events;
 mod evidence;
+mod export;
 pub mod federation;
 mod genesis;
+mod import;
 mod inbox;
 mod key;
 mod life;
@@ -56,6 +58,10 @@ pub enum Command {
     Testnet(testnet::Action),
     /// Send a belief, or a file of them, and wait for the certified verdict
     Validate(Box<validate::Arguments>),
+    /// Check the memories that an agent already has, and report which are wrong
+    Import(Box<import::Arguments>),
+    /// Save beliefs as JSON Lines or CSV, which `import` reads back
+    Export(export::Arguments),
     /// Show how the poisoning screen would assess a belief, without sending it
     Screen(Box<validate::screen::Arguments>),
     /// Check certificates offline
@@ -148,6 +154,8 @@ impl Command {
             Self::Federation(action) => block_on(federation::run(context, action)),
             Self::Testnet(action) => testnet::run(context, action),
             Self::Validate(arguments) => block_on(validate::run(context, *arguments)),
+            Self::Import(arguments) => block_on(import::run(context, *arguments)),
+            Self::Export(arguments) => block_on(unless_interrupted(export::run(context, arguments))),
             Self::Verify(arguments) => verify::run(context, arguments),
             Self::Show(arguments) => block_on(show::run(context, arguments)),
             Self::Resolve(arguments) => block_on(resolve::run(context, arguments)),

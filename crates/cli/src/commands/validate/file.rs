@@ -1,24 +1,21 @@
-//! `credence validate --file`: a bounded window of rows in flight, with results in input order.
+//! `credence validate --file`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use credence_client::{Client, Error, Outcome};
-use credence_protocol::{Name, RefusalCode, Status, Submission};
+use credence_client::{Client, Outcome};
+use credence_protocol::{Name, Status, Submission};
 use credence_records::Row;
-use futures::{StreamExt, stream};
+use futures::StreamExt;
 use serde_json::json;
 
 use super::{Options, save_certificate, without_certificate};
+use crate::bulk::{in_batches, is_hopeless};
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::{describe, output};
-
-/// Rows under one signature, and batches in flight. Their product is the number of connections.
-const BATCH: usize = 32;
-const BATCHES: usize = 8;
 
 type Read = Result<Row<Submission>, credence_records::Error>;
 
@@ -34,18 +31,14 @@ pub(super) async fn run(
     context: &Context,
     path: &Path,
     options: Options,
+    peer: Option<Name>,
     certificates: Option<&Path>,
     wait: Duration,
 ) -> Result<Exit> {
-    let (client, mut rows) = (context.client()?, credence_records::submissions(path)?);
-    let peer = options.hive.clone();
+    let (client, rows) = (context.client()?, credence_records::submissions(path)?);
     certificates.map(fs_err::create_dir_all).transpose()?;
-    let (sender, mut receiver) = tokio::sync::mpsc::channel::<Read>(BATCH * BATCHES);
-    std::thread::spawn(move || {
-        rows.all(|row| sender.blocking_send(row.map(|row| Row { value: options.fill(row.value), ..row })).is_ok())
-    });
-    let batches = stream::poll_fn(|task| receiver.poll_recv(task)).ready_chunks(BATCH);
-    let mut answers = batches.map(|batch| answer(&client, peer.as_ref(), path, batch, wait)).buffered(BATCHES);
+    let rows = rows.map(move |row| row.map(|row| Row { value: options.fill(row.value), ..row }));
+    let mut answers = in_batches(rows, |batch| answer(&client, peer.as_ref(), path, batch, wait));
 
     let (progress, mut tally) = (output::spinner("validating"), Tally::default());
     while let Some(batch) = answers.next().await {
@@ -78,10 +71,6 @@ async fn answer(client: &Client, peer: Option<&Name>, path: &Path, batch: Vec<Re
         Err(error) => Answer::Failed(error),
     };
     batch.into_iter().map(answer).collect()
-}
-
-fn is_hopeless(error: &Error) -> bool {
-    matches!(error, Error::Unreachable(_)) || error.code() == Some(RefusalCode::Unauthenticated)
 }
 
 #[derive(Default)]

@@ -25,6 +25,9 @@ pub struct Arguments {
     file: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
+    /// Have this peer hive judge it too, and wait for both verdicts. It needs --shareable
+    #[arg(long, value_name = "NAME")]
+    hive: Option<Name>,
     /// Save the certificate here. With --file, a folder that gets ID.json for each verdict
     #[arg(long, value_name = "FILE")]
     certificate: Option<PathBuf>,
@@ -45,7 +48,7 @@ struct Words {
 }
 
 #[derive(Clone, clap::Args)]
-struct Options {
+pub(super) struct Options {
     /// How sure you are, from 0 to 1 [default: 0.5]
     #[arg(long)]
     confidence: Option<Fraction>,
@@ -63,7 +66,7 @@ struct Options {
     evidence: Vec<String>,
     /// Whose belief it is [default: shared]
     #[arg(long)]
-    scope: Option<Name>,
+    pub scope: Option<Name>,
     /// When it starts to hold, as a date or an RFC 3339 time
     #[arg(long, value_name = "TIME")]
     valid_from: Option<Timestamp>,
@@ -88,21 +91,18 @@ struct Options {
     /// Ask for a new round, once the back-off has passed
     #[arg(long)]
     recheck: bool,
-    /// Have this peer hive judge it too, and wait for both verdicts. It needs --shareable
-    #[arg(long, value_name = "NAME")]
-    hive: Option<Name>,
 }
 
 pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
-    let Arguments { words, file, options, certificate, wait } = arguments;
+    let Arguments { words, file, options, hive, certificate, wait } = arguments;
     let wait = Duration::from_secs(wait.into());
     options.check()?;
     if let Some(path) = file {
-        return file::run(context, &path, options, certificate.as_deref(), wait).await;
+        return file::run(context, &path, options, hive, certificate.as_deref(), wait).await;
     }
     let submission = options.fill(words.submission());
     let spinner = output::spinner("waiting for the verdict");
-    let outcome = match &options.hive {
+    let outcome = match &hive {
         None => context.client()?.validate(&submission, wait).await?,
         Some(peer) => context.client()?.cross_validate(&submission, peer, wait).await?,
     };
@@ -148,7 +148,7 @@ impl Options {
         self.context.iter().cloned().chain(self.domain.as_ref().map(|domain| (Name::DOMAIN, domain.to_string())))
     }
 
-    fn check(&self) -> Result<(), Invalid> {
+    pub fn check(&self) -> Result<(), Invalid> {
         let mut keys = std::collections::BTreeSet::new();
         self.pairs().try_for_each(|(key, _)| {
             Invalid::unless(keys.insert(key.lower_case()), || format!("the context's {key} is given twice: keep one"))
@@ -156,7 +156,7 @@ impl Options {
     }
 
     /// Tags and evidence are added and stakes only rise. For the rest, the row's own word stands.
-    fn fill(&self, mut row: Submission) -> Submission {
+    pub fn fill(&self, mut row: Submission) -> Submission {
         for (key, value) in self.pairs() {
             if !row.context.keys().any(|own| own.lower_case() == key.lower_case()) {
                 row.context.insert(key, value);

@@ -1,0 +1,103 @@
+//! `credence import`.
+
+mod report;
+mod sender;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use credence_client::DEFAULT_WAIT;
+use credence_records::{Error, Record, Row};
+use futures::StreamExt;
+
+use self::report::{Finding, Report};
+use self::sender::Sender;
+use super::validate::Options;
+use crate::context::Context;
+use crate::destination::{self, Destination};
+use crate::exit::Exit;
+use crate::{bulk, output};
+
+/// How often progress is noted where no spinner can be drawn, as in a log.
+const NOTE_EVERY: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+#[command(mut_arg("imported", |flag| flag.hide(true)))]
+pub struct Arguments {
+    /// JSON Lines, JSON or CSV; a mem0 export; the MCP memory server's file; or - for standard input
+    file: PathBuf,
+    /// Also save every memory's result, as .csv or .jsonl
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    writing: destination::Options,
+    /// Stop once the hive has given no verdict for this long
+    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_WAIT.as_secs() as u32)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    wait: u32,
+    #[command(flatten, next_help_heading = "For what a memory leaves out")]
+    options: Options,
+}
+
+pub async fn run(
+    context: &Context,
+    Arguments { file, report: saved, writing, wait, options }: Arguments,
+) -> Result<Exit> {
+    options.check()?;
+    let rows = credence_records::memories(&file, options.scope.clone())?;
+    let saved = saved.map(|path| Destination::open(&path, &writing)).transpose()?;
+    let sender = Sender::new(context.client()?, context.actor_name()?, Duration::from_secs(wait.into()));
+    let mut batches = bulk::in_batches(rows, |batch| findings(&sender, &file, &options, batch));
+
+    let (progress, mut noted, mut report) = (output::spinner("importing"), Instant::now(), Report::default());
+    while !report.is_cut_short()
+        && let Some(batch) = batches.next().await
+    {
+        progress.suspend(|| batch.into_iter().for_each(|finding| report.add(finding)));
+        progress.set_message(report.progress());
+        if progress.is_hidden() && noted.elapsed() >= NOTE_EVERY {
+            noted = Instant::now();
+            output::note(report.progress());
+        }
+    }
+    drop(batches);
+    // A memory's conflict can come to light only with a later one.
+    for belief in sender.read_again(report.in_conflicts()).await {
+        report.revise(&belief);
+    }
+    drop(progress);
+    if let Some(destination) = saved {
+        report.save(destination).await?;
+    }
+    report.print(context)?;
+    Ok(report.exit())
+}
+
+async fn findings(
+    sender: &Sender,
+    path: &Path,
+    options: &Options,
+    batch: Vec<Result<Row<Record>, Error>>,
+) -> Vec<Finding> {
+    let submission = |row: &Row<Record>| match &row.value {
+        Record::Memory(memory) => Some(options.fill(memory.submission.clone())),
+        Record::Deleted => None,
+    };
+    let submissions: Vec<_> = batch.iter().flatten().filter_map(submission).collect();
+    let mut answers = submissions.iter().zip(sender.answer(&submissions).await);
+    let finding = |row| match row {
+        Err(error) => Finding::Bad(error),
+        Ok(Row { value: Record::Deleted, .. }) => Finding::Deleted,
+        Ok(Row { line, value: Record::Memory(memory) }) => {
+            let (submission, answer) = answers.next().expect("one answer for each submission");
+            match answer.and_then(|answer| Ok((submission.statement()?, answer))) {
+                Ok((statement, answer)) => Finding::new(line, memory.source_id, statement, answer),
+                Err(error) => {
+                    Finding::Bad(Error { fatal: bulk::is_hopeless(&error), ..Error::in_row(path, line, error) })
+                }
+            }
+        }
+    };
+    batch.into_iter().map(finding).collect()
+}

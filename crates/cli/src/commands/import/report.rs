@@ -1,0 +1,291 @@
+//! What an import found.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::Result;
+use credence_protocol::api::Belief;
+use credence_protocol::{Digest, Doubt, Fraction, Name, Statement, Status, Vote, normalise};
+use credence_records::Error;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::sender::Answer;
+use crate::context::Context;
+use crate::destination::Destination;
+use crate::exit::Exit;
+use crate::{describe, output};
+
+/// How many memories of each kind are listed for people.
+const LISTED: usize = 10;
+const COLUMNS: [&str; 11] =
+    ["content", "result", "why", "line", "source_id", "scope", "status", "reason", "confidence", "conflicts", "id"];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Kind {
+    Confirmed,
+    Contradicted,
+    InConflict,
+    Unknown,
+    Rejected,
+    Pending,
+}
+
+const KINDS: [(Kind, &str); 6] = [
+    (Kind::Confirmed, "confirmed"),
+    (Kind::Contradicted, "contradicted"),
+    (Kind::InConflict, "in conflict"),
+    (Kind::Unknown, "unknown"),
+    (Kind::Rejected, "rejected by the screen"),
+    (Kind::Pending, "pending"),
+];
+
+pub(super) enum Finding {
+    Judged(Box<Judged>),
+    Deleted,
+    Bad(Error),
+}
+
+pub(super) struct Judged {
+    line: u64,
+    source_id: Option<String>,
+    id: Digest,
+    content: String,
+    scope: Name,
+    was_held: bool,
+    standing: Standing,
+}
+
+/// The little of a belief that is kept for each memory.
+struct Standing {
+    kind: Kind,
+    status: Status,
+    reason: Option<Doubt>,
+    confidence: Option<Fraction>,
+    conflicts: Vec<Digest>,
+    why: Option<String>,
+}
+
+impl Finding {
+    pub fn new(line: u64, source_id: Option<String>, statement: Statement, answer: Answer) -> Self {
+        let (standing, was_held) = match answer {
+            Answer::New(belief) => (Standing::of(&belief), false),
+            Answer::Held(belief) => (Standing::of(&belief), true),
+            Answer::Pending => (Standing::PENDING, false),
+        };
+        let (id, Statement { content, scope, .. }) = (statement.id(), statement);
+        Self::Judged(Box::new(Judged { line, source_id, id, content, scope, was_held, standing }))
+    }
+}
+
+impl Standing {
+    const PENDING: Self = Self {
+        kind: Kind::Pending,
+        status: Status::Pending,
+        reason: None,
+        confidence: None,
+        conflicts: Vec::new(),
+        why: None,
+    };
+
+    fn of(belief: &Belief) -> Self {
+        let conflicts = belief.conflicts.iter().map(|other| other.id).chain(belief.disputed_by.iter().copied());
+        let conflicts: Vec<_> = conflicts.chain(belief.superseded_by).collect::<BTreeSet<_>>().into_iter().collect();
+        let kind = match belief.status {
+            Status::Contradicted | Status::Superseded => Kind::Contradicted,
+            Status::Rejected => Kind::Rejected,
+            Status::Pending => Kind::Pending,
+            _ if !conflicts.is_empty() => Kind::InConflict,
+            Status::Confirmed => Kind::Confirmed,
+            Status::Inconclusive | Status::Stale | Status::Retracted => Kind::Unknown,
+        };
+        let reason = belief.verdict.as_ref().and_then(|verdict| verdict.reason);
+        let why = match kind {
+            Kind::Contradicted => {
+                let mut ballots = belief.verdict.iter().flat_map(|verdict| &verdict.ballots);
+                ballots.find(|ballot| ballot.vote == Vote::Contradict).map(|ballot| match ballot.evidence.as_slice() {
+                    [] => ballot.reasoning.clone(),
+                    evidence => format!("{} ({})", ballot.reasoning, describe::list(evidence)),
+                })
+            }
+            Kind::Rejected => Some(describe::list(&belief.screening.factors)),
+            Kind::Unknown => reason.map(|reason| describe::doubt(reason).into()),
+            _ => None,
+        };
+        Self { kind, status: belief.status, reason, confidence: belief.confidence, conflicts, why }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Report {
+    /// In the order of the file, and never `Deleted`.
+    findings: Vec<Finding>,
+    /// Where each belief's memories are among the findings.
+    places: HashMap<Digest, Vec<usize>>,
+    counts: BTreeMap<Kind, u64>,
+    held: u64,
+    deleted: u64,
+    bad: u64,
+    is_cut_short: bool,
+}
+
+impl Report {
+    pub fn add(&mut self, finding: Finding) {
+        match &finding {
+            Finding::Deleted => return self.deleted += 1,
+            // The rest of the batch fails in the same way.
+            Finding::Bad(error) if error.fatal && self.is_cut_short => return,
+            Finding::Bad(error) => {
+                output::note(format!("error: {error}"));
+                self.bad += 1;
+                self.is_cut_short |= error.fatal;
+            }
+            Finding::Judged(judged) => {
+                *self.counts.entry(judged.standing.kind).or_default() += 1;
+                self.places.entry(judged.id).or_default().push(self.findings.len());
+                self.held += u64::from(judged.was_held);
+                self.is_cut_short |= judged.standing.kind == Kind::Pending;
+            }
+        }
+        self.findings.push(finding);
+    }
+
+    pub fn is_cut_short(&self) -> bool {
+        self.is_cut_short
+    }
+
+    /// The memories that another has named as its opposite.
+    pub fn in_conflicts(&self) -> Vec<Digest> {
+        let named = self.judged().flat_map(|judged| &judged.standing.conflicts);
+        named.filter(|id| self.places.contains_key(id)).collect::<BTreeSet<_>>().into_iter().copied().collect()
+    }
+
+    pub fn revise(&mut self, belief: &Belief) {
+        for place in self.places.get(&belief.id).into_iter().flatten() {
+            if let Finding::Judged(judged) = &mut self.findings[*place] {
+                *self.counts.entry(judged.standing.kind).or_default() -= 1;
+                judged.standing = Standing::of(belief);
+                *self.counts.entry(judged.standing.kind).or_default() += 1;
+            }
+        }
+    }
+
+    pub fn progress(&self) -> String {
+        let counts = KINDS.map(|(kind, words)| (self.count(kind), words));
+        let counts = counts.into_iter().chain([(self.bad, "not imported")]).filter(|(count, _)| *count > 0);
+        format!("{} so far: {}", self.findings.len(), describe::list(counts.map(|(n, words)| format!("{n} {words}"))))
+    }
+
+    pub fn exit(&self) -> Exit {
+        match (self.bad, self.count(Kind::Pending)) {
+            (1.., _) => Exit::Failed,
+            (0, 1..) => Exit::Pending,
+            (0, 0) => Exit::Done,
+        }
+    }
+
+    pub async fn save(&self, destination: Destination) -> Result<()> {
+        destination.write(COLUMNS, async |writer| Ok(self.rows().try_for_each(|row| writer.write(&row))?)).await
+    }
+
+    pub fn print(&self, context: &Context) -> Result<()> {
+        if context.json {
+            let mut objects = self.rows().map(|row| COLUMNS.into_iter().zip(row).collect::<BTreeMap<_, _>>());
+            while let lines @ [_, ..] = objects.by_ref().take(1024).collect::<Vec<_>>().as_slice() {
+                output::json_lines(lines)?;
+            }
+        }
+        let counts: BTreeMap<_, _> = KINDS.iter().map(|(kind, _)| (*kind, self.count(*kind))).collect();
+        let summary = json!({"summary": {
+            "memories": self.judged().count(), "beliefs": self.places.len(), "results": counts,
+            "already_imported": self.held, "deleted": self.deleted, "bad": self.bad, "complete": !self.is_cut_short,
+        }});
+        context.print(&summary, || [self.listing(), self.totals()].concat())
+    }
+
+    fn rows(&self) -> impl Iterator<Item = [Value; COLUMNS.len()]> {
+        self.findings.iter().filter_map(|finding| match finding {
+            Finding::Deleted => None,
+            Finding::Bad(error) => {
+                let given = [Value::Null, json!("bad"), json!(error.problem), json!(error.line)];
+                Some(std::array::from_fn(|column| given.get(column).cloned().unwrap_or_default()))
+            }
+            Finding::Judged(judged) => {
+                let Judged { line, source_id, id, content, scope, standing, .. } = &**judged;
+                let Standing { kind, status, reason, confidence, conflicts, .. } = standing;
+                let why = self.why(standing);
+                let row =
+                    json!([content, kind, why, line, source_id, scope, status, reason, confidence, conflicts, id]);
+                serde_json::from_value(row).ok()
+            }
+        })
+    }
+
+    fn why(&self, standing: &Standing) -> Option<String> {
+        let name = |id: &Digest| match self.places.get(id).map(|places| &self.findings[places[0]]) {
+            Some(Finding::Judged(other)) => format!("line {} ({})", other.line, other.content),
+            _ => format!("the belief {id}"),
+        };
+        let others = standing.conflicts.first().map(|first| match standing.conflicts.len() - 1 {
+            0 => format!("conflicts with {}", name(first)),
+            more => format!("conflicts with {}, and {more} more", name(first)),
+        });
+        standing.why.clone().or(others)
+    }
+
+    fn listing(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for (kind, words) in KINDS.into_iter().filter(|(kind, _)| *kind != Kind::Confirmed && self.count(*kind) > 0) {
+            lines.push(format!("{}{}:", words[..1].to_uppercase(), &words[1..]));
+            for judged in self.judged().filter(|judged| judged.standing.kind == kind).take(LISTED) {
+                let scope = if judged.scope == Name::SHARED { String::new() } else { format!(", {}", judged.scope) };
+                lines.push(format!("  line {}{scope}: {}", judged.line, judged.content));
+                let is_plain = kind == Kind::Unknown && judged.standing.reason == Some(Doubt::Unknown);
+                lines.extend(self.why(&judged.standing).filter(|_| !is_plain).map(|why| format!("    {why}")));
+            }
+            let more = self.count(kind).saturating_sub(LISTED as u64);
+            lines.extend((more > 0).then(|| format!("  and {more} more: --report FILE.csv lists them all")));
+            lines.push(String::new());
+        }
+        lines
+    }
+
+    fn totals(&self) -> Vec<String> {
+        let memories = self.judged().count();
+        let mut lines = vec![format!("{memories} {}", if memories == 1 { "memory" } else { "memories" })];
+        let kinds = KINDS.into_iter().filter(|(kind, _)| *kind <= Kind::Unknown || self.count(*kind) > 0);
+        lines.extend(output::table(kinds.map(|(kind, words)| describe::field(words, self.count(kind)))));
+        let notes = [
+            ((memories - self.places.len()) as u64, "Repeats of an earlier memory"),
+            (self.held, "Imported before, and judged again only with --recheck"),
+            (self.deleted, "Left out because marked as deleted"),
+            (self.bad, "Rows that were not imported, each named in an error above"),
+        ];
+        lines.extend(notes.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{words}: {count}")));
+        lines.extend(self.lookalike_scopes());
+        let resume = "The import stopped early. Once the cause is mended, the same command carries on from there.";
+        lines.extend(self.is_cut_short.then(|| resume.into()));
+        lines
+    }
+
+    /// Scopes are never merged, since they may be two people. But one may be a slip.
+    fn lookalike_scopes(&self) -> impl Iterator<Item = String> {
+        let mut spellings = BTreeMap::<_, Vec<_>>::new();
+        for scope in self.judged().map(|judged| &judged.scope).collect::<BTreeSet<_>>() {
+            spellings.entry(normalise(scope.as_str()).to_lowercase()).or_default().push(scope);
+        }
+        let alike = spellings.into_values().filter(|scopes| scopes.len() > 1).take(LISTED);
+        alike.map(|scopes| format!("These scopes look alike, and are kept apart: {}", describe::list(scopes)))
+    }
+
+    fn judged(&self) -> impl Iterator<Item = &Judged> {
+        self.findings.iter().filter_map(|finding| match finding {
+            Finding::Judged(judged) => Some(&**judged),
+            _ => None,
+        })
+    }
+
+    fn count(&self, kind: Kind) -> u64 {
+        self.counts.get(&kind).copied().unwrap_or_default()
+    }
+}

@@ -1,0 +1,105 @@
+//! Files of memories from other tools, and Credence's own exports. Each row shows by its fields which kind it is.
+
+mod fields;
+mod graph;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use credence_protocol::{Invalid, Name, Submission};
+use serde_json::{Map, Value};
+
+use self::fields::{Field, Reading};
+use crate::json::Objects;
+use crate::source::Source;
+use crate::table::{Table, column_name};
+use crate::writer::unguarded;
+use crate::{EXPORT_MARK, Error, Row, Rows};
+
+const TEXT_COLUMNS: [&str; 3] = ["content", "memory", "text"];
+
+#[derive(Clone, Debug)]
+pub enum Record {
+    Memory(Box<Memory>),
+    /// Its tool has marked it as deleted.
+    Deleted,
+}
+
+#[derive(Clone, Debug)]
+pub struct Memory {
+    /// Its id in the tool that it came from.
+    pub source_id: Option<String>,
+    pub submission: Submission,
+}
+
+/// Reads memories, each checked as a node would check it. `scope` is for those that name none. One line can give
+/// several, and a file with none is an error.
+pub fn memories(path: &Path, scope: Option<Name>) -> Result<Rows<Record>, Error> {
+    let mut source = Source::open(path)?;
+    let mut rows = if source.is_json()? { json_rows(source, scope) } else { table_rows(source, scope)? };
+    let first = rows.next().ok_or_else(|| Error::in_file(path, "holds no memories"))?;
+    Ok(Box::new(std::iter::once(first).chain(rows)))
+}
+
+fn json_rows(source: Source, scope: Option<Name>) -> Rows<Record> {
+    let path = source.path.clone();
+    let mut objects = Objects::new(source, &["results", "memories"]);
+    let lines = std::iter::from_fn(move || {
+        Some(match objects.next_row::<Map<String, Value>>()? {
+            Err(error) => vec![Err(error)],
+            Ok(Row { line, value: object }) => {
+                let in_row = |problem| Error::in_row(&path, line, problem);
+                let read = |object: Result<Map<String, Value>, Invalid>| {
+                    // What wraps a list may say whose it is, and may say so only after the list.
+                    let mut reading = Reading::new(scope.clone(), objects.is_in_wrapper());
+                    for (name, value) in object? {
+                        reading.take(&Field::named(&name)?, value)?;
+                    }
+                    reading.finish()
+                };
+                let records = graph::memories_in(object).into_iter().map(read);
+                records.map(|record| record.map(|value| Row { line, value }).map_err(in_row)).collect()
+            }
+        })
+    });
+    Box::new(lines.flatten())
+}
+
+fn table_rows(source: Source, scope: Option<Name>) -> Result<Rows<Record>, Error> {
+    let [content, memory, text] = TEXT_COLUMNS.map(|name| [name]);
+    let mut table = Table::open(source, &[&content, &memory, &text, &["subject", "predicate", "value"]])?;
+    let mut columns = Vec::<(usize, Field)>::new();
+    for (place, heading) in table.named_columns() {
+        let field = Field::named(heading).map_err(|problem| table.header_error(problem))?;
+        if columns.iter().any(|(_, earlier)| earlier.name == field.name) {
+            return Err(table.header_error(format!("the column `{heading}` is there twice: keep one")));
+        }
+        columns.push((place, field));
+    }
+    let is_export = columns.iter().any(|(_, field)| field.name == EXPORT_MARK);
+    let mut title = (table.header.len() == 1).then(|| table.header_error("this title reads as a header: remove it"));
+    let mut is_abandoned = false;
+    Ok(Box::new(std::iter::from_fn(move || {
+        let row = table.next_row().filter(|_| !is_abandoned)?;
+        Some(row.and_then(|cells| {
+            // Under a title such as "Memory", whole rows would pass as text, and lose their owners.
+            if let Some(error) = title.take().filter(|_| is_header(cells.get(0))) {
+                is_abandoned = true;
+                return Err(error);
+            }
+            let mut reading = Reading::new(scope.clone(), false);
+            let filled = columns.iter().try_for_each(|(place, field)| {
+                let cell = cells.get(*place);
+                reading.take(field, if is_export { unguarded(cell) } else { cell.into() }.into())
+            });
+            let value = filled.and_then(|()| reading.finish()).map_err(|problem| cells.error(problem))?;
+            Ok(Row { line: cells.line, value })
+        }))
+    })))
+}
+
+fn is_header(line: &str) -> bool {
+    let is_text_column = |cell: &str| TEXT_COLUMNS.contains(&column_name(cell.trim_matches([' ', '"'])).as_str());
+    line.split([',', ';', '\t', '|']).any(is_text_column)
+}
