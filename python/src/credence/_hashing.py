@@ -1,0 +1,92 @@
+"""The hashes that docs/formats.md specifies."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+
+from .errors import Unsound
+from .models import Answer, Ballot, Checkpoint, Statement
+
+Field = int | str | bytes | Sequence["Field"]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def digest(purpose: str, *fields: Field) -> str:
+    return sha256(b"".join(map(_encode, (purpose, *fields)))).hexdigest()
+
+
+def _encode(field: Field) -> bytes:
+    if isinstance(field, str):
+        field = field.encode()
+    if isinstance(field, bytes):
+        return len(field).to_bytes(8) + field
+    if isinstance(field, int):
+        return field.to_bytes(8, signed=True)
+    return len(field).to_bytes(8) + b"".join(map(_encode, field))
+
+
+def raw(text: str, length: int = 32) -> bytes:
+    """The bytes of a hash, key or signature. Each has one spelling, so equal text means equal bytes."""
+    try:
+        value = bytes.fromhex(text)
+    except ValueError:
+        value = b""
+    if len(value) != length or value.hex() != text:
+        raise Unsound(f"{text[:80]!r} is not {length} bytes in lower-case hex")
+    return value
+
+
+def millis(time: datetime) -> int:
+    return (time - _EPOCH) // timedelta(milliseconds=1)
+
+
+def millionths(number: float) -> int:
+    return int(number * 1_000_000 + 0.5)
+
+
+def belief_id(statement: Statement) -> str:
+    claim = statement.claim
+    words = ("claim", claim.subject, claim.predicate, claim.value) if claim else ("text", statement.content)
+    pairs = (text for pair in sorted(statement.context.items()) for text in pair)
+    period = (statement.valid_from or "", statement.valid_until or "")
+    return digest("credence belief v1", statement.scope, *words, len(statement.context), *pairs, *period)
+
+
+def checkpoint_digest(it: Checkpoint) -> bytes:
+    fields: list[Field] = [raw(it.hive), it.epoch, it.rules, it.height, millis(it.time), it.log_size]
+    fields += [raw(it.log_root), raw(it.state), raw(it.chain)]
+    if it.next:
+        fields += [it.next.epoch, it.next.rules, len(it.next.members)]
+        for member in it.next.members:
+            fields += [member.name, member.owner, raw(member.key), member.address]
+    return raw(digest("credence checkpoint v1", *fields))
+
+
+def words(ballot: Ballot) -> str:
+    return digest("credence words v1", *_words(ballot))
+
+
+def seal(hive: str, belief: str, round: int, validator: str, salt: str, answer: Answer) -> str:
+    seat = (raw(hive), raw(belief), round, validator, raw(salt))
+    return digest("credence seal v1", *seat, answer.vote, millionths(answer.confidence), *_words(answer))
+
+
+def _words(ballot: Ballot | Answer) -> tuple[Field, ...]:
+    return ballot.reasoning, ballot.evidence, [raw(id) for id in ballot.conflicts]
+
+
+def root_from_proof(leaf: bytes, index: int, size: int, proof: Sequence[str]) -> str | None:
+    """The root that an RFC 6962 inclusion proof leads to, if it has the shape of one for `index` among `size`."""
+    if index >= size:
+        return None
+    # Below the level at which the leaf's path parts from the last leaf's, the index's bits give each sibling's side.
+    # Above it, siblings lie only to the left.
+    parted = (index ^ (size - 1)).bit_length()
+    if len(proof) != parted + (index >> parted).bit_count():
+        return None
+    node = sha256(b"\0" + leaf).digest()
+    for level, sibling in enumerate(map(raw, proof)):
+        pair = sibling + node if level >= parted or index >> level & 1 else node + sibling
+        node = sha256(b"\1" + pair).digest()
+    return node.hex()
