@@ -25,6 +25,7 @@ const NEEDS_ROLE: &[(&str, Role)] = &[
     ("/v1/registry", Role::Admin),
     ("/v1/registry/agent", Role::Admin),
     ("/v1/snapshot", Role::Admin),
+    ("/v1/telemetry", Role::Admin),
 ];
 
 struct Door {

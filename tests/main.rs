@@ -24,6 +24,7 @@ mod life;
 mod limits;
 mod membership;
 mod monitoring;
+mod oversight;
 mod recovery;
 mod repeats;
 mod snapshots;

@@ -22,6 +22,11 @@ impl Name {
     /// The context key that holds the domain.
     pub const DOMAIN: Self = Self(CompactString::const_new("domain"));
 
+    /// For constants, whose text is known to be a name.
+    pub(crate) const fn fixed(text: &'static str) -> Self {
+        Self(CompactString::const_new(text))
+    }
+
     pub fn new(text: &str) -> Result<Self, Invalid> {
         Invalid::unless((1..=limits::NAME_BYTES).contains(&text.len()), || {
             format!("a name is 1 to {} bytes long, and this one is {}", limits::NAME_BYTES, text.len())

@@ -7,6 +7,7 @@ mod context;
 mod describe;
 mod destination;
 mod exit;
+mod input;
 mod judge_options;
 mod output;
 

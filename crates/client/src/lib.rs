@@ -26,6 +26,7 @@ mod inbox;
 mod life;
 mod listing;
 mod node;
+mod oversight;
 mod reads;
 #[cfg(test)]
 mod tests;

@@ -5,6 +5,7 @@
 //! state: whatever a client reads from it is provable, and a node that diverges stops before it stores anything wrong.
 //! The store need not be synced, because the journal can replay it.
 
+mod sampling;
 mod uncertified;
 mod watch;
 
@@ -19,6 +20,7 @@ use credence_protocol::{
 };
 use serde::Serialize;
 
+use crate::sampling::Sampling;
 use crate::uncertified::Uncertified;
 use crate::watch::Watch;
 
@@ -39,6 +41,7 @@ pub struct Engine {
     network: Network,
     uncertified: Uncertified,
     watch: Watch,
+    sampling: Sampling,
     nonce: u64,
 }
 
@@ -127,6 +130,7 @@ impl Engine {
         let replica = Replica::open(config.consensus.clone(), disk.journal(), membership, latest, now)?;
         let nonce = now.wall.millis().unsigned_abs();
         Ok(Self {
+            sampling: Sampling::new(&config.key),
             config,
             replica,
             ledger,
@@ -148,13 +152,20 @@ impl Engine {
         for command in self.watch.look(&self.ledger, &self.replica, &self.config.key.public(), now) {
             self.order_if_room(command, now);
         }
+        if let Some(draw) = self.sampling.look((&self.ledger, &self.replica), disk.state(), now)? {
+            self.order_if_room(draw, now);
+        }
 
         let output =
             self.replica.poll(disk.journal(), now)?.persist(|writes, sync| disk.write_journal(&writes, sync))?;
         output.gossip.into_iter().map(Action::Publish).for_each(&mut act);
         output.sends.into_iter().for_each(|(to, message)| act(Action::Send(to, message)));
 
-        let wake = if output.evidence.is_empty() { output.wake.min(self.watch.wake()) } else { now.monotonic };
+        let wake = if output.evidence.is_empty() {
+            output.wake.min(self.watch.wake()).min(self.sampling.wake())
+        } else {
+            now.monotonic
+        };
         for evidence in output.evidence {
             self.order_if_room(Command::Accuse(evidence.into()), now);
         }

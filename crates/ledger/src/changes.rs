@@ -21,6 +21,7 @@ pub(crate) struct Plan {
     forget: Option<Digest>,
     decision: Option<Decision>,
     peer: Option<crate::federation::Step>,
+    oversight: Option<crate::oversight::PanelStep>,
     snapshot: bool,
 }
 
@@ -60,9 +61,9 @@ impl Execution<'_> {
             Change::Rule { name, ruling } => plan.decision = Some(self.plan_ruling(name, ruling)?),
             Change::CorrectOutcome { belief, truth } => plan.decision = Some(self.plan_correction(&belief, truth)?),
             Change::Federation { peer, change } => plan.peer = Some(self.plan_peer_change(&peer, change)?),
-            Change::SetPanel(_) | Change::RemovePanel { .. } | Change::ForgetCase { .. } => {
-                return Err(Invalid::new("this build keeps no cases").into());
-            }
+            Change::SetPanel(panel) => plan.oversight = Some(self.plan_panel(panel)?),
+            Change::RemovePanel { kind } => plan.oversight = Some(self.plan_panel_removal(&kind)?),
+            Change::ForgetCase { case } => plan.oversight = Some(self.plan_forgetting_case(&case)?),
             Change::Snapshot => plan.snapshot = true,
             Change::Forget { belief } => {
                 require(self.belief(&belief)?.is_some(), RefusalCode::NotFound, || {
@@ -78,6 +79,7 @@ impl Execution<'_> {
             || plan.membership.is_some()
             || plan.policy.is_some()
             || plan.peer.is_some()
+            || plan.oversight.is_some()
             || plan.decision.as_ref().is_some_and(Decision::needs_threshold)
             || plan.forget.is_some();
         Ok(plan)
@@ -117,6 +119,7 @@ impl Execution<'_> {
         }
         self.next = plan.membership.or(self.next.take());
         self.effects.snapshot |= plan.snapshot;
+        plan.oversight.map_or(Ok(()), |step| self.enact_panel_step(step))?;
         plan.decision.map_or(Ok(()), |decision| self.enact_decision(decision))?;
         plan.forget.map_or(Ok(()), |id| self.forget(&id))
     }
@@ -138,6 +141,7 @@ impl Execution<'_> {
         }
         belief.awaited = seats.into_iter().map(|validator| (validator, None)).collect();
         self.set_forgotten(&mut belief, true)?;
+        self.forget_cases_about(&belief)?;
         self.record_about(&mut belief, Happening::Forgotten);
         self.put_belief(belief, None);
         self.erase();
@@ -154,7 +158,7 @@ impl Execution<'_> {
         }
     }
 
-    fn erase(&mut self) {
+    pub(crate) fn erase(&mut self) {
         self.ledger.head.erased = self.ledger.head.height;
         (self.effects.snapshot, self.effects.erased) = (true, true);
     }

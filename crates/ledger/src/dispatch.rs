@@ -75,7 +75,7 @@ impl Execution<'_> {
             Command::Resolve { belief, truth } => self.resolve(signer.holding(Role::Oracle)?, &belief, truth),
             Command::Report(report) => self.report(signer, *report),
             Command::Federate(command) => self.federate(signer, *command),
-            Command::Oversee(_) => Err(Refusal::new(RefusalCode::Invalid, "this build keeps no cases").into()),
+            Command::Oversee(command) => self.oversee(signer, *command),
             Command::Approve { key, change } => self.approve(signer.holding(Role::Admin)?, key, *change),
             Command::OnBehalf { agent, command } => {
                 let holder = self.token_holder(signer.node()?, &agent)?;
@@ -123,6 +123,13 @@ impl Signer {
             Self::Actor(actor) | Self::Token(actor) => Ok(actor),
             Self::Node(_) => Err(Refusal::new(RefusalCode::Forbidden, "only an actor can send this command")),
         }
+    }
+
+    /// The actor with only the roles that this signature carries.
+    pub(crate) fn as_seen(&self) -> Result<Actor, Refusal> {
+        let mut actor = self.actor()?.clone();
+        actor.roles.retain(|role| self.holding(*role).is_ok());
+        Ok(actor)
     }
 
     pub(crate) fn node(&self) -> Result<&Name, Refusal> {

@@ -3,7 +3,7 @@
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{Overlay, StoreError, View, Visit, Writes};
 use credence_protocol::{
-    Actor, Checkpoint, Digest, Event, Happening, Hasher, Invalid, Membership, Network, OrderedBlock, Refusal,
+    Actor, Checkpoint, Digest, Event, Happening, Hasher, Invalid, Membership, Name, Network, OrderedBlock, Refusal,
     RefusalCode, Timestamp, codec,
 };
 
@@ -85,8 +85,10 @@ impl<'a> Execution<'a> {
             execution.effects.receipts.push((envelope.digest(), receipts));
             execution.ledger.head.ordered_bytes += envelope.size() as u64;
         }
+        execution.ring_alarms()?;
         execution.advance_rounds()?;
         execution.tend_peers()?;
+        execution.tend_cases(&block.chain)?;
         execution.ledger.standing.save(&mut execution.store.writes);
         execution.forget_expired_envelopes()?;
         execution.schedule_snapshot();
@@ -99,7 +101,12 @@ impl<'a> Execution<'a> {
 
     /// Logs an event of the hive as a whole, and returns its index.
     pub fn record(&mut self, what: Happening) -> u64 {
-        let event = Event { what, time: self.now(), belief: None, scope: None, previous: None };
+        self.record_in(None, what)
+    }
+
+    /// The same for an event that those who hold `scope` may see.
+    pub fn record_in(&mut self, scope: Option<Name>, what: Happening) -> u64 {
+        let event = Event { what, time: self.now(), belief: None, scope, previous: None };
         self.log.append(&mut self.ledger.head.log, &event)
     }
 

@@ -82,6 +82,27 @@ pub(crate) enum Table {
     /// By peer number, direction and request: requests for authority. By digest: the keys of this hive's.
     Petitions = 0x88,
     Petitioned = 0x89,
+    /// How many cases, seals and lots there are.
+    Desk = 0x90,
+    /// By kind.
+    Panels = 0x91,
+    /// From a case's id to its number.
+    CaseNumbers = 0x92,
+    /// By case number: its record, its agent's request, and whether it waits for a person.
+    Cases = 0x93,
+    Requests = 0x94,
+    Queue = 0x95,
+    /// By time and case number.
+    Alarms = 0x96,
+    /// By belief id: its pending case.
+    Watched = 0x97,
+    /// By sampler and number.
+    Lots = 0x98,
+    /// By digest: decoys that are not opened.
+    Seals = 0x99,
+    /// By figure and name: running totals. By reviewer: their latest results.
+    Figures = 0x9a,
+    Series = 0x9b,
     /// By the index of the last of a run of leaves.
     Leaves = 0xe0,
     /// By level and index: roots of the log's larger subtrees.

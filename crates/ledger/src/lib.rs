@@ -24,6 +24,7 @@ mod keys;
 mod life;
 mod listing;
 mod log;
+mod oversight;
 mod proposals;
 mod read;
 mod replay_guard;
@@ -59,6 +60,7 @@ pub struct Ledger {
     schedule: Schedule,
     standing: Standings,
     federation: federation::Federation,
+    oversight: oversight::Oversight,
 }
 
 /// Where the ledger stands. It is written with every block.
@@ -115,6 +117,7 @@ impl Ledger {
             schedule: Schedule::load(view)?,
             standing: Standings::load(view, &directory)?,
             federation: federation::Federation::load(view)?,
+            oversight: oversight::Oversight::load(view)?,
             directory,
         }))
     }

@@ -44,9 +44,14 @@ pub fn refuse_credentials(submission: &Submission) -> Result<(), Invalid> {
     let derived: Vec<_> = claim.chain(context).collect();
     let texts = submission.content.iter().chain(&submission.evidence).chain(&derived).map(String::as_str);
     let labels = submission.tags.iter().chain(&submission.scope).map(|name| name.as_str());
-    texts.chain(labels).find_map(kind_in).map_or(Ok(()), |kind| {
+    refuse_credentials_in("belief", texts.chain(labels))
+}
+
+/// The same for any texts, which belong to a `what`.
+pub fn refuse_credentials_in<'a>(what: &str, mut texts: impl Iterator<Item = &'a str>) -> Result<(), Invalid> {
+    texts.find_map(kind_in).map_or(Ok(()), |kind| {
         Err(Invalid::new(format!(
-            "this belief holds what looks like {kind}, and every node and validator would see it: \
+            "this {what} holds what looks like {kind}, and every node and validator would see it: \
              say where the secret is kept instead"
         )))
     })

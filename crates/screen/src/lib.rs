@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 
 use credence_protocol::{Factor, Fraction, Name, Recommendation, Risk, Screening, Statement};
 
-pub use credentials::refuse_credentials;
+pub use credentials::{refuse_credentials, refuse_credentials_in};
 pub use history::{Spread, Trajectory};
 
 const SENSITIVE_DOMAINS: [&str; 4] = ["security", "safety", "medical", "financial"];

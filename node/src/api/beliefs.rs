@@ -117,9 +117,14 @@ impl App {
 
     /// The same for a belief in another scope as for one that does not exist.
     fn no_such_belief(&self, id: &Digest) -> Problem {
+        self.not_found(format!("no belief in your scopes has the id {id}"))
+    }
+
+    /// A node that is behind cannot know that.
+    pub(super) fn not_found(&self, detail: String) -> Problem {
         if self.core.shared.pulse.borrow().consensus.catching_up {
             return Problem::new(RefusalCode::Unavailable, "this node is catching up: try again, or use another node");
         }
-        Problem::new(RefusalCode::NotFound, format!("no belief in your scopes has the id {id}"))
+        Problem::new(RefusalCode::NotFound, detail)
     }
 }

@@ -18,6 +18,7 @@ mod listing;
 mod metrics;
 mod openapi;
 mod origin;
+mod oversight;
 mod problem;
 mod recall;
 mod reply;
@@ -97,6 +98,7 @@ fn routes() -> Routes {
         .get("/v1/snapshot", snapshot::offer, "Describe this node's snapshot (admin)")
         .get("/v1/snapshot/{dump}", snapshot::dump, "Download this node's snapshot (admin)")
         .merge(federation::routes())
+        .merge(oversight::routes())
         .get("/livez", status::live, "Ask whether the process is up")
         .get("/readyz", status::ready, "Ask whether this node can get a request ordered")
         .get("/openapi.json", openapi::serve, "Get this document")

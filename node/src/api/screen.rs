@@ -23,6 +23,9 @@ pub(super) async fn assess(State(app): AppState, caller: Caller, body: JsonBody<
 pub(super) fn refuse_credentials(command: &Command) -> Result<(), Invalid> {
     match command {
         Command::Submit(submission) => credence_screen::refuse_credentials(submission),
+        Command::Oversee(command) => {
+            credence_screen::refuse_credentials_in("case", command.texts().into_iter().map(|(_, text, _)| text))
+        }
         Command::OnBehalf { command, .. } => refuse_credentials(command),
         _ => Ok(()),
     }

@@ -59,6 +59,4 @@ pub enum PeerChange {
     },
     /// Certifies to the peer how far this hive trusts one of its own actors.
     Vouch { actor: Name, domain: Name },
-    /// Answers the peer's request for authority.
-    Decide { request: u64, approved: bool },
 }

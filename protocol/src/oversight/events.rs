@@ -85,6 +85,8 @@ pub enum Obstacle {
     /// The case does not take that choice or report, or no longer takes any.
     NotPossible,
     Backwards,
+    /// It does not say what was done.
+    Incomplete,
     NotApproved,
     /// It is bound to something other than what was approved.
     ChangedAction,

@@ -8,6 +8,7 @@ mod events;
 mod figures;
 mod panel;
 mod reports;
+mod sampler;
 
 pub use self::approval::{Approval, ApprovalError, Continuation, SignedContinuation};
 pub use self::commands::{
@@ -21,6 +22,7 @@ pub use self::reports::{
     Because, Card, CaseList, CasePage, CaseQuery, CaseReceipt, CaseRefusal, CaseState, CaseSummary, Decision, OwnView,
     PeerRequest, Subject, Support,
 };
+pub use self::sampler::Sampler;
 pub use crate::federation::AuthorityLevel;
 
 /// How much is at stake in a case.

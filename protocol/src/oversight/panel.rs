@@ -108,7 +108,7 @@ impl Default for Panel {
 
 impl Panel {
     /// The kind whose panel governs cases about beliefs, and sets the share of verdicts that is sampled.
-    pub const BELIEFS: &str = "belief";
+    pub const BELIEFS: Name = Name::fixed("belief");
 
     pub fn properties(&self) -> Properties {
         Properties {

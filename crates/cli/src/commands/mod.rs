@@ -1,8 +1,11 @@
 //! The subcommands. Each has an `Arguments` and a `run`.
 
+mod act;
 mod actor;
+mod audit;
 mod backup;
 mod bench;
+mod case;
 mod chaos;
 mod conflict;
 mod console;
@@ -20,6 +23,7 @@ mod life;
 mod login;
 mod member;
 mod node;
+mod panel;
 mod policy;
 mod predicate;
 mod proposal;
@@ -87,6 +91,16 @@ pub enum Command {
     Predicate(predicate::Action),
     /// Say, offline, whether one text contradicts another, as the memory judge would
     Conflict(conflict::Arguments),
+    /// As an agent, ask for authority to act, and wait for the decision
+    Act(Box<act::Arguments>),
+    /// Review the cases that need a person, and follow what came of them
+    #[command(subcommand)]
+    Case(Box<case::Action>),
+    /// Say who must decide each kind of action
+    #[command(subcommand)]
+    Panel(panel::Action),
+    /// Grade, from the hive's own data, how well its oversight is measured
+    Audit,
     /// Follow the hive's log
     Events(events::Arguments),
     /// Open the web console in your browser, signed in
@@ -169,6 +183,10 @@ impl Command {
             Self::Use(arguments) => block_on(life::report_use(context, arguments)),
             Self::Predicate(action) => block_on(predicate::run(context, action)),
             Self::Conflict(arguments) => conflict::run(context, arguments),
+            Self::Act(arguments) => block_on(act::run(context, *arguments)),
+            Self::Case(action) => block_on(case::run(context, *action)),
+            Self::Panel(action) => block_on(panel::run(context, action)),
+            Self::Audit => block_on(audit::run(context)),
             Self::Events(arguments) => block_on(events::run(context, arguments)),
             Self::Console(arguments) => block_on(console::run(context, arguments)),
             Self::Doctor(arguments) => block_on(doctor::run(context, arguments)),

@@ -45,7 +45,12 @@ pub async fn snapshot(context: &Context, wait: Wait) -> Result<Exit> {
 }
 
 pub async fn forget(context: &Context, Forget { id, wait }: Forget) -> Result<Exit> {
-    let approval = context.propose(Change::Forget { belief: id }).await?;
+    erase(context, Change::Forget { belief: id }, wait).await
+}
+
+/// Proposes a change that erases text, and waits for the nodes to rewrite their files.
+pub async fn erase(context: &Context, change: Change, wait: Wait) -> Result<Exit> {
+    let approval = context.propose(change).await?;
     if approval.missing > 0 {
         context.print(&approval, || vec![describe::approval(&approval, String::new())])?;
         return Ok(Exit::Pending);

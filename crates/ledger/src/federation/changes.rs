@@ -2,13 +2,12 @@
 
 use credence_egip::{Party, Treaty};
 use credence_protocol::federation::{
-    Dispatch, Invitation, Operation, PEERS, PeerChange, Petition, TREATIES, TreatyAction, TreatyId, TreatyState,
+    Dispatch, Invitation, Operation, PEERS, PeerChange, TREATIES, TreatyAction, TreatyId, TreatyState,
 };
 use credence_protocol::{Fraction, Invalid, Name, Network, NetworkError, Refusal, RefusalCode, Timestamp};
 
 use super::Peer;
 use super::peer::Pact;
-use super::petitions::Petitioner;
 use crate::execution::{Execution, Fault, require};
 
 const NAME_BYTES: usize = 64;
@@ -18,13 +17,12 @@ pub(crate) struct Step {
     peer: Peer,
     pin: Option<Network>,
     dispatch: Option<Dispatch>,
-    decided: Option<Petition>,
 }
 
 impl Execution<'_> {
     pub(crate) fn plan_peer_change(&self, name: &Name, change: PeerChange) -> Result<Step, Fault> {
         let (now, known) = (self.now(), || self.ledger.federation.named(name).cloned());
-        let telling = |peer, dispatch| Step { peer, pin: None, dispatch, decided: None };
+        let telling = |peer, dispatch| Step { peer, pin: None, dispatch };
         match change {
             PeerChange::Add { invitation, trust, unlisted } => {
                 let (peer, network) = self.pinned(name, invitation, trust)?;
@@ -54,25 +52,16 @@ impl Execution<'_> {
                 let under = peer.spend(pact, Operation::ShareTrust, now);
                 Ok(telling(peer, Some(Dispatch::Trust { under, actor, domain, score, confidence })))
             }
-            PeerChange::Decide { request, approved } => {
-                let peer = known()?;
-                let (petition, request) = self.undecided(peer.number, request)?;
-                let decided = Some(Petition { approved: Some(approved), ..petition });
-                Ok(Step { decided, ..telling(peer, Some(Dispatch::Decision { request, approved })) })
-            }
         }
     }
 
-    pub(crate) fn enact_peer_change(&mut self, Step { peer, pin, dispatch, decided }: Step) {
+    pub(crate) fn enact_peer_change(&mut self, Step { peer, pin, dispatch }: Step) {
         let (number, peers) = (peer.number, &mut self.ledger.federation.peers);
         peers.extend((number == peers.len()).then(|| peer.clone()));
         self.effects.opinions |= peer.removed;
         *self.peer_mut(number) = peer;
         if let Some(network) = pin {
             self.pin(number, network);
-        }
-        if let Some(petition) = decided {
-            self.keep_petition(number, Petitioner::Them, petition, None);
         }
         if let Some(dispatch) = dispatch {
             self.dispatch(number, dispatch, None);

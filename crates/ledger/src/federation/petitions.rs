@@ -5,8 +5,9 @@ use credence_protocol::federation::{
     AuthorityRequest, Dispatch, Enclosure, FederationEvent, Operation, Petition, Reference, WORDS_BYTES,
 };
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Actor, Hasher, Invalid, Name, Refusal, RefusalCode};
+use credence_protocol::{Actor, Hasher, Invalid, Name};
 
+use super::Peer;
 use super::admission::Incoming;
 use crate::execution::{Execution, Fault};
 use crate::keys::Table;
@@ -30,6 +31,17 @@ impl Petitioner {
         let rows = kv::load_range::<Row>(view, &self.key(peer, u64::MAX), &self.key(peer, 0), most)?;
         Ok(rows.into_iter().map(|(_, (petition, _))| petition).collect())
     }
+}
+
+/// A request that `peer` made of this hive.
+pub(crate) fn petition_of(view: &dyn View, peer: &Name, request: u64) -> Result<Option<Petition>, StoreError> {
+    Ok(theirs(view, peer, request)?.map(|(_, (petition, _))| petition))
+}
+
+/// The same as it is stored, with the peer's number.
+fn theirs(view: &dyn View, peer: &Name, request: u64) -> Result<Option<(usize, Row)>, StoreError> {
+    let Some(Peer { number, .. }) = Peer::all(view)?.into_iter().find(|it| it.name == *peer) else { return Ok(None) };
+    Ok(kv::load(view, &Petitioner::Them.key(number, request))?.map(|row| (number, row)))
 }
 
 impl Execution<'_> {
@@ -74,7 +86,6 @@ impl Execution<'_> {
         };
         let pact = self.honour(number, under, Operation::RequestAuthority, &domain, incoming.time)?;
         let (request, justification, asked_at) = (incoming.reference.sequence, incoming.words()?.into(), self.now());
-        self.count_use(number, pact, Operation::RequestAuthority, incoming.time);
         let petition = Petition {
             request,
             actor,
@@ -86,6 +97,8 @@ impl Execution<'_> {
             asked_at,
             approved: None,
         };
+        self.open_petition(&self.peer(number).name.clone(), &petition)?;
+        self.count_use(number, pact, Operation::RequestAuthority, incoming.time);
         self.keep_petition(number, Petitioner::Them, petition, Some(incoming.reference));
         self.log_dealing(FederationEvent::Petitioned { peer: self.peer(number).name.clone(), request });
         Ok(())
@@ -104,15 +117,23 @@ impl Execution<'_> {
         Ok(())
     }
 
-    pub(super) fn undecided(&self, number: usize, request: u64) -> Result<(Petition, Reference), Fault> {
-        match kv::load::<Row>(&self.store, &Petitioner::Them.key(number, request))? {
-            Some((petition, Some(reference))) => Ok((petition, reference)),
-            Some(_) => Err(Refusal::new(RefusalCode::Conflict, format!("request {request} is already decided")).into()),
-            None => Err(Refusal::new(RefusalCode::NotFound, format!("that peer made no request {request}")).into()),
+    /// Tells a peer how its request's case ended.
+    pub(crate) fn answer_petition(&mut self, peer: &Name, request: u64, approved: bool) -> Result<(), StoreError> {
+        if let Some((number, (petition, Some(request)))) = theirs(&self.store, peer, request)? {
+            self.keep_petition(number, Petitioner::Them, Petition { approved: Some(approved), ..petition }, None);
+            self.dispatch(number, Dispatch::Decision { request, approved }, None);
         }
+        Ok(())
     }
 
-    pub(super) fn keep_petition(&mut self, number: usize, by: Petitioner, petition: Petition, open: Option<Reference>) {
+    pub(crate) fn erase_petition(&mut self, peer: &Name, request: u64) -> Result<(), StoreError> {
+        if let Some((number, (petition, open))) = theirs(&self.store, peer, request)? {
+            self.keep_petition(number, Petitioner::Them, Petition { justification: String::new(), ..petition }, open);
+        }
+        Ok(())
+    }
+
+    fn keep_petition(&mut self, number: usize, by: Petitioner, petition: Petition, open: Option<Reference>) {
         self.store.writes.store(by.key(number, petition.request), &(&petition, open));
     }
 }

@@ -116,6 +116,7 @@ impl Execution<'_> {
 
     fn show(&mut self, belief: &mut Belief, proof: Option<u64>) -> Result<(), StoreError> {
         ((belief.status, belief.confidence), belief.status_event) = (belief.shown(), proof);
+        self.ledger.oversight.notice(belief);
         self.mark(belief)
     }
 }

@@ -61,6 +61,7 @@ impl Execution<'_> {
             return self.close(belief);
         }
 
+        self.ledger.oversight.offer_verdict(belief.id);
         let survived = self.earn(&mut belief, &mut verdict, &terms);
         let (index, shown) = (self.record_about(&mut belief, Happening::Verdict(verdict.logged())), verdict.confidence);
         let (number, status) = (verdict.round, verdict.status);

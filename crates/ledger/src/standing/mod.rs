@@ -66,6 +66,11 @@ impl Standings {
         Ok(standings)
     }
 
+    /// The trust that `agent` needs to act in `capacity`; `None` unless it was granted that.
+    pub fn gate(&self, agent: &Name, capacity: &Name) -> Option<Fraction> {
+        self.account(agent).capacities.get(capacity).copied()
+    }
+
     /// Sets `weight` and `good_standing` on one round's ballots. An abstention weighs nothing.
     pub fn weigh(&self, domain: &Name, stakes: Stakes, ballots: &mut [Ballot]) {
         let casts = ballots.iter().filter_map(|ballot| {

@@ -1,6 +1,7 @@
 //! Where trust records are kept: one for each truster, actor and domain, read only when needed.
 
 use credence_protocol::kv::{self, StoreError, View};
+use credence_protocol::standing::TrustCause;
 use credence_protocol::{Fraction, Name};
 use credence_standing::Trust;
 use serde::{Deserialize, Serialize};
@@ -67,6 +68,12 @@ impl Execution<'_> {
         let account = self.ledger.standing.account(actor);
         let trust = hive_record(&self.store, actor, domain, account.trusted_in)?.1.map(|record| record.trust);
         Ok(trust.map_or((account.starting_trust, Fraction::ZERO), |it| (it.score(self.now()), it.confidence())))
+    }
+
+    /// Moves the hive's trust by something that the log shows.
+    pub(crate) fn note_conduct(&mut self, actor: &Name, domain: &Name, cause: TrustCause) -> Result<(), StoreError> {
+        let now = self.now();
+        self.change_trust(Truster::Hive, actor, domain, |trust| _ = trust.observe(cause, None, now))
     }
 
     /// Applies `change` to a record, which is stored only if that altered it.

@@ -2,6 +2,8 @@
 
 mod faults;
 mod hosts;
+#[cfg(test)]
+mod timers;
 
 use std::time::Duration;
 

@@ -16,7 +16,7 @@ use crate::output;
 #[derive(clap::Args)]
 pub struct Arguments {
     name: Name,
-    /// agent, validator, oracle, reviewer or admin
+    /// agent, validator, oracle, reviewer, junior, planter or admin
     #[arg(long = "role", value_name = "ROLE", value_delimiter = ',', default_value = "agent")]
     roles: Vec<Role>,
     /// A scope that it holds [default: shared]

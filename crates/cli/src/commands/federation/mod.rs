@@ -19,11 +19,12 @@ use serde_json::json;
 
 use crate::context::{Context, fresh_key};
 use crate::exit::Exit;
+use crate::input::read_at_most;
 use crate::output;
 
 /// With its escapes, an invitation must fit one command.
-const INVITATION_BYTES: u64 = 1 << 20;
-const EVIDENCE_BYTES: u64 = 64 << 20;
+const INVITATION_BYTES: usize = 1 << 20;
+const EVIDENCE_BYTES: usize = 64 << 20;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -100,8 +101,6 @@ pub enum Action {
         #[arg(long, default_value_t = AuthorityLevel::Required)]
         level: AuthorityLevel,
     },
-    /// Answer a peer's request for authority, by the number that `show` gives
-    Decide { peer: Name, request: u64, decision: Decision },
     /// Check the evidence of a fork offline
     CheckFork {
         evidence: PathBuf,
@@ -109,12 +108,6 @@ pub enum Action {
         #[arg(long, value_name = "FILE")]
         network: PathBuf,
     },
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Decision {
-    Approve,
-    Reject,
 }
 
 pub async fn run(context: &Context, action: Action) -> Result<Exit> {
@@ -132,7 +125,7 @@ pub async fn run(context: &Context, action: Action) -> Result<Exit> {
         }
         Action::Add { peer, file, trust, unlisted } => {
             let unusable = || format!("{} is not an invitation or a network.json", file.display());
-            let invitation = Invitation::parse(&read(&file, INVITATION_BYTES)?).with_context(unusable)?;
+            let invitation = Invitation::parse(&read_at_most(&file, INVITATION_BYTES)?).with_context(unusable)?;
             let done = format!("Pinned {} as {peer}.", uri(&invitation.network().with_context(unusable)?.hive()));
             return change(context, peer, PeerChange::Add { invitation, trust, unlisted }, done).await;
         }
@@ -182,13 +175,9 @@ pub async fn run(context: &Context, action: Action) -> Result<Exit> {
             let command = Command::Federate(Federate::RequestAuthority { peer, request }.into());
             context.print(&context.client()?.send_one(command).await?, || vec![done])?;
         }
-        Action::Decide { peer, request, decision } => {
-            let (approved, done) = (decision == Decision::Approve, format!("The decision is on its way to {peer}."));
-            return change(context, peer, PeerChange::Decide { request, approved }, done).await;
-        }
         Action::CheckFork { evidence: path, network } => {
             let (network, unsound) = (read_network(&network)?, || format!("{} proves no fork", path.display()));
-            let evidence = ForkEvidence::parse(&read(&path, EVIDENCE_BYTES)?).with_context(unsound)?;
+            let evidence = ForkEvidence::parse(&read_at_most(&path, EVIDENCE_BYTES)?).with_context(unsound)?;
             let (reason, hive) = (evidence.check(&network).with_context(unsound)?, network.hive());
             let [first, second] = [&evidence.first, &evidence.second].map(|it| it.checkpoint.height);
             context.print(
@@ -206,13 +195,6 @@ pub async fn run(context: &Context, action: Action) -> Result<Exit> {
 
 async fn change(context: &Context, peer: Name, change: PeerChange, done: String) -> Result<Exit> {
     context.decide(Change::Federation { peer, change }, done).await
-}
-
-fn read(path: &std::path::Path, most: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::io::Read::read_to_end(&mut std::io::Read::take(fs_err::File::open(path)?, most + 1), &mut bytes)?;
-    ensure!(bytes.len() as u64 <= most, "{} is over the limit of {most} bytes", path.display());
-    Ok(bytes)
 }
 
 fn address(text: &str) -> Result<(Name, Name), Invalid> {

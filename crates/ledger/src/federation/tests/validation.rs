@@ -1,5 +1,6 @@
 use credence_egip::Kind;
 use credence_protocol::federation::{AuthorityLevel, AuthorityRequest};
+use credence_protocol::oversight::{Choice, Decide, Subject};
 use credence_protocol::standing::Ruling;
 use credence_protocol::{RefusalCode, Status, Verifier, kv};
 
@@ -50,6 +51,9 @@ fn a_disagreement_is_inconclusive_until_an_outcome_which_grades_the_peer() {
         [(Status::Confirmed, Status::Contradicted)]
     );
 
+    let [case] = a.queue().try_into().unwrap();
+    assert_eq!((case.subject, case.title.as_deref()), (Subject::Disagreement, Some("The bridge is open")));
+
     // Asked in turn, the first hive gives its own verdict, and not the doubt that came from the second.
     b.ask(&a, shareable("The bridge is open")).unwrap();
     settle(&mut a, &mut b);
@@ -58,6 +62,7 @@ fn a_disagreement_is_inconclusive_until_an_outcome_which_grades_the_peer() {
     a.resolve(belief.id, false);
     let reputation = a.view_of(&b).peer.reputation;
     assert_eq!((a.belief(belief.id).status, reputation.right, reputation.checked), (Status::Contradicted, 1, 1));
+    assert!(a.queue().is_empty());
     assert!(disagreements(&a).is_empty() && reputation.score > Fraction::HALF);
     a.approve(Change::CorrectOutcome { belief: belief.id, truth: true });
     let reputation = a.view_of(&b).peer.reputation;
@@ -176,7 +181,10 @@ fn a_trust_statement_is_shown_and_a_request_for_authority_is_recorded_and_answer
     settle(&mut a, &mut b);
     let [petition] = b.view_of(&a).petitions.try_into().unwrap();
     assert_eq!((petition.justification.as_str(), petition.approved), ("For the audit", None));
-    b.decide_about(&a, PeerChange::Decide { request: petition.request, approved: true }).unwrap();
+    let [case] = b.queue().try_into().unwrap();
+    assert_eq!((case.subject, case.title.as_deref()), (Subject::Petition, Some("For the audit")));
+    b.decide("reviewer", Decide::new(case.id, Choice::Approve)).unwrap();
+    assert!(b.decide("reviewer", Decide { supersedes: Some(1), ..Decide::new(case.id, Choice::Reject) }).is_err());
     settle(&mut a, &mut b);
     assert_eq!(a.view_of(&b).own_petitions[0].approved, Some(true));
 }

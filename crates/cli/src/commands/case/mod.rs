@@ -1,0 +1,263 @@
+//! `credence case`.
+
+mod continuation;
+mod decoy;
+mod describe;
+mod options;
+mod prov;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use credence_client::Client;
+use credence_protocol::oversight::{
+    ActionReport, Amendment, Card, CaseList, CaseQuery, CaseState, Choice, Decide, Stage, Subject,
+};
+use credence_protocol::{Change, Digest, Name, Role};
+
+pub use self::describe::span;
+pub use self::options::{ChangeOptions, IntentOptions, Waiting};
+use super::{audit, snapshot};
+use crate::context::Context;
+use crate::exit::Exit;
+use crate::output;
+
+pub const EXIT_CODES: &str = "Exit codes: 0 approved as asked, 3 amended (do only what it prints), 4 expired or \
+                              withdrawn, 5 rejected, 6 still pending.";
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// List the cases that wait for a person, oldest first
+    List {
+        /// List every case instead, newest first
+        #[arg(long)]
+        all: bool,
+        #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+        limit: u32,
+    },
+    /// Show a case's whole proposal, its beliefs, its decisions and its receipts
+    Show {
+        id: Digest,
+        /// Save the certificate of its approval here
+        #[arg(long, value_name = "FILE")]
+        certificate: Option<PathBuf>,
+    },
+    /// As a reviewer, let the action go ahead, or say that the belief is true
+    Approve(Judgement),
+    /// As a reviewer, refuse the action, or say that the belief is false
+    Reject(Judgement),
+    /// As a reviewer, approve a different change
+    Amend {
+        #[command(flatten)]
+        judgement: Judgement,
+        #[command(flatten)]
+        change: ChangeOptions,
+        #[command(flatten)]
+        intent: IntentOptions,
+    },
+    /// Pass a case to a reviewer or, as an admin, to a junior
+    Delegate {
+        id: Digest,
+        #[arg(long, value_name = "NAME")]
+        to: Name,
+        /// Why, in your own words. The high and critical tiers need 20 characters
+        #[arg(long, value_name = "TEXT")]
+        rationale: Option<String>,
+    },
+    /// As its agent, wait for the decision
+    #[command(after_help = EXIT_CODES)]
+    Wait {
+        id: Digest,
+        #[command(flatten)]
+        waiting: Waiting,
+    },
+    /// As its agent, say what you did
+    Report(Report),
+    /// As an admin, sign that a person did an approved action by hand. It needs no node
+    Continue(continuation::Arguments),
+    /// Send the continuations that were signed during an outage
+    Deliver(continuation::Delivery),
+    /// Print a case's manual continuation as PROV-O, in JSON-LD
+    Prov { id: Digest },
+    /// As a planter, commit to a decoy, and print the key that its agent must ask with
+    SealDecoy {
+        /// The agent that will send the request
+        #[arg(long, value_name = "NAME")]
+        agent: Name,
+    },
+    /// As a planter, reveal that a decided case was a decoy
+    OpenDecoy {
+        id: Digest,
+        /// How long to wait for the decision
+        #[arg(long, value_name = "SECONDS", default_value_t = 0)]
+        wait: u32,
+    },
+    /// As an admin, show how each reviewer decides
+    Telemetry,
+    /// As an admin, erase a case's free text from every node
+    Forget {
+        id: Digest,
+        #[command(flatten)]
+        wait: snapshot::Wait,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Judgement {
+    id: Digest,
+    /// Why, in your own words. The high and critical tiers need 20 characters
+    #[arg(long, value_name = "TEXT")]
+    rationale: Option<String>,
+    /// The number of the decision that this replaces
+    #[arg(long, value_name = "NUMBER")]
+    supersedes: Option<u32>,
+    /// How long you spent on this review, for the audit
+    #[arg(long, value_name = "SECONDS")]
+    review_seconds: Option<u32>,
+    /// How long people spent repairing what the action did
+    #[arg(long, value_name = "SECONDS")]
+    repair_seconds: Option<u32>,
+}
+
+#[derive(clap::Args)]
+pub struct Report {
+    id: Digest,
+    /// consumer-received, applied or not-applied. The last withdraws a case that is undecided
+    stage: Stage,
+    #[command(flatten)]
+    did: IntentOptions,
+    /// The digest of the approved action that you applied. An amended one needs it
+    #[arg(long)]
+    digest: Option<Digest>,
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
+    /// How long people spent repairing what the action did
+    #[arg(long, value_name = "SECONDS")]
+    repair_seconds: Option<u32>,
+}
+
+pub async fn run(context: &Context, action: Action) -> Result<Exit> {
+    if !matches!(action, Action::Continue(_) | Action::Deliver(_)) {
+        continuation::deliver_in_passing(context).await?;
+    }
+    carry_out(context, action).await.map_err(advise)
+}
+
+async fn carry_out(context: &Context, action: Action) -> Result<Exit> {
+    match action {
+        Action::List { all, limit } => list(context, if all { CaseList::All } else { CaseList::Queue }, limit).await,
+        Action::Show { id, certificate } => show(context, &id, certificate.as_deref()).await,
+        Action::Approve(judgement) => decide(context, Role::Reviewer, judgement.choosing(Choice::Approve)).await,
+        Action::Reject(judgement) => decide(context, Role::Reviewer, judgement.choosing(Choice::Reject)).await,
+        Action::Amend { judgement, change, intent } => {
+            let change = change.read()?.context("give the whole new change, with --change or --change-file")?;
+            let amendment = Some(Amendment { change, intent: intent.read() });
+            decide(context, Role::Reviewer, Decide { amendment, ..judgement.choosing(Choice::Amend) }).await
+        }
+        Action::Delegate { id, to, rationale } => {
+            decide(context, Role::Admin, Decide { to: Some(to), rationale, ..Decide::new(id, Choice::Delegate) }).await
+        }
+        Action::Wait { id, waiting } => wait(context, &id, waiting).await,
+        Action::Report(Report { id, stage, did, digest, note, repair_seconds }) => {
+            let client = context.client()?;
+            client
+                .report_action(ActionReport { case: id, stage, did: did.read(), digest, note, repair_seconds })
+                .await?;
+            print_progress(context, &client, &id).await
+        }
+        Action::Continue(arguments) => continuation::sign(context, arguments).await,
+        Action::Deliver(delivery) => continuation::deliver(context, delivery).await,
+        Action::Prov { id } => prov::run(context, &id).await,
+        Action::SealDecoy { agent } => decoy::seal(context, &agent).await,
+        Action::OpenDecoy { id, wait } => decoy::open(context, &id, wait).await,
+        Action::Telemetry => audit::telemetry(context).await,
+        Action::Forget { id, wait } => snapshot::erase(context, Change::ForgetCase { case: id }, wait).await,
+    }
+}
+
+/// Adds to the error for a hive that is down what people can do meanwhile.
+pub fn advise(error: anyhow::Error) -> anyhow::Error {
+    use credence_client::Error::{TimedOut, Unreachable};
+    if !matches!(error.downcast_ref(), Some(Unreachable(_) | TimedOut(_))) {
+        return error;
+    }
+    anyhow::anyhow!(
+        "{error:#}\nAn action that is already approved can be done by hand meanwhile. An admin records that offline, \
+         with `credence case continue CERTIFICATE`"
+    )
+}
+
+pub async fn wait(context: &Context, id: &Digest, Waiting { wait, certificate }: Waiting) -> Result<Exit> {
+    let (client, folder) = (context.client()?, context.folder()?);
+    let spinner = output::spinner(format!("waiting for a decision on {id}"));
+    let mut card = client.case(id, Duration::from_secs(wait.into())).await?;
+    if card.case.agent.as_ref() == Some(context.actor.as_ref().unwrap_or(folder.default_actor())) {
+        card = client.acknowledge(card).await?;
+    }
+    drop(spinner);
+    context.print(&card, || describe::answer(&card))?;
+    save_certificate(&client, &card, certificate.as_deref()).await?;
+    Ok(match card.case.state {
+        _ if card.case.decoy => Exit::Rejected,
+        CaseState::Pending | CaseState::EscalatedOnAge => Exit::Pending,
+        CaseState::Rejected => Exit::Rejected,
+        CaseState::Approved if card.case.subject != Subject::Action => Exit::Done,
+        // Going by what the certificate proves, and not by the state that one node gives.
+        _ if card.approved.is_none() => Exit::Inconclusive,
+        _ if card.approved == card.proposal => Exit::Done,
+        _ => Exit::Contradicted,
+    })
+}
+
+async fn list(context: &Context, list: CaseList, limit: u32) -> Result<Exit> {
+    let (client, limit) = (context.client_for(Role::Reviewer)?, limit as usize);
+    let mut page = client.cases(&CaseQuery { list, from: None, limit: Some(limit) }).await?;
+    while let Some(from) = page.next.filter(|_| page.cases.len() < limit) {
+        let more = client.cases(&CaseQuery { list, from: Some(from), limit: Some(limit - page.cases.len()) }).await?;
+        page.cases.extend(more.cases);
+        // Each page must lead on from the last, or a faulty node could keep this going.
+        page.next = more.next.filter(|next| *next != from && (*next > from) == (list == CaseList::Queue));
+    }
+    if context.json { output::json_lines(&page.cases) } else { output::lines(describe::page(&page, list)) }?;
+    Ok(Exit::Done)
+}
+
+async fn show(context: &Context, id: &Digest, certificate: Option<&Path>) -> Result<Exit> {
+    let client = context.client_for(Role::Reviewer)?;
+    // A person decides on what they read here, so it is not left to one node.
+    let card: Card = client.agreed(&format!("/v1/cases/{id}")).await?;
+    context.print(&card, || describe::card(&card))?;
+    save_certificate(&client, &card, certificate).await?;
+    Ok(Exit::Done)
+}
+
+async fn decide(context: &Context, role: Role, decide: Decide) -> Result<Exit> {
+    let (client, id) = (context.client_for(role)?, decide.case);
+    client.decide(decide).await?;
+    print_progress(context, &client, &id).await
+}
+
+async fn print_progress(context: &Context, client: &Client, id: &Digest) -> Result<Exit> {
+    let card = client.case(id, Duration::ZERO).await?;
+    context.print(&card, || describe::progress(&card))?;
+    Ok(Exit::Done)
+}
+
+async fn save_certificate(client: &Client, card: &Card, path: Option<&Path>) -> Result<()> {
+    match path {
+        Some(path) if card.approved.is_some() => {
+            fs_err::write(path, serde_json::to_string_pretty(&client.approval(&card.case.id).await?)? + "\n")?;
+        }
+        Some(path) => output::note(format!("{} was not written: no action stands approved.", path.display())),
+        None => {}
+    }
+    Ok(())
+}
+
+impl Judgement {
+    fn choosing(self, choice: Choice) -> Decide {
+        let Self { id, rationale, supersedes, review_seconds, repair_seconds } = self;
+        Decide { rationale, supersedes, review_seconds, repair_seconds, ..Decide::new(id, choice) }
+    }
+}

@@ -1,0 +1,164 @@
+//! Cases as readers see them. One that a reader may not see is `None`, like one that does not exist.
+
+use credence_protocol::kv::{self, StoreError};
+use credence_protocol::oversight::{
+    Approval, Card, CaseList, CasePage, CaseQuery, CaseState, CaseSummary, Choice, OwnView, PanelList, PeerRequest,
+    Support,
+};
+use credence_protocol::{Actor, Digest, FORMAT, Grant};
+
+use super::Desk;
+use super::case::{self, Case};
+use super::figures::{self, Figure};
+use super::setback::Setback;
+use crate::execution::Fault;
+use crate::keys::{self, Table};
+use crate::{Reader, federation};
+
+const USUAL_PAGE: usize = 50;
+const LARGEST_PAGE: usize = 200;
+/// A page ends after this many cases, whether or not its reader may see them.
+const LOOKS_A_PAGE: usize = 4096;
+
+impl Reader<'_> {
+    pub fn panels(&self) -> Result<PanelList, StoreError> {
+        Ok(PanelList { panels: Table::Panels.values(self.view())? })
+    }
+
+    pub fn cases(&self, query: &CaseQuery, reader: &Actor) -> Result<CasePage, StoreError> {
+        let numbers: Vec<u64> = match query.list {
+            CaseList::Queue => {
+                let from = Table::Queue.nth(query.from.unwrap_or(0));
+                let queue = kv::load_range::<()>(self.view(), &from, &Table::Queue.end(), LOOKS_A_PAGE + 1)?;
+                queue.iter().map(|(key, ())| keys::number(key)).collect::<Result<_, _>>()?
+            }
+            CaseList::All => {
+                let end = query.from.map_or(u64::MAX, |from| from.saturating_add(1));
+                (0..Desk::load(self.view())?.cases.min(end)).rev().take(LOOKS_A_PAGE + 1).collect()
+            }
+        };
+        let limit = query.limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_PAGE);
+        let mut page = CasePage { cases: Vec::new(), next: None, waiting: self.waiting(reader)? };
+        for (looked, number) in numbers.into_iter().enumerate() {
+            if page.cases.len() == limit || looked == LOOKS_A_PAGE {
+                page.next = Some(number);
+                break;
+            }
+            let case = Case::load(self.view(), number)?;
+            if case.is_visible_to(reader) {
+                page.cases.push(self.summary(&case, reader)?);
+            }
+        }
+        Ok(page)
+    }
+
+    /// Costs far less than the card.
+    pub fn case_state(&self, id: &Digest, reader: &Actor) -> Result<Option<CaseState>, StoreError> {
+        Ok(self.case(id, reader)?.map(|case| case.state))
+    }
+
+    pub fn card(&mut self, id: &Digest, reader: &Actor) -> Result<Option<Card>, StoreError> {
+        let Some(case) = self.case(id, reader)? else { return Ok(None) };
+        let (request, approved) = (case.agent_request(self.view())?, case.approved_action(self.view())?);
+        let beliefs =
+            case.beliefs.iter().map(|&id| self.belief(&id, reader, false).map(|belief| Support { id, belief }));
+        let beliefs = beliefs.collect::<Result<_, _>>()?;
+        let petition = case.peer.as_ref().zip(case.petition);
+        let petition = petition.map(|(peer, request)| federation::petition_of(self.view(), peer, request));
+        let petition = petition.transpose()?.flatten().map(|petition| PeerRequest {
+            request: petition.request,
+            actor: petition.actor,
+            justification: (!case.forgotten).then_some(petition.justification),
+        });
+        let proposal = request.as_ref().map(|request| request.action());
+        let (capacity, context_url, provenance, own_view) = request
+            .map(|it| {
+                (it.capacity, it.context_url, it.provenance, OwnView { tier: it.tier, confidence: it.confidence })
+            })
+            .unwrap_or_default();
+        Ok(Some(Card {
+            case: self.summary(&case, reader)?,
+            choices: self.choices(&case, reader)?,
+            rationale_least: case.rationale_least(),
+            standing: case.standing().map(|decision| decision.number),
+            approved_digest: approved.as_ref().map(|action| action.digest(id)),
+            approved,
+            proposal,
+            capacity: case.panel.capacity.filter(|_| case.agent.is_some()).or(capacity),
+            context_url,
+            provenance,
+            own_view,
+            petition,
+            beliefs,
+            peer: case.peer,
+            properties: case.properties,
+            because: case.because,
+            decisions: case.decisions,
+            receipts: case.receipts,
+            intent_match: case.intent_match,
+            refusals: case.refusals,
+            escalated_at: case.escalated_at,
+            forgotten: case.forgotten,
+        }))
+    }
+
+    /// `None` unless the case is an action that stands approved.
+    pub fn approval(&mut self, id: &Digest, reader: &Actor) -> Result<Option<Approval>, StoreError> {
+        let Some(case) = self.case(id, reader)? else { return Ok(None) };
+        let Some((action, event)) = case.approved_action(self.view())?.zip(case.decision_event) else {
+            return Ok(None);
+        };
+        Ok(Some(Approval { format: FORMAT, case: case.id, action, certificate: self.certificate(event, None)? }))
+    }
+
+    fn case(&self, id: &Digest, reader: &Actor) -> Result<Option<Case>, StoreError> {
+        Ok(Case::find(self.view(), id)?.filter(|case| case.is_visible_to(reader)))
+    }
+
+    fn waiting(&self, reader: &Actor) -> Result<u64, StoreError> {
+        let count = |figure, of| figures::count(self.view(), figure, of);
+        match &reader.scopes {
+            _ if !reader.oversees() => count(Figure::QueuedByAgent, Some(&reader.name)),
+            Grant::All => count(Figure::Queued, None),
+            Grant::Only(scopes) => scopes.iter().map(|scope| count(Figure::Queued, Some(scope))).sum(),
+        }
+    }
+
+    fn choices(&self, case: &Case, reader: &Actor) -> Result<Vec<Choice>, StoreError> {
+        let mut choices = Vec::new();
+        for choice in [Choice::Approve, Choice::Reject, Choice::Amend, Choice::Delegate] {
+            match case.check_choice(self.view(), reader, choice) {
+                Ok(()) => choices.push(choice),
+                Err(Setback::Fault(Fault::Store(error))) => return Err(error),
+                Err(_) => {}
+            }
+        }
+        Ok(choices)
+    }
+
+    fn summary(&self, case: &Case, reader: &Actor) -> Result<CaseSummary, StoreError> {
+        let belief = if case.is_about_a_belief() { self.row(&case.request, reader)? } else { None };
+        let statement = belief.map(|(belief, _)| belief.statement(self.view())).transpose()?.flatten();
+        Ok(CaseSummary {
+            id: case.id,
+            number: case.number,
+            subject: case.subject,
+            kind: case.kind.clone(),
+            title: statement.map(|statement| case::title(&statement.content)).or_else(|| case.title.clone()),
+            agent: case.agent.clone(),
+            scope: case.scope.clone(),
+            domain: case.domain.clone(),
+            tier: case.tier,
+            level: case.level,
+            state: case.state,
+            queued: case.is_queued(),
+            sampled: case.sampled,
+            delegated_to: case.delegation().and_then(|delegation| delegation.to.clone()),
+            opened_at: case.opened_at,
+            self_approves_at: case.self_approves_at,
+            expires_at: case.expires_at(),
+            stage: case.stage(),
+            decoy: case.decoy,
+        })
+    }
+}
