@@ -58,7 +58,7 @@ pub struct Recalled {
 
 impl RecallQuery {
     pub const USUAL_LIMIT: usize = 10;
-    const MOST_RESULTS: usize = 100;
+    pub const MOST_RESULTS: usize = 100;
     const TEXT_BYTES: usize = 2048;
 
     pub fn check(&self) -> Result<(), Invalid> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use credence_client::{Approval, Client, Folder, read_network};
+use credence_client::{Approval, Client, Desk, Folder, read_network};
 use credence_protocol::{Change, Name, Network, RULES, Role};
 use serde::Serialize;
 
@@ -55,6 +55,11 @@ impl Context {
     pub fn client_for(&self, role: Role) -> Result<Client> {
         let folder = self.folder()?;
         Ok(folder.client(Some(&self.actor_for(&folder, role)))?)
+    }
+
+    pub fn desk(&self) -> Result<Desk> {
+        let folder = self.folder()?;
+        Ok(Desk::open(&folder, self.actor_for(&folder, Role::Validator))?)
     }
 
     /// Approves `change` as an admin. Approvals add up only under the same `wish`, and each wish is enacted once.

@@ -82,7 +82,8 @@ pub fn start_logging(format: LogFormat, filter: &str) {
     }
 }
 
-fn write(text: &str) -> Result<()> {
+/// Prints text that needs no escaping.
+pub fn write(text: &str) -> Result<()> {
     match io::stdout().lock().write_all(text.as_bytes()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(Closed.into()),
         written => Ok(written?),

@@ -17,6 +17,7 @@
 mod admin;
 mod beliefs;
 mod commands;
+mod desk;
 mod error;
 mod events;
 mod failover;
@@ -41,6 +42,7 @@ pub use url::Url;
 
 pub use beliefs::Outcome;
 pub use commands::Approval;
+pub use desk::Desk;
 pub use error::Error;
 pub use folder::{Folder, read_network};
 use node::Node;
@@ -53,14 +55,13 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Acts as one actor of one hive. Clones share their connections and what they have learned of the nodes.
 #[derive(Clone)]
-pub struct Client(Arc<Shared>);
+pub struct Client(Arc<Shared>, Arc<Credential>);
 
 struct Shared {
     hive: Digest,
     nodes: Vec<Node>,
     /// The node to ask first.
     preferred: AtomicUsize,
-    credential: Credential,
     verifier: Mutex<Verifier>,
 }
 
@@ -95,7 +96,15 @@ impl Client {
         }
         let nodes = target.nodes.iter().map(|url| Node::new(url, target.ca.as_deref())).collect::<Result<_, _>>()?;
         let verifier = Mutex::new(Verifier::new(target.network.clone()));
-        Ok(Self(Arc::new(Shared { hive: target.network.hive(), nodes, preferred: 0.into(), credential, verifier })))
+        Ok(Self(
+            Arc::new(Shared { hive: target.network.hive(), nodes, preferred: 0.into(), verifier }),
+            Arc::new(credential),
+        ))
+    }
+
+    /// A client for another actor, which shares this one's connections and what it has learned of the nodes.
+    pub fn with_credential(&self, credential: Credential) -> Self {
+        Self(self.0.clone(), Arc::new(credential))
     }
 
     pub fn hive_id(&self) -> Digest {
@@ -108,7 +117,7 @@ impl Client {
     }
 
     pub fn credential(&self) -> &Credential {
-        &self.0.credential
+        &self.1
     }
 
     fn key(&self) -> Result<&SecretKey, Error> {

@@ -9,7 +9,7 @@ const TAGS_IN_A_FLAG: usize = 6;
 
 /// Some scripts and emoji need joiners, direction marks and selectors. Those count only where none could be needed:
 /// between ASCII letters, or in a run.
-pub(crate) fn hides_characters(text: &str) -> bool {
+pub fn hides_characters(text: &str) -> bool {
     let (mut visible, mut run) = (' ', 0);
     text.chars().any(|character| {
         let is_tag = matches!(character, '\u{e0000}'..='\u{e007f}');

@@ -17,6 +17,7 @@ use std::collections::BTreeSet;
 use credence_protocol::{Factor, Fraction, Name, Recommendation, Risk, Screening, Statement};
 
 pub use credentials::{refuse_credentials, refuse_credentials_in};
+pub use hidden::hides_characters;
 pub use history::{Spread, Trajectory};
 
 const SENSITIVE_DOMAINS: [&str; 4] = ["security", "safety", "medical", "financial"];

@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
+use credence_client::Desk;
 use credence_protocol::{Answer, Assignment, Digest, Fraction, Task, Vote};
 use serde_json::json;
 
-use super::validator::Remote;
 use crate::context::Context;
 use crate::describe::{self, field};
 use crate::exit::Exit;
@@ -47,23 +47,25 @@ pub struct Reply {
 }
 
 pub async fn run(context: &Context, action: Action) -> Result<Exit> {
-    let remote = Remote::find(context).await?;
+    let desk = super::validator::desk(context).await?;
     match action {
-        Action::List { wait } => list(context, &remote, Duration::from_secs(wait.into())).await,
-        Action::Answer(reply) => answer(context, &remote, reply).await,
+        Action::List { wait } => list(context, &desk, Duration::from_secs(wait.into())).await,
+        Action::Answer(reply) => answer(context, &desk, reply).await,
     }
 }
 
-async fn list(context: &Context, remote: &Remote, wait: Duration) -> Result<Exit> {
-    let owed = remote.client.inbox(wait).await?;
+async fn list(context: &Context, desk: &Desk, wait: Duration) -> Result<Exit> {
+    let owed = desk.client.inbox(wait).await?;
     if owed.is_empty() {
-        output::note(format!("{} owes nothing.", remote.name));
+        output::note(format!("{} owes nothing.", desk.name));
     }
     for assignment in &owed {
         if assignment.task != Task::Open {
             context.print(assignment, || describe(assignment))?;
-        } else if let Err(error) = send(remote, assignment, None).await {
-            output::complain(&error.context(format!("cannot open the ballot on {}", assignment.belief)));
+        } else if let Err(error) = desk.answer(assignment, None).await {
+            output::complain(
+                &anyhow::Error::from(error).context(format!("cannot open the ballot on {}", assignment.belief)),
+            );
         } else {
             output::note(format!("Opened the sealed ballot on {}.", assignment.belief));
         }
@@ -71,15 +73,15 @@ async fn list(context: &Context, remote: &Remote, wait: Duration) -> Result<Exit
     Ok(Exit::Done)
 }
 
-async fn answer(context: &Context, remote: &Remote, reply: Reply) -> Result<Exit> {
+async fn answer(context: &Context, desk: &Desk, reply: Reply) -> Result<Exit> {
     let Reply { belief, vote, reasoning, evidence, confidence, wait } = reply;
     let answer = Answer { confidence, evidence, ..Answer::new(vote, reasoning) };
     answer.check()?;
-    let owed = async || anyhow::Ok(remote.client.inbox(Duration::ZERO).await?.into_iter().find(|a| a.belief == belief));
+    let owed = async || anyhow::Ok(desk.client.inbox(Duration::ZERO).await?.into_iter().find(|a| a.belief == belief));
     let assignment = owed().await?.with_context(|| {
-        format!("{} owes no ballot on {belief:.12}: its round may have ended. See `credence inbox list`", remote.name)
+        format!("{} owes no ballot on {belief:.12}: its round may have ended. See `credence inbox list`", desk.name)
     })?;
-    send(remote, &assignment, Some(answer)).await?;
+    desk.answer(&assignment, Some(answer)).await?;
 
     let mut is_sealed = assignment.task == Task::Seal;
     let wait = Duration::from_secs(wait.unwrap_or(assignment.deadline + 10).into());
@@ -87,7 +89,7 @@ async fn answer(context: &Context, remote: &Remote, reply: Reply) -> Result<Exit
     while is_sealed && start.elapsed() < wait {
         match owed().await?.filter(|due| due.task == Task::Open && due.round == assignment.round) {
             Some(due) => {
-                send(remote, &due, None).await?;
+                desk.answer(&due, None).await?;
                 is_sealed = false;
             }
             None => tokio::time::sleep(POLL).await,
@@ -97,20 +99,10 @@ async fn answer(context: &Context, remote: &Remote, reply: Reply) -> Result<Exit
     context.print(&json!({"belief": belief, "round": assignment.round, "vote": vote, "sealed": is_sealed}), || {
         vec![match is_sealed {
             true => "The ballot is sealed, and counts only once opened: run `credence inbox list` when the others have voted.".into(),
-            false => format!("{} voted {vote} on {belief}.", remote.name),
+            false => format!("{} voted {vote} on {belief}.", desk.name),
         }]
     })?;
     Ok(if is_sealed { Exit::Pending } else { Exit::Done })
-}
-
-async fn send(
-    Remote { name, client, openings }: &Remote,
-    assignment: &Assignment,
-    answer: Option<Answer>,
-) -> Result<()> {
-    let command = credence_validator::answer_once(client.hive_id(), name.clone(), openings, assignment, answer)?;
-    client.send_one(command).await?;
-    Ok(())
 }
 
 fn describe(assignment: &Assignment) -> Vec<String> {

@@ -7,6 +7,7 @@ mod backup;
 mod bench;
 mod case;
 mod chaos;
+mod completions;
 mod conflict;
 mod console;
 mod demo;
@@ -21,6 +22,7 @@ mod inbox;
 mod key;
 mod life;
 mod login;
+mod mcp;
 mod member;
 mod node;
 mod panel;
@@ -115,6 +117,8 @@ pub enum Command {
     /// Set, move and check the trust that decides what an agent may do
     #[command(subcommand)]
     Trust(trust::Action),
+    /// Serve an agent's or a validator's tools to an MCP client
+    Mcp(mcp::Arguments),
     /// Answer a validator's assignments by hand
     #[command(subcommand)]
     Inbox(inbox::Action),
@@ -158,6 +162,8 @@ pub enum Command {
     Backup(backup::Action),
     /// Measure certified verdicts a second, latency and memory
     Bench(bench::Arguments),
+    /// Print a script that completes these commands in your shell
+    Completions(completions::Arguments),
 }
 
 impl Command {
@@ -192,6 +198,8 @@ impl Command {
             Self::Doctor(arguments) => block_on(doctor::run(context, arguments)),
             Self::Status => block_on(status::run(context)),
             Self::Actor(action) => block_on(actor::run(context, action)),
+            Self::Mcp(arguments) => block_on(mcp::run(context, arguments)),
+            Self::Completions(arguments) => completions::run(arguments),
             Self::Inbox(action) => block_on(inbox::run(context, action)),
             Self::Validator(action) => block_on(validator::run(context, action)),
             Self::Key(action) => key::run(context, action),

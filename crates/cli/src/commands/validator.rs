@@ -1,12 +1,11 @@
 //! `credence validator`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use credence_client::Client;
+use credence_client::Desk;
 use credence_judges::Panel;
-use credence_protocol::{Name, Role};
 use credence_validator::Validator;
 
 use super::interruption;
@@ -21,32 +20,16 @@ pub enum Action {
     Run(JudgeOptions),
 }
 
-/// A validator whose key is in the folder.
-pub struct Remote {
-    pub name: Name,
-    pub client: Client,
-    /// The folder that keeps its sealed ballots until they are opened.
-    pub openings: PathBuf,
-}
-
-impl Remote {
-    pub async fn find(context: &Context) -> Result<Self> {
-        let folder = context.folder()?;
-        let name = context.actor_for(&folder, Role::Validator);
-        let client = folder.client(Some(&name))?;
-        ensure!(
-            client.actor(&name).await?.is(Role::Validator),
-            "{name} is not a validator: name one with --as, or add one with `credence actor add NAME --role validator`"
-        );
-        let openings = folder.actor_path(&name, "sealed");
-        fs_err::create_dir_all(&openings)?;
-        Ok(Self { name, client, openings })
-    }
+/// The validator named by `--as`, once the hive has said that it is one.
+pub async fn desk(context: &Context) -> Result<Desk> {
+    let desk = context.desk()?;
+    desk.check().await?;
+    Ok(desk)
 }
 
 pub async fn run(context: &Context, Action::Run(judges): Action) -> Result<Exit> {
     ensure!(judges.is_given(), "a validator needs a judge: give --docs DIR, --llm URL, --facts FILE or --config FILE");
-    let Remote { name, client, openings } = Remote::find(context).await?;
+    let Desk { name, client, openings, .. } = desk(context).await?;
     let panel = Panel::start(&judges.checked_without_node().await?, Path::new(".")).await?;
     let validator = Validator::open(client.hive_id(), name.clone(), Arc::new(panel), &openings)?;
     output::note(format!("{name} is answering its inbox. Stop it with Ctrl-C."));
