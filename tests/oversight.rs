@@ -111,6 +111,8 @@ fn a_continuation_signed_with_every_node_down_lands_when_the_hive_returns() {
 
     let sign = |options: &str| hive.run(&format!("case continue --json --by Kim --evidence psql-4411 {options}"));
     hive.write("changed.json", hive.read("done.json").replace("DROP-TABLE-invoices", "DROP-TABLE-users"));
+    hive.run("verify changed.json").fails_saying(&["the action was altered"]);
+    assert_eq!(hive.run("verify --json done.json").exits(0).json()["action"]["change"], "DROP-TABLE-invoices");
     sign("changed.json").fails_saying(&["the action was altered"]);
     sign("done.json --change DROP-TABLE-users").fails_saying(&["not the one that was approved"]);
     let mut moved = hive.read_json("done.json");

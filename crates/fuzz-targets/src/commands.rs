@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use credence_ledger::Reader;
 use credence_protocol::api::Receipt;
+use credence_protocol::oversight::{CaseList, CaseQuery, case_id};
 use credence_protocol::{Actor, Grant, Name, Policy, RULES, Role};
 use credence_sim::cast::{self, Holder};
 use serde_json::json;
@@ -61,7 +62,10 @@ fn read_everything(books: &Books) {
     let history = reader.history(&books.belief, &admin, None).expect(readable);
     let actors = reader.actors(&admin, &Name::SHARED, books.time).expect(readable);
     let inbox = books.ledger.inbox(&books.store, &cast::name("validator", 0), 8).expect(readable);
-    let answers = (belief, entries, history, actors, inbox, reader.proposals().expect(readable));
+    let cases = reader.cases(&CaseQuery { list: CaseList::All, ..CaseQuery::default() }, &admin).expect(readable).cases;
+    let cards: Vec<_> = cases.iter().map(|case| reader.card(&case.id, &admin).expect(readable)).collect();
+    let oversight = (cards, reader.telemetry().expect(readable), reader.audit().expect(readable));
+    let answers = (oversight, belief, entries, history, actors, inbox, reader.proposals().expect(readable));
     serde_json::to_vec(&answers).expect("every answer has a JSON form");
 }
 
@@ -89,8 +93,20 @@ pub fn examples() -> Vec<Vec<u8>> {
         )
     };
     let rule = |name, ruling| approve(&json!({"rule": {"name": name, "ruling": ruling}}));
+    let case = case_id(&cast::name("agent", 0), &cast::name("key", 0));
+    let oversee = |signer, command| format!("{signer}{}", json!({"oversee": command}));
     let timeout = r#"N2{"timeout":[{"belief":"$","round":1,"step":1},{"belief":"$","round":1,"step":2}]}"#;
-    let examples: [&[&str]; 9] = [
+    let examples: [&[&str]; 10] = [
+        &[
+            &add_oracle,
+            &approve(&json!({"set-panel": {"kind": "drop", "level": "notification", "tier": "low", "sample": 1}})),
+            r#"a0{"oversee":{"act":{"key":"key0","kind":"drop","change":"x","intent":{"operation":"a","target":"b"}}}}"#,
+            r#"n8"tick""#,
+            r#"n0{"oversee":{"draw":{"through":0,"picked":[0]}}}"#,
+            &oversee("o0", json!({"decide": {"case": case, "choice": "amend", "amendment": {"change": "y"}}})),
+            &oversee("a0", json!({"report": {"case": case, "stage": "not-applied", "repair_seconds": 5}})),
+            &approve(&json!({"forget-case": {"case": case}})),
+        ],
         &[
             SUBMIT,
             CONFIRM,

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Action, CaseEvent, CaseStep, Intent};
 use crate::{
-    Certificate, CertificateError, Digest, Happening, Hasher, Invalid, PublicKey, SecretKey, Signature, Timestamp,
-    Verifier,
+    Certificate, CertificateError, Digest, Happening, Hasher, Invalid, Name, PublicKey, SecretKey, Signature,
+    Timestamp, Verifier,
 };
 
 /// `GET /v1/cases/{id}/certificate`. It cannot show that no later decision has superseded it.
@@ -18,6 +18,18 @@ pub struct Approval {
     pub action: Action,
     /// Its leaf is the decision.
     pub certificate: Certificate,
+}
+
+/// What a sound approval shows.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ProvenApproval {
+    pub case: Digest,
+    pub agent: Option<Name>,
+    pub action: Action,
+    pub digest: Digest,
+    /// `None` for the machine's decision.
+    pub by: Option<Name>,
+    pub as_of: Timestamp,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -55,14 +67,21 @@ pub struct SignedContinuation {
 }
 
 impl Approval {
-    /// Checks that the hive approved exactly this action, and returns when, with the decision.
-    pub fn verify(&self, verifier: &mut Verifier) -> Result<(Timestamp, CaseEvent), ApprovalError> {
-        crate::check_format("the approval", self.format).map_err(CertificateError::from)?;
+    pub fn parse(json: &[u8]) -> Result<Self, ApprovalError> {
+        Ok(crate::parse_versioned("the certificate", json).map_err(CertificateError::from)?)
+    }
+
+    /// Checks that the hive approved exactly this action.
+    pub fn verify(&self, verifier: &mut Verifier) -> Result<ProvenApproval, ApprovalError> {
+        crate::check_format("the certificate", self.format).map_err(CertificateError::from)?;
         let event = verifier.verify_event(&self.certificate)?;
         let Happening::Case(decided) = event.what else { return Err(ApprovalError::NotApproved) };
-        match decided.step {
-            CaseStep::Decided { approves: Some(digest), .. } if decided.case == self.case => {
-                (digest == self.digest()).then_some((event.time, *decided)).ok_or(ApprovalError::Altered)
+        match *decided {
+            CaseEvent { case, agent, step: CaseStep::Decided { approves: Some(digest), by, .. } }
+                if case == self.case =>
+            {
+                let proven = ProvenApproval { case, agent, action: self.action.clone(), digest, by, as_of: event.time };
+                (digest == self.digest()).then_some(proven).ok_or(ApprovalError::Altered)
             }
             _ => Err(ApprovalError::NotApproved),
         }

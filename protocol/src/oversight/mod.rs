@@ -10,7 +10,7 @@ mod panel;
 mod reports;
 mod sampler;
 
-pub use self::approval::{Approval, ApprovalError, Continuation, SignedContinuation};
+pub use self::approval::{Approval, ApprovalError, Continuation, ProvenApproval, SignedContinuation};
 pub use self::commands::{
     Action, ActionReport, ActionRequest, Amendment, Choice, Decide, Intent, Oversee, Provenance, Stage, case_id,
     decoy_seal,

@@ -1,22 +1,24 @@
 //! `credence verify`.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
+use credence_protocol::oversight::{Approval, ProvenApproval};
 use credence_protocol::{Certificate, Happening, Proven, Verifier};
 
+use super::case;
 use crate::context::Context;
 use crate::describe::{self, field};
 use crate::exit::Exit;
+use crate::input::read_at_most;
 use crate::output;
 
 /// Far above a certificate with the longest belief and thousands of changes of membership.
-const CERTIFICATE_BYTES: u64 = 64 << 20;
+pub const CERTIFICATE_BYTES: usize = 64 << 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Files that `validate --certificate` or `show --certificate` wrote
+    /// Files that `--certificate` wrote, for a verdict or for an approved action
     #[arg(required = true, value_name = "CERTIFICATE")]
     certificates: Vec<PathBuf>,
     /// The network file that you trust [default: the one in --dir]
@@ -30,7 +32,12 @@ pub fn run(context: &Context, Arguments { certificates, network }: Arguments) ->
     for path in &certificates {
         // Afresh each time, so that what one certificate teaches cannot change the result for another.
         match check(pinned.clone(), path) {
-            Ok(proven) => context.print(&Report { sound: true, proven: &proven }, || describe(&proven))?,
+            Ok(Sound::Verdict(proven)) => {
+                context.print(&Report { sound: true, proven: &proven }, || describe(&proven))?
+            }
+            Ok(Sound::Approval(proven)) => {
+                context.print(&Report { sound: true, proven: &proven }, || case::describe_approval(&proven))?
+            }
             Err(error) => {
                 exit = Exit::Failed;
                 context.print(&serde_json::json!({"sound": false, "error": format!("{error:#}")}), Vec::new)?;
@@ -42,18 +49,31 @@ pub fn run(context: &Context, Arguments { certificates, network }: Arguments) ->
 }
 
 #[derive(serde::Serialize)]
-struct Report<'a> {
+struct Report<'a, T> {
     sound: bool,
     #[serde(flatten)]
-    proven: &'a Proven,
+    proven: &'a T,
 }
 
-fn check(mut verifier: Verifier, path: &Path) -> Result<Proven> {
-    let mut json = Vec::new();
-    fs_err::File::open(path)?.take(CERTIFICATE_BYTES + 1).read_to_end(&mut json)?;
-    ensure!(json.len() as u64 <= CERTIFICATE_BYTES, "{} is too large to be a certificate", path.display());
+enum Sound {
+    Verdict(Box<Proven>),
+    Approval(Box<ProvenApproval>),
+}
+
+fn check(mut verifier: Verifier, path: &Path) -> Result<Sound> {
+    #[derive(serde::Deserialize)]
+    struct OfACase {
+        #[serde(rename = "case")]
+        _case: serde::de::IgnoredAny,
+    }
+    let json = read_at_most(path, CERTIFICATE_BYTES)?;
+    let unsound = || format!("{} is not a sound certificate", path.display());
+    if serde_json::from_slice::<OfACase>(&json).is_ok() {
+        let proven = Approval::parse(&json).and_then(|approval| approval.verify(&mut verifier));
+        return Ok(Sound::Approval(proven.with_context(unsound)?.into()));
+    }
     let proven = Certificate::parse(&json).and_then(|certificate| verifier.verify(&certificate));
-    proven.with_context(|| format!("{} is not a sound certificate", path.display()))
+    Ok(Sound::Verdict(proven.with_context(unsound)?.into()))
 }
 
 fn describe(proven: &Proven) -> Vec<String> {

@@ -69,7 +69,7 @@ impl Execution<'_> {
         };
         let (id, oversight) = (case_id(&belief.id, verdict.round, subject), &self.ledger.oversight);
         let has_one = oversight.watched.contains_key(&belief.id) || Case::find(&self.store, &id)?.is_some();
-        if has_one || !self.queue_has_room()? {
+        if has_one || !self.queue_has_spare_room()? {
             return Ok(());
         }
         let (scope, domain, panel) = (belief.scope.clone(), belief.domain.clone(), oversight.belief_panel.clone());

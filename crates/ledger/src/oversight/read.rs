@@ -52,6 +52,11 @@ impl Reader<'_> {
         Ok(page)
     }
 
+    /// In every scope.
+    pub fn cases_queued(&self) -> Result<u64, StoreError> {
+        figures::count(self.view(), Figure::Queued, None)
+    }
+
     /// Costs far less than the card.
     pub fn case_state(&self, id: &Digest, reader: &Actor) -> Result<Option<CaseState>, StoreError> {
         Ok(self.case(id, reader)?.map(|case| case.state))
@@ -119,7 +124,7 @@ impl Reader<'_> {
         let count = |figure, of| figures::count(self.view(), figure, of);
         match &reader.scopes {
             _ if !reader.oversees() => count(Figure::QueuedByAgent, Some(&reader.name)),
-            Grant::All => count(Figure::Queued, None),
+            Grant::All => self.cases_queued(),
             Grant::Only(scopes) => scopes.iter().map(|scope| count(Figure::Queued, Some(scope))).sum(),
         }
     }

@@ -68,7 +68,12 @@ impl Execution<'_> {
         Ok(self.file_case(None, &case)?)
     }
 
-    pub(super) fn queue_has_room(&self) -> Result<bool, StoreError> {
+    /// What the hive adds on its own account can fill only half, so that beliefs never crowd out requests.
+    pub(super) fn queue_has_spare_room(&self) -> Result<bool, StoreError> {
+        Ok(figures::count(&self.store, Figure::Queued, None)? < QUEUED / 2)
+    }
+
+    fn queue_has_room(&self) -> Result<bool, StoreError> {
         Ok(figures::count(&self.store, Figure::Queued, None)? < QUEUED)
     }
 

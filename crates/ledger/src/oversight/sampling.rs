@@ -139,7 +139,7 @@ impl Execution<'_> {
         }
         let is_unseen = |case: &Case| case.judgements().next().is_none() && !case.decoy && !case.forgotten;
         let Some(case) = Case::find(&self.store, &candidate.id)?.filter(is_unseen) else { return Ok(()) };
-        if !self.queue_has_room()? {
+        if !self.queue_has_spare_room()? {
             return Ok(());
         }
         self.revise_case(&case, |this, case| {

@@ -10,6 +10,7 @@ use credence_protocol::{Digest, RefusalCode, Role, Verifier, limits, parse_versi
 use serde::Serialize;
 
 use super::{ChangeOptions, IntentOptions, prov};
+use crate::commands::verify::CERTIFICATE_BYTES;
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::input::read_at_most;
@@ -17,7 +18,6 @@ use crate::output;
 
 /// In the hive's folder: one file for each continuation that the hive does not have yet.
 const OUTBOX: &str = "continuations";
-const APPROVAL_BYTES: usize = 64 << 20;
 const RETRY_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
@@ -63,9 +63,8 @@ pub async fn sign(context: &Context, arguments: Arguments) -> Result<Exit> {
     let Arguments { certificate: path, by, evidence, change, did, prov, wait } = arguments;
     let folder = context.folder()?;
     let (network, unsound) = (folder.target().network.clone(), || format!("{} proves no approval", path.display()));
-    let json = read_at_most(&path, APPROVAL_BYTES)?;
-    let approval: Approval = parse_versioned("the certificate", &json).with_context(unsound)?;
-    approval.verify(&mut Verifier::new(network.clone())).with_context(unsound)?;
+    let approval = Approval::parse(&read_at_most(&path, CERTIFICATE_BYTES)?);
+    let approval = approval.and_then(|it| it.verify(&mut Verifier::new(network.clone()))).with_context(unsound)?;
     ensure!(
         change.read()?.is_none_or(|done| done == approval.action.change),
         "that change is not the one that was approved: a different action needs its own approval"
@@ -73,7 +72,7 @@ pub async fn sign(context: &Context, arguments: Arguments) -> Result<Exit> {
     let Credential::Key(key) = folder.credential(&context.actor_for(&folder, Role::Admin))? else {
         return Err(Error::NeedsKey.into());
     };
-    let (hive, case, digest) = (network.hive(), approval.case, approval.digest());
+    let (hive, case, digest) = (network.hive(), approval.case, approval.digest);
     let continuation =
         Continuation { hive, case, digest, performed_by: by, evidence, did: did.read(), signed_at: now() };
     let signed = continuation.sign(&key);

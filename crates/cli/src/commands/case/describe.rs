@@ -2,7 +2,8 @@
 
 use credence_client::now;
 use credence_protocol::oversight::{
-    Card, CaseList, CasePage, CaseReceipt, CaseState, Choice, Decision, Intent, OwnView, Subject, Support,
+    Card, CaseList, CasePage, CaseReceipt, CaseState, Choice, Decision, Intent, OwnView, ProvenApproval, Subject,
+    Support,
 };
 
 use crate::describe::{self, FORGOTTEN, field, list};
@@ -87,6 +88,18 @@ pub fn progress(card: &Card) -> Vec<String> {
     rows.extend(card.case.stage.map(|stage| field("stage", stage)));
     rows.extend(intent_match(card));
     [vec![headline(card)], table(rows), card.decisions.last().map(decision).unwrap_or_default()].concat()
+}
+
+pub fn approval(ProvenApproval { case, agent, action, digest, by, as_of }: &ProvenApproval) -> Vec<String> {
+    let rows = [
+        field("case", case),
+        field("for", given(agent.as_ref())),
+        field("by", by.as_ref().map_or("the machine".into(), ToString::to_string)),
+        field("as of", format!("{as_of} (a later decision may have superseded it)")),
+        field("intent", intent(action.intent.as_ref())),
+        field("digest", digest),
+    ];
+    [vec![format!("approved: {}", action.kind)], table(rows), section("change", quoted(&action.change))].concat()
 }
 
 /// A length of time in its largest unit that keeps it above 1.

@@ -16,7 +16,7 @@ use credence_protocol::oversight::{
 };
 use credence_protocol::{Change, Digest, Name, Role};
 
-pub use self::describe::span;
+pub use self::describe::{approval as describe_approval, span};
 pub use self::options::{ChangeOptions, IntentOptions, Waiting};
 use super::{audit, snapshot};
 use crate::context::Context;

@@ -1,6 +1,6 @@
 use credence_protocol::oversight::{
-    ActionRequest, AuthorityLevel, Because, CaseList, CaseQuery, CaseState, Impact, Obstacle, Oversee, Reversibility,
-    Tier, Verifiability, case_id,
+    ActionReport, ActionRequest, AuthorityLevel, Because, CaseList, CaseQuery, CaseState, Impact, Obstacle, Oversee,
+    Reversibility, Stage, Tier, Verifiability, case_id,
 };
 use credence_protocol::standing::{Experience, Report, Ruling, TrustCause};
 use credence_protocol::{Actor, Change, Command, Digest, Grant, Happening, Name, Role, Status, Trigger, Vote};
@@ -145,6 +145,17 @@ fn a_key_names_one_request() {
     assert_eq!(hive.ask_for(request.clone()), hive.ask_for(request.clone()));
     refuses(&mut hive, ActionRequest { change: "DROP DATABASE;".into(), ..request }, Obstacle::KeyReused);
     assert_eq!(hive.queue().len(), 1);
+}
+
+#[test]
+fn an_agent_with_a_full_queue_waits_until_a_case_leaves_it() {
+    let mut hive = overseen();
+    let request = |number: u32| ActionRequest::new(name(&format!("key{number}")), name("deploy"), "x");
+    hive.block((0..4096).map(|it| ("agent".into(), Command::Oversee(Oversee::Act(request(it)).into()))).collect());
+    refuses(&mut hive, request(4096), Obstacle::QueueFull);
+    assert_eq!(level(&mut hive, "log"), AuthorityLevel::Notification);
+    hive.report(ActionReport::new(hive.queue()[0].id, Stage::NotApplied)).unwrap();
+    assert!(hive.ask_for(request(4096)).unwrap().case.queued);
 }
 
 #[test]
