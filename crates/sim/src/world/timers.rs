@@ -107,18 +107,17 @@ fn each_timer_fires_exactly_once_across_restarts_and_view_changes() {
         let [trusted, usual, required] = world.open_cases();
         let opened = world.steps(0, &required)[0].0;
         let timers = [(trusted, 1, 300), (usual, 1, 900), (required, 1, 72 * 3600), (required, 2, 14 * 86_400)];
-        for (case, step, seconds) in timers {
+        for ((case, step, seconds), turn) in timers.into_iter().zip(seed..) {
             let (due, views) = (opened + seconds * SECOND, world.auditor.view_changes());
             world.set_clocks(due - SECOND);
-            // From just before the timer until its block is in the middle of being ordered.
-            let until_crash = world.dice.millis(950..1100);
+            // The primary dies before the timer, so that a new view must ring it, or while its block is being ordered.
+            let is_early = turn % 2 == 0;
+            let until_crash = world.dice.millis(if is_early { 900..990 } else { 1000..1100 });
             world.run_for(until_crash);
             world.knock_out(world.primary(), 60 * SECOND);
             let has_rung = |world: &World, host| world.steps(host, &case).len() > step;
             world.run_until(|world| (0..4).filter(|host| has_rung(world, *host)).count() >= 3);
-            world.run_until(|world| {
-                world.auditor.view_changes() > views || world.hosts.iter().all(|it| it.engine.is_some())
-            });
+            assert!(!is_early || world.auditor.view_changes() > views, "seed {seed}");
             for host in 0..4 {
                 world.knock_out(host, SECOND);
                 world.hosts[host].wake = world.time + SECOND;
@@ -128,7 +127,6 @@ fn each_timer_fires_exactly_once_across_restarts_and_view_changes() {
             let rung = world.steps(0, &case)[step].0;
             assert!(rung >= due && rung < due + 60 * SECOND, "seed {seed}: due at {due}, and rang at {rung}");
         }
-        assert!(world.auditor.view_changes() >= 2 && world.report.crashes >= 16, "seed {seed}");
         for host in 0..4 {
             let later = |case| world.steps(host, case).into_iter().skip(1).map(|(_, step)| step).collect::<Vec<_>>();
             for case in [&trusted, &usual] {
