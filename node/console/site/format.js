@@ -42,7 +42,7 @@ export function duration(millis) {
   if (millis == null) return NONE;
   const [name, unit] = UNITS.find(([, unit, from]) => millis >= unit * from) ?? ['ms', 1];
   const amount = millis / unit;
-  return `${name === 's' && amount < 10 ? amount.toFixed(1) : Math.floor(amount)} ${name}`;
+  return `${name === 's' && amount < 10 ? amount.toFixed(1) : Math.round(amount)} ${name}`;
 }
 
 /** @param {string} time */

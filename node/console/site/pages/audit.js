@@ -50,14 +50,15 @@ function condition({ name, grade, figures, missing }) {
   return panel(
     [words(name), badge(grade)],
     hint(QUESTIONS[name]),
-    grade !== 'absent' && h('div', { class: 'ledger' }, facts(Object.entries(figures).map(figure))),
+    h('div', { class: 'ledger' }, facts(Object.entries(figures).map(figure))),
     needs.length > 0 && h('div', { class: 'needs' }, h('h3', {}, 'To be measured, it needs'), h('ul', {}, needs)),
   );
 }
 
 /** @param {[string, number | null]} figure @returns {[string, string]} */
 function figure([name, value]) {
-  if (!name.endsWith('_seconds')) return [words(name), value === null ? NONE : count(value)];
-  const time = value === null ? NONE : (value < 0 ? '−' : '') + duration(1000 * Math.abs(value));
-  return [words(name.replace(/_seconds$/, ' time')), time];
+  const label = words(name.replace(/_seconds$/, ' time'));
+  if (value === null) return [label, NONE];
+  if (value === 0 || !name.endsWith('_seconds')) return [label, count(value)];
+  return [label, (value < 0 ? '−' : '') + duration(1000 * Math.abs(value))];
 }

@@ -4,7 +4,7 @@ import { path } from '../api.js';
 import { h, patch } from '../dom.js';
 import { date, percent, words } from '../format.js';
 import { watch } from '../live.js';
-import { ballots } from '../parts/ballots.js';
+import { ballots, headCount } from '../parts/ballots.js';
 import { columns, facts, heading, hint, notice, panel } from '../parts/blocks.js';
 import { decisions, receipts, refusals } from '../parts/case-record.js';
 import { changeInFull, intentOf, origin, stateBadges } from '../parts/cases.js';
@@ -20,7 +20,7 @@ const LEVELS = {
 };
 /** @type {Record<string, string>} */
 const CAUSES = {
-  'no-panel': 'No panel covers this kind of action.',
+  'no-panel': 'No panel covers this kind of case.',
   irreversible: 'It cannot be undone.',
   'critical-impact': 'Its impact is critical.',
   opaque: 'Its effect cannot be inspected.',
@@ -53,7 +53,12 @@ export async function card({ api, me, id, left }) {
 
 /** @param {Card} card */
 function title(card) {
-  const summary = [stateBadges(card), badge(card.tier, `${words(card.tier)} tier`), ` ${origin(card)}, `];
+  const summary = [
+    stateBadges(card),
+    badge(card.tier, `${words(card.tier)} tier`),
+    card.properties.reversibility === 'irreversible' && badge('irreversible'),
+    ` ${origin(card)}, `,
+  ];
   return [
     heading(card.title ?? absent('Its text was erased'), [...summary, when(card.opened_at)], ['Review', '#/review']),
     card.decoy && notice('warn', 'This was a decoy, planted to test review. It can never be applied.'),
@@ -94,7 +99,7 @@ function beliefs({ beliefs, subject }) {
       'li',
       {},
       h('header', {}, beliefLink(id, text), h('span', { class: 'aside' }, badge(belief.status))),
-      h('details', { open: isInDoubt || beliefs.length === 1 }, h('summary', {}, 'Ballots'), votes),
+      h('details', { open: isInDoubt || beliefs.length === 1 }, h('summary', {}, headCount(belief)), votes),
     );
   });
   const list = entries.length > 0 ? h('ul', { class: 'entries' }, entries) : hint('The agent named none.');
@@ -113,16 +118,12 @@ function ownView({ subject, own_view: { tier, confidence } }) {
 /** @param {Card} card */
 function terms(card) {
   const { properties, self_approves_at, expires_at, queued } = card;
-  const { reversibility } = properties;
   const reasons = card.because.map((cause) => CAUSES[cause] ?? `${words(cause)}.`);
   return panel(
     ['Terms', `Case ${card.number}`],
     h('p', {}, h('strong', {}, `${LEVELS[card.level]}.`), ' ', reasons.join(' ')),
     facts([
-      [
-        'Reversibility',
-        reversibility && (reversibility === 'irreversible' ? badge(reversibility) : words(reversibility)),
-      ],
+      ['Reversibility', properties.reversibility && words(properties.reversibility)],
       ['Verifiability', properties.verifiability && words(properties.verifiability)],
       ['Impact', properties.impact && words(properties.impact)],
       ['Agent', card.agent && actorLink(card.agent)],

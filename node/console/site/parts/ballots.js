@@ -27,6 +27,12 @@ export function ballots({ verdict, late_ballots = [], open_round }) {
   ];
 }
 
+/** @param {Belief} belief */
+export function headCount({ verdict }) {
+  const sides = Map.groupBy(verdict?.ballots ?? [], ({ vote }) => vote);
+  return `Ballots: ${[...sides].map(([vote, all]) => `${all.length} ${vote}`).join(', ') || 'none'}`;
+}
+
 /** @param {Verdict} verdict */
 function tally({ ballots, support, threshold, reason }) {
   const weight = (/** @type {string} */ side) =>
@@ -57,6 +63,7 @@ function list(all) {
 
 /** @param {Ballot} ballot */
 function entry({ validator, vote, confidence, weight, good_standing, reasoning, evidence, conflicts }) {
+  const takesSide = vote === 'confirm' || vote === 'contradict';
   return h(
     'li',
     {},
@@ -64,10 +71,10 @@ function entry({ validator, vote, confidence, weight, good_standing, reasoning, 
       'header',
       {},
       actorLink(validator),
-      badge(vote, vote === 'confirm' || vote === 'contradict' ? `${words(vote)}s` : words(vote)),
+      badge(vote, takesSide ? `${words(vote)}s` : words(vote)),
       !good_standing && badge('poor', 'Not in good standing'),
-      h('small', {}, `${percent(confidence)} sure`),
-      h('span', { class: 'aside' }, meter(weight, { most: HEAVIEST, label: `Weight ${decimal(weight)}` })),
+      takesSide && h('small', {}, `${percent(confidence)} sure`),
+      takesSide && h('span', { class: 'aside' }, meter(weight, { most: HEAVIEST, label: `Weight ${decimal(weight)}` })),
     ),
     reasoning ? verbatim(reasoning) : absent('No reasoning given'),
     evidence.map(quotation),

@@ -1,7 +1,7 @@
 // The controls with which a person decides. Nothing is chosen or written for them.
 
 import { button, fill, h, patch } from '../dom.js';
-import { counted, reason, words } from '../format.js';
+import { reason, words } from '../format.js';
 import { field, hint, notice, panel } from './blocks.js';
 /** @import { Actor } from '../types/hive.js' */
 /** @import { Card, Choice } from '../types/oversight.js' */
@@ -106,7 +106,7 @@ export class DecisionForm {
 
     const least = card.rationale_least;
     const lacking = least - [...this.#rationale.value.trim().replace(/\s+/g, ' ')].length;
-    const rule = `The ${card.tier} tier needs ${least} characters in your own words: ${counted(lacking, 'character')} to go.`;
+    const rule = `The ${card.tier} tier needs ${least} characters in your own words: ${lacking} to go.`;
     patch(
       this.#rule,
       lacking > 0 ? rule : `In your own words${least > 0 ? '' : ', if you have any'}. It stays on the record.`,

@@ -1,0 +1,128 @@
+"""People decide cases in the browser."""
+
+import pytest
+from browsing import post
+from playwright.sync_api import expect
+
+from testnet import TRUE
+
+CHANGE = "".join(f"DROP TABLE billing.invoices_{number:04};\n" for number in range(400))
+INTENT = ("--operation", "drop", "--target", "billing.invoices")
+RATIONALE = "Archived last week, and the checksums match."
+PENDING = 6
+
+
+@pytest.fixture(scope="module")
+def testnet(running_testnet):
+    with running_testnet() as testnet:
+        testnet.run("panel", "set", "drop-table", "--reversibility", "irreversible")
+        yield testnet
+
+
+def ask(testnet, key, **fields):
+    return post(testnet, "/v1/cases?wait=0", {"key": key, "kind": "resize", "change": key, **fields})["id"]
+
+
+def open_card(tab, case):
+    """A request that was not waited for may not be ordered yet."""
+    tab.visit("review")
+    tab.main.locator(f"a[href$='{case}']").click()
+    expect(tab.panel("Terms")).to_contain_text(case)
+    return tab
+
+
+def decide(tab, choice, rationale=RATIONALE):
+    tab.page.get_by_role("radio", name=choice).check()
+    tab.page.get_by_label("Rationale").fill(rationale)
+    tab.page.get_by_role("button", name="Sign and").click()
+
+
+def test_an_irreversible_action_is_read_approved_with_a_rationale_and_applied(testnet, open_tab):
+    belief = testnet.json("validate", TRUE)["id"]
+    request = ("drop-table", *INTENT, "--change", CHANGE, "--belief", belief, "--confidence", 0.97)
+    case = testnet.json("act", *request, "--wait", 0, exits=[PENDING])["id"]
+    tab = open_card(open_tab(testnet, "reviewer"), case)
+
+    change = tab.panel("Proposed change").locator("pre")
+    assert change.text_content() == CHANGE
+    assert change.evaluate("pre => pre.scrollHeight <= pre.clientHeight && pre.scrollWidth <= pre.clientWidth")
+    beliefs = tab.panel("Beliefs that it relies on")
+    expect(beliefs.get_by_role("link", name=TRUE)).to_be_visible()
+    expect(beliefs.get_by_text("Confirms", exact=True).nth(2)).to_be_visible()
+
+    sign = tab.page.get_by_role("button", name="Sign and")
+    assert tab.main.get_by_text("97%", exact=True).bounding_box()["y"] > sign.bounding_box()["y"]
+    expect(tab.page.get_by_role("radio", checked=True)).to_have_count(0)
+    tab.page.get_by_role("radio", name="Approve").check()
+    for too_little in ["", "Looks fine.", "ok" + " " * 30]:
+        tab.page.get_by_label("Rationale").fill(too_little)
+        expect(sign).to_be_disabled()
+    # Past the page's own guard, the ledger refuses too.
+    sign.evaluate("button => button.form.requestSubmit()")
+    expect(tab.panel("Refused by the ledger")).to_contain_text("Short rationale")
+    assert testnet.json("case", "show", case, exits=[0, PENDING])["state"] == "pending"
+
+    decide(tab, "Approve")
+    expect(tab.panel("Decisions")).to_contain_text(RATIONALE)
+    testnet.run("case", "wait", case)
+    expect(tab.panel("Receipts").get_by_text("applied", exact=True)).to_have_count(0)
+    testnet.run("case", "report", case, "applied", *INTENT)
+    expect(tab.panel("Receipts").get_by_text("applied", exact=True)).to_be_visible()
+    expect(tab.panel("Receipts")).to_contain_text("matches the intent")
+
+
+def test_what_nobody_gave_stays_absent(testnet, open_tab):
+    case = ask(testnet, "bare")
+    tab = open_card(open_tab(testnet, "reviewer"), case)
+    expect(tab.panel("The agent’s own view").get_by_text("Not given")).to_have_count(2)
+    decide(tab, "Reject", rationale="")
+    expect(tab.panel("Decisions")).to_contain_text("No rationale given")
+    [decision] = testnet.json("case", "show", case, exits=[0, 5])["decisions"]
+    assert (decision["choice"], decision["rationale"], decision["review_seconds"]) == ("reject", None, None)
+
+
+def test_an_amendment_is_what_gets_approved(testnet, open_tab):
+    case = ask(testnet, "replicas: 0", intent={"operation": "scale", "target": "api"})
+    tab = open_card(open_tab(testnet, "reviewer"), case)
+    tab.page.get_by_role("radio", name="Amend").check()
+    tab.page.get_by_label("The change to approve instead").fill("replicas: 2 # 本社")
+    tab.page.get_by_label("Minutes spent on review").fill("1.5")
+    decide(tab, "Amend")
+    expect(tab.panel("Decisions")).to_contain_text("replicas: 2 # 本社")
+    card = testnet.json("case", "show", case, exits=[0, 3])
+    assert (card["approved"]["change"], card["decisions"][0]["review_seconds"]) == ("replicas: 2 # 本社", 90)
+
+
+def test_a_decision_that_arrives_meanwhile_is_not_overruled_unseen(testnet, open_tab):
+    testnet.run("actor", "add", "lee", "--role", "reviewer")
+    case = ask(testnet, "contested")
+    tab = open_card(open_tab(testnet, "reviewer"), case)
+    tab.page.get_by_role("radio", name="Approve").check()
+    tab.page.get_by_label("Rationale").fill(RATIONALE)
+    testnet.run("case", "reject", case, "--as", "lee", "--rationale", "Not before the freeze ends.")
+    expect(tab.panel("Decisions")).to_contain_text("Not before the freeze ends.")
+    expect(tab.page.get_by_role("button", name="Sign and")).to_be_hidden()
+
+    tab.page.get_by_role("button", name="Replace that decision").click()
+    expect(tab.page.get_by_label("Rationale")).to_have_value(RATIONALE)
+    tab.page.get_by_role("button", name="Sign and approve").click()
+    expect(tab.panel("Decisions").get_by_role("listitem")).to_contain_text(["Superseded", RATIONALE])
+
+
+def test_a_junior_decides_only_once_an_admin_delegates(testnet, open_tab):
+    testnet.run("actor", "add", "sam", "--role", "junior")
+    case = ask(testnet, "for a junior")
+    junior, admin = (open_card(open_tab(testnet, actor), case) for actor in ("sam", "admin"))
+    expect(junior.panel("Your decision")).to_contain_text("once an admin delegates")
+    admin.page.get_by_role("radio", name="Delegate").check()
+    admin.page.get_by_label("Delegate to").fill("sam")
+    decide(admin, "Delegate")
+    decide(junior, "Reject")
+    expect(junior.panel("Decisions")).to_contain_text("Delegated by admin")
+
+    admin.visit("telemetry")
+    expect(admin.row("sam").get_by_role("cell").first).to_have_text("1")
+    admin.visit("audit")
+    for condition in testnet.json("audit")["conditions"]:
+        title = condition["name"].replace("-", " ").capitalize()
+        expect(admin.panel(title).locator(".badge")).to_have_text(condition["grade"].capitalize())
