@@ -20,17 +20,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-CONNECTIONS = 256
+from rig import BELIEFS_A_SECOND, CONNECTIONS, Target, testnet, write_facts
+
 LONE_SECONDS = 2
-# More beliefs than a run can use.
-BELIEFS_A_SECOND = 20_000
-
-
-@dataclass
-class Target:
-    url: str
-    script_arguments: list[str]
-    pids: list[int]
+IDLE_SECONDS = 3
 
 
 @dataclass
@@ -38,21 +31,9 @@ class Figures:
     per_second: float
     lone_ms: float
     p99_ms: float
+    cpu_micros: float
     mebibytes: float
-
-
-@contextmanager
-def credence(binary: str, folder: Path, facts: Path) -> Iterator[Target]:
-    hive = [binary, "--dir", str(folder / "hive"), "testnet"]
-    subprocess.run(
-        [*hive, "up", "--facts", str(facts), "--until-exit", str(os.getpid())], check=True, capture_output=True
-    )
-    try:
-        testnet = json.loads((folder / "hive/testnet.json").read_text())
-        nodes = testnet["nodes"]
-        yield Target(nodes[0]["api"], ["credence", str(facts), testnet["token"]], [node["pid"] for node in nodes])
-    finally:
-        subprocess.run([*hive, "down"], check=True, capture_output=True)
+    idle_percent: float
 
 
 @contextmanager
@@ -88,32 +69,19 @@ def leader(clients: list[str]) -> str:
     raise SystemExit("etcd elected no leader")
 
 
-def wrk(target: Target, connections: int, seconds: int, first: int) -> dict[str, float]:
-    script = str(Path(__file__).with_name("load.lua"))
-    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", script, target.url, "--"]
-    output = subprocess.run([*command, *target.script_arguments, str(first)], check=True, stdout=subprocess.PIPE).stdout
-    result: dict[str, float] = json.loads(output.splitlines()[-1])
-    if result["exhausted"]:
-        raise SystemExit("the run used up its beliefs: raise BELIEFS_A_SECOND")
-    return result
-
-
-def mebibytes(pid: int) -> float:
-    """Proportional set size, so that pages which the nodes share are counted once."""
-    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1024
-
-
 def measure(target: Target, seconds: int) -> Figures:
-    lone = wrk(target, 1, LONE_SECONDS, 0)
-    load = wrk(target, CONNECTIONS, seconds, int(lone["sent"]))
-    return Figures(load["good"] / load["seconds"], lone["p50_ms"], load["p99_ms"], sum(map(mebibytes, target.pids)))
+    lone, before = target.load(1, LONE_SECONDS), target.cpu_seconds()
+    time.sleep(IDLE_SECONDS)
+    idle_percent = 100 * (target.cpu_seconds() - before) / IDLE_SECONDS / len(target.pids)
+    load = target.load(CONNECTIONS, seconds)
+    return Figures(load["per_second"], lone["p50_ms"], load["p99_ms"], load["cpu_micros"], target.mebibytes(), idle_percent)
 
 
 def show(name: str, figures: Figures) -> None:
     print(
-        f"{name:16}{figures.per_second:8.0f} a second   lone request {figures.lone_ms:6.2f} ms   "
-        f"99% under load {figures.p99_ms:6.1f} ms   {figures.mebibytes:4.0f} MiB",
+        f"{name:16}{figures.per_second:6.0f} a second   lone {figures.lone_ms:5.2f} ms   "
+        f"99% under load {figures.p99_ms:5.1f} ms   {figures.cpu_micros:3.0f} µs of CPU each   "
+        f"{figures.mebibytes:3.0f} MiB   an idle node {figures.idle_percent:.1f}% of a core",
         flush=True,
     )
 
@@ -131,11 +99,10 @@ def main() -> None:
     arguments = parser.parse_args()
     ours, theirs = [], []
     with tempfile.TemporaryDirectory(dir=arguments.scratch) as scratch:
-        facts, beliefs = Path(scratch, "facts.jsonl"), str(BELIEFS_A_SECOND * arguments.seconds)
-        subprocess.run([arguments.binary, "bench", "--write-facts", str(facts), "--beliefs", beliefs], check=True)
+        facts = write_facts(arguments.binary, Path(scratch), BELIEFS_A_SECOND * arguments.seconds)
         for _ in range(arguments.runs):
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
-                with credence(arguments.binary, Path(folder), facts) as target:
+                with testnet(arguments.binary, Path(folder, "hive"), facts) as target:
                     ours.append(measure(target, arguments.seconds))
                 show("credence", ours[-1])
                 with etcd(Path(folder)) as target:

@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Nodes in the temporary testnet
     #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=64))]
     nodes: u8,
+    /// How many of them to kill before the load
+    #[arg(long, value_name = "COUNT", default_value_t = 0)]
+    down: u8,
     /// Requests in flight, each on its own connection
     #[arg(long, default_value_t = 512, value_parser = clap::value_parser!(u16).range(1..=4096))]
     connections: u16,
@@ -38,7 +41,7 @@ pub struct Arguments {
     /// Requests sent one at a time before the load, for a lone request's latency
     #[arg(long, value_name = "COUNT", default_value_t = 200, value_parser = clap::value_parser!(u16).range(1..))]
     lone: u16,
-    /// Distinct beliefs that the judges know. The run ends early if they run out [default: 16,000 for each second]
+    /// Distinct beliefs that the judges know. The run ends early if they run out [default: 24,000 for each second]
     #[arg(long, value_name = "COUNT")]
     beliefs: Option<u64>,
     /// majority, quorum or pbft [default: by stakes]
@@ -54,7 +57,7 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR", default_value = "/var/tmp")]
     scratch: PathBuf,
     /// Load the hive in --dir instead, through the ordinary client. Its judges need the facts from --write-facts
-    #[arg(long, conflicts_with_all = ["nodes", "scratch", "sample"])]
+    #[arg(long, conflicts_with_all = ["nodes", "down", "scratch", "sample"])]
     existing: bool,
     /// Only write the facts that a run with these options needs
     #[arg(long, value_name = "FILE", conflicts_with = "existing")]
@@ -93,11 +96,13 @@ struct Latency {
 
 pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     let Arguments { seed, mode, stakes, .. } = arguments;
-    let beliefs = arguments.beliefs.unwrap_or(16_000 * (u64::from(arguments.duration) + WARM_UP.as_secs()));
+    let beliefs = arguments.beliefs.unwrap_or(24_000 * (u64::from(arguments.duration) + WARM_UP.as_secs()));
     let workload = Workload::new(seed, beliefs.saturating_add(arguments.lone.into()), mode, stakes);
     if let Some(path) = &arguments.write_facts {
         return write_facts(&workload, path).map(|()| Exit::Done);
     }
+    let tolerated = (arguments.nodes - 1) / 3;
+    ensure!(arguments.down <= tolerated, "{} nodes can do without only {tolerated}: lower --down", arguments.nodes);
     let report = if arguments.existing {
         measure(&context.folder()?, context.client()?, workload, &arguments).await?
     } else {
@@ -110,6 +115,9 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
             ..NodePlan::default()
         };
         let testnet = temporary.up(&Plan::new(vec![node; arguments.nodes.into()])).await?;
+        for index in arguments.nodes - arguments.down..arguments.nodes {
+            testnet.kill(index.into()).await?;
+        }
         drop(spinner);
         measure(testnet.folder(), testnet.client()?, workload, &arguments).await?
     };
@@ -124,19 +132,22 @@ fn write_facts(workload: &Workload, path: &Path) -> Result<()> {
 }
 
 async fn measure(folder: &Folder, client: Client, workload: Workload, arguments: &Arguments) -> Result<Report> {
-    let before = statuses(&client).await?;
+    let mut target = folder.target().clone();
+    target.nodes.truncate(target.nodes.len() - usize::from(arguments.down));
+    let statuses = || statuses(&client, target.nodes.len());
+    let before = statuses().await?;
     let direct = (!arguments.existing).then_some(arguments.sample);
-    let load = Rc::new(Load::new(folder.target(), client.clone(), workload, direct));
+    let load = Rc::new(Load::new(&target, client.clone(), workload, direct));
     let spinner = output::spinner("sending lone requests");
     let mut lone = load.one_at_a_time(arguments.lone).await?;
     let decided = |nodes: &[NodeStatus]| nodes.iter().map(|status| status.verdicts).max().unwrap_or(0);
     // Every run starts with the same beliefs, and a standing verdict costs far less than a new one.
-    let are_new = decided(&statuses(&client).await?) > decided(&before);
+    let are_new = decided(&statuses().await?) > decided(&before);
     ensure!(are_new, "the hive has seen these beliefs before: use another --seed");
     spinner.set_message(format!("loading the hive over {} connections", arguments.connections));
     let duration = Duration::from_secs(arguments.duration.into());
     let (mut tally, seconds) = load.sustain(arguments.connections, WARM_UP, duration).await?;
-    let after = statuses(&client).await?;
+    let after = statuses().await?;
     drop(spinner);
 
     let verdicts = tally.latencies.len();
@@ -170,8 +181,8 @@ async fn measure(folder: &Folder, client: Client, workload: Workload, arguments:
     })
 }
 
-async fn statuses(client: &Client) -> Result<Vec<NodeStatus>> {
-    let statuses = client.statuses(Duration::from_secs(10)).await.into_iter();
+async fn statuses(client: &Client, running: usize) -> Result<Vec<NodeStatus>> {
+    let statuses = client.statuses(Duration::from_secs(10)).await.into_iter().take(running);
     statuses.map(|(url, status)| status.map_err(|cause| anyhow::anyhow!("no status from {url}: {cause}"))).collect()
 }
 
