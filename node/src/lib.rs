@@ -1,7 +1,7 @@
 //! A node: the shell that gives the engine a disk, a network, an HTTP API and a validator to host.
 //!
-//! One thread, the core, runs the engine and does all writing to RocksDB. Sockets are served by async tasks, which
-//! reach the core through bounded queues and read certified state on blocking threads.
+//! One task, the core, runs the engine and does all writing to RocksDB. Other tasks serve sockets, reach the core
+//! through bounded queues, and read certified state on blocking threads.
 
 mod api;
 mod config;
@@ -28,7 +28,6 @@ use credence_protocol::kv::StoreError;
 use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 pub use crate::config::{ApiConfig, Config};
@@ -82,7 +81,7 @@ pub fn run(home: Home, hooks: Hooks) -> Result<()> {
 
 fn run_once(home: &Home, hooks: Hooks, signals: &Runtime, stop: &CancellationToken) -> Result<Ending> {
     let (pinned, stores) = (home.network()?, Stores::open(home)?);
-    // The core has a thread of its own, and RocksDB needs some too.
+    // Each of two runtimes gets half of the cores.
     let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4));
     let build = || {
         tokio::runtime::Builder::new_multi_thread().worker_threads(workers).max_blocking_threads(8).enable_all().build()
@@ -131,9 +130,7 @@ async fn serve(
     };
 
     let (stop_core, draining) = (CancellationToken::new(), CancellationToken::new());
-    let (stopped, mut core_result) = mpsc::channel(1);
-    let stop = stop_core.clone();
-    std::thread::Builder::new().name("core".into()).spawn(move || stopped.blocking_send(core.run(links, stop)))?;
+    let mut core = tokio::spawn(core.run(links, stop_core.clone()));
     let mut api = for_clients.spawn(server.run(handle.clone(), draining.clone()));
     let (mut streams, shared) = (network.streams(), handle.shared.clone());
     tokio::spawn(snapshot::serve::run(streams.accept(snapshot::serve::PROTOCOL)?, shared.clone()));
@@ -150,7 +147,7 @@ async fn serve(
     let mut ending = Ending::Stopped;
     let result = tokio::select! {
         biased;
-        result = core_result.recv() => return result.context("the node's core panicked")?.map(|()| ending),
+        result = &mut core => return result.context("the node's core panicked")?.map(|()| ending),
         () = asked_to_stop.cancelled() => Ok(()),
         _ = damage.changed() => Err(StoreError(damage.borrow().clone().unwrap_or_default()).into()),
         result = &mut fetch => result.map(|()| ending = Ending::SnapshotStaged).context("fetching a snapshot failed"),
@@ -166,7 +163,7 @@ async fn serve(
         let _ = tokio::time::timeout(DRAIN, api).await;
     }
     stop_core.cancel();
-    core_result.recv().await.context("the node's core panicked")?.and(result).map(|()| ending)
+    core.await.context("the node's core panicked")?.and(result).map(|()| ending)
 }
 
 /// The usual soft limit of 1,024 open files is below the API's limit on connections.

@@ -181,14 +181,14 @@ pub(crate) fn is_damage(error: &StoreError) -> bool {
 }
 
 fn journal_options() -> Options {
-    let mut options = options(4 << 20, 1 << 20);
+    let mut options = options(2 << 20, 1 << 20);
     // Only a torn last write may be dropped. The default would also drop all that follows damage, votes included.
     options.set_wal_recovery_mode(DBRecoveryMode::TolerateCorruptedTailRecords);
     options
 }
 
 fn state_options() -> Options {
-    let mut options = options(8 << 20, 8 << 20);
+    let mut options = options(8 << 20, 4 << 20);
     options.create_if_missing(true);
     // Most reads ask for a new belief's id, which is not there.
     options.set_memtable_whole_key_filtering(true);

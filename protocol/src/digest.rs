@@ -1,6 +1,6 @@
 //! SHA-256, the one hash that a hive uses.
 
-use ring::digest::{Context, SHA256};
+use sha2::{Digest as _, Sha256};
 
 use crate::hex::hex_bytes;
 
@@ -14,26 +14,24 @@ impl Digest {
 
     /// The plain hash of `parts`, one after another.
     pub fn of(parts: &[&[u8]]) -> Self {
-        let mut hasher = Hasher(Context::new(&SHA256));
-        parts.iter().for_each(|part| hasher.0.update(part));
-        hasher.finish()
+        Self(parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize().into())
     }
 }
 
 /// Hashes a list of fields so that no two lists collide: a number is 8 bytes big-endian, and a byte string is its
 /// length as a number, then its bytes. The first field names the purpose.
 #[derive(Clone)]
-pub struct Hasher(Context);
+pub struct Hasher(Sha256);
 
 impl Hasher {
     pub fn new(purpose: &str) -> Self {
-        let mut hasher = Self(Context::new(&SHA256));
+        let mut hasher = Self(Sha256::new());
         hasher.bytes(purpose);
         hasher
     }
 
     pub fn number(&mut self, number: u64) -> &mut Self {
-        self.0.update(&number.to_be_bytes());
+        self.0.update(number.to_be_bytes());
         self
     }
 
@@ -49,8 +47,6 @@ impl Hasher {
     }
 
     pub fn finish(&self) -> Digest {
-        let mut digest = Digest::ZERO;
-        digest.0.copy_from_slice(self.0.clone().finish().as_ref());
-        digest
+        Digest(self.0.clone().finalize().into())
     }
 }

@@ -1,5 +1,7 @@
 //! One signer's commands under one signature, framed as DSSE so that any language can sign them.
 
+mod packed;
+
 use std::sync::{Arc, OnceLock};
 
 use base64::Engine as _;
@@ -15,7 +17,7 @@ use crate::{
 
 const PAYLOAD_TYPE: &str = "application/vnd.credence.commands.v1+json";
 
-/// Signed JSON bytes, cheap to clone. Holding one says nothing of its signature: see [`Envelope::check_signature`].
+/// Signed bytes, cheap to clone. Holding one says nothing of its signature: see [`Envelope::check_signature`].
 #[derive(Clone, Debug)]
 pub struct Envelope(Arc<(Parts, Digest, OnceLock<bool>)>);
 
@@ -52,6 +54,11 @@ impl Envelope {
         Self::sign_payload(key, serde_json::to_vec(contents).expect("commands have only string keys"))
     }
 
+    /// The same in a shorter form, if the commands are all ballots. Only nodes pass that form to each other.
+    pub fn sign_briefly(key: &SecretKey, contents: &Contents<&[Command]>) -> Self {
+        packed::pack(contents).map_or_else(|| Self::sign(key, contents), |payload| Self::sign_payload(key, payload))
+    }
+
     pub fn sign_payload(key: &SecretKey, payload: Vec<u8>) -> Self {
         let signature = key.sign(&pre_authentication(PAYLOAD_TYPE, &payload));
         let envelope = Self::from_parts(key.public(), signature, payload.into());
@@ -81,9 +88,9 @@ impl Envelope {
         &self.0.0.payload
     }
 
-    /// Its length in the codec.
+    /// The most that it takes in the codec.
     pub fn size(&self) -> usize {
-        self.payload().len() + (8 + 32) + (8 + 64) + 8
+        self.payload().len() + (1 + 32) + (1 + 64) + 5
     }
 
     /// Checks the size and the signature. It needs no state: who the signer is, is the ledger's question.
@@ -96,10 +103,23 @@ impl Envelope {
         self.0.2.get_or_init(verify).then_some(()).ok_or(EnvelopeError::BadSignature)
     }
 
-    /// Parses the payload and checks that it is meant for `hive`. Parse each command with [`Command::parse`].
+    /// Parses a JSON payload and checks that it is meant for `hive`. Parse each command with [`Command::parse`].
     pub fn contents(&self, hive: &Digest) -> Result<Contents<Vec<&RawValue>>, Invalid> {
-        let contents: Contents<Vec<&RawValue>> = serde_json::from_slice(self.payload())
-            .map_err(|error| Invalid::new(format!("the envelope's payload is malformed: {error}")))?;
+        Contents::checked(serde_json::from_slice(self.payload()), hive)
+    }
+
+    /// The same for either form, with each command or what is wrong with it.
+    pub fn commands(&self, hive: &Digest) -> Result<Contents<Vec<Result<Command, Invalid>>>, Invalid> {
+        Ok(match packed::unpack(self.payload()) {
+            Some(contents) => Contents::checked(contents, hive)?.map(Ok),
+            None => self.contents(hive)?.map(Command::parse),
+        })
+    }
+}
+
+impl<T> Contents<Vec<T>> {
+    fn checked(read: Result<Self, impl std::fmt::Display>, hive: &Digest) -> Result<Self, Invalid> {
+        let contents = read.map_err(|error| Invalid::new(format!("the envelope's payload is malformed: {error}")))?;
         Invalid::unless(contents.hive == *hive, || {
             format!("the envelope is signed for the hive {:.12}, and this is {hive:.12}", contents.hive)
         })?;
@@ -107,6 +127,11 @@ impl Envelope {
             format!("an envelope holds 1 to {} commands, not {}", limits::ENVELOPE_COMMANDS, contents.commands.len())
         })?;
         Ok(contents)
+    }
+
+    fn map<U>(self, each: impl FnMut(T) -> U) -> Contents<Vec<U>> {
+        let Self { hive, expires, nonce, commands } = self;
+        Contents { hive, expires, nonce, commands: commands.into_iter().map(each).collect() }
     }
 }
 
@@ -208,7 +233,7 @@ mod tests {
         assert_eq!(pre_authentication("a/b", b"hello"), b"DSSEv1 3 a/b 5 hello");
         let contents = Contents { hive: Digest::ZERO, expires: Timestamp::ZERO, nonce: 1, commands: [Command::Tick] };
         let envelope = Envelope::sign(&key(0), &contents);
-        assert_eq!(codec::encode(&envelope).len(), envelope.size());
+        assert!((envelope.size() - 4..=envelope.size()).contains(&codec::encode(&envelope).len()));
         assert_eq!(codec::decode::<Envelope>(&codec::encode(&envelope)).unwrap(), envelope);
         assert_eq!(Envelope::try_from(Dsse::from(&envelope)).unwrap().check_signature(), Ok(()));
         assert!(envelope.contents(&Digest([1; 32])).unwrap_err().to_string().contains("signed for the hive"));

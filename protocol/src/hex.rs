@@ -4,8 +4,25 @@
 macro_rules! hex_bytes {
     ($(#[$doc:meta])* $name:ident, $length:literal, $what:literal) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
         pub struct $name(pub [u8; $length]);
+
+        /// The order of the bytes. The first eight nearly always decide it, and take one instruction.
+        impl Ord for $name {
+            #[inline]
+            fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+                let head = |of: &Self| of.0.first_chunk().copied().map(u64::from_be_bytes);
+                let rest = || if self == other { std::cmp::Ordering::Equal } else { self.0.cmp(&other.0) };
+                head(self).cmp(&head(other)).then_with(rest)
+            }
+        }
+
+        impl PartialOrd for $name {
+            #[inline]
+            fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+                Some(self.cmp(other))
+            }
+        }
 
         $crate::schema::schema!($name, {"type": "string", "pattern": format!("^[0-9a-fA-F]{{{}}}$", 2 * $length)});
 

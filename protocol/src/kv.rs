@@ -68,12 +68,17 @@ impl Writes {
         self.0.insert(key.into(), None);
     }
 
+    /// The value that was put under `key`, to be changed in place.
+    pub fn get_mut(&mut self, key: &[u8]) -> Option<&mut Vec<u8>> {
+        self.0.get_mut(key)?.as_mut()
+    }
+
     /// Adds changes made after these.
-    pub fn extend(&mut self, later: Self) {
-        if self.0.is_empty() {
-            *self = later;
-        } else {
+    pub fn extend(&mut self, mut later: Self) {
+        if later.0.len() < self.0.len() / 8 {
             self.0.extend(later.0);
+        } else {
+            self.0.append(&mut later.0);
         }
     }
 

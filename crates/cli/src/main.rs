@@ -18,9 +18,6 @@ use clap::Parser;
 use commands::Command;
 use context::Context;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Checks an AI agent's beliefs with independent validators, and certifies the verdict.
 #[derive(Parser)]
 #[command(

@@ -69,7 +69,7 @@ impl Proof {
     pub fn decode(text: &str) -> Result<Self, Invalid> {
         let malformed = |error: &dyn std::fmt::Display| Invalid::new(format!("the certificate is malformed: {error}"));
         let bytes = BASE64_STANDARD.decode(text).map_err(|error| malformed(&error))?;
-        check_format("the certificate", bytes.first_chunk().map_or(0, |format| u32::from_le_bytes(*format)))?;
+        check_format("the certificate", bytes.first().map_or(0, |format| u32::from(*format)))?;
         codec::decode(&bytes).map_err(|error| malformed(&error))
     }
 

@@ -33,6 +33,8 @@ const REOFFER_AT_MOST: usize = 4096;
 const BALLOTS_DUE: Duration = Duration::from_millis(2);
 const BALLOTS_DUE_A_ROUND: Duration = Duration::from_micros(100);
 const HOSTS_SAMPLED: usize = 16;
+/// What a block that is proposed at once may take to reach execution.
+const BALLOTS_ORDERED: Duration = Duration::from_millis(5);
 
 pub struct Engine {
     config: Config,
@@ -100,6 +102,8 @@ pub struct Step {
 pub struct Committed {
     pub certified: Certified,
     pub blocks: Vec<(Checkpoint, Effects)>,
+    /// What they wrote, which is quicker to read here than in the store.
+    pub writes: Writes,
 }
 
 /// A reason to stop the node.
@@ -144,7 +148,6 @@ impl Engine {
     /// Does all that the input so far makes possible. After an error the engine must be dropped.
     pub fn step(&mut self, disk: &mut impl Disk, now: Now, mut act: impl FnMut(Action)) -> Result<Step, Error> {
         let called = self.execute(disk, now)?;
-        self.expect_ballots(&called, now);
         let assignments = self.assignments(disk, &called, now)?;
         if !assignments.is_empty() {
             act(Action::Assign(assignments));
@@ -178,22 +181,21 @@ impl Engine {
 
     /// Signs `commands` with the node's key and admits them. They serialise as a JSON list of [`Command`]s.
     pub fn order(&mut self, commands: impl Serialize, lane: Lane, now: Now) -> Result<Digest, NotAdmitted> {
-        self.order_as(&self.config.key.clone(), commands, lane, now)
+        let contents = self.contents(commands, now);
+        let envelope = Envelope::sign(&self.config.key, &contents);
+        let digest = envelope.digest();
+        self.replica.submit(envelope, lane, now).map(|()| digest)
     }
 
     /// The same with another key, such as the hosted validator's.
-    pub fn order_as(
-        &mut self,
-        key: &SecretKey,
-        commands: impl Serialize,
-        lane: Lane,
-        now: Now,
-    ) -> Result<Digest, NotAdmitted> {
+    pub fn order_as(&mut self, key: &SecretKey, commands: &[Command], lane: Lane, now: Now) -> Result<(), NotAdmitted> {
+        let envelope = Envelope::sign_briefly(key, &self.contents(commands, now));
+        self.replica.submit(envelope, lane, now)
+    }
+
+    fn contents<C>(&mut self, commands: C, now: Now) -> Contents<C> {
         self.nonce += 1;
-        let (hive, expires) = (self.network.hive(), now.wall + ENVELOPE_LIFETIME);
-        let envelope = Envelope::sign(key, &Contents { hive, expires, nonce: self.nonce, commands });
-        let digest = envelope.digest();
-        self.replica.submit(envelope, lane, now).map(|()| digest)
+        Contents { hive: self.network.hive(), expires: now.wall + ENVELOPE_LIFETIME, nonce: self.nonce, commands }
     }
 
     /// What a validator owes, as of the latest executed block.
@@ -225,23 +227,27 @@ impl Engine {
         let mut called = Vec::new();
         while let Some(block) = self.replica.next_block(disk.journal(), now)? {
             let mut executed = self.ledger.execute(&self.uncertified.over(disk.state()), &self.network, &block)?;
+            let wait = self.expect_ballots(&executed.effects.called, now);
+            // Its senders wait for verdicts, and the next block's certificate will prove this one too.
+            let patience = wait.filter(|_| executed.effects.only_calls()).map(|wait| 2 * wait + BALLOTS_ORDERED);
+            self.replica.executed(executed.checkpoint.clone(), patience, now);
             called.append(&mut executed.effects.called);
-            self.replica.executed(executed.checkpoint.clone(), now);
             self.uncertified.push(executed);
         }
         Ok(called)
     }
 
     /// A quick judge's ballots come within moments of the block that called for them. A slow one's cost this wait.
-    fn expect_ballots(&mut self, called: &[Digest], now: Now) {
-        if called.is_empty() {
-            return;
-        }
+    fn expect_ballots(&mut self, called: &[Digest], now: Now) -> Option<Duration> {
         let mut hosts: Vec<_> = called.iter().take(HOSTS_SAMPLED).flat_map(|id| self.ledger.hosts_owing(id)).collect();
+        if hosts.is_empty() {
+            return None;
+        }
         hosts.sort_unstable();
         hosts.dedup();
         let wait = BALLOTS_DUE + BALLOTS_DUE_A_ROUND * called.len().min(200) as u32;
         self.replica.expect_urgent(hosts, now.monotonic + wait);
+        Some(wait)
     }
 
     fn assignments(&mut self, disk: &impl Disk, called: &[Digest], now: Now) -> Result<Vec<Assignment>, StoreError> {

@@ -125,12 +125,16 @@ pub fn cited_by(view: &dyn View, numbers: Range<u64>, validator: &Actor) -> Resu
 
 impl Execution<'_> {
     pub(crate) fn mark(&mut self, belief: &Belief) -> Result<(), StoreError> {
-        let Marks(mut bytes) = Marks::around(&self.store, belief.number)?;
+        let key = Table::Marks.nth(belief.number / PAGE);
+        let mut bytes = match self.store.writes.get_mut(&key) {
+            Some(written) => std::mem::take(written),
+            None => Marks::around(&self.store, belief.number)?.0,
+        };
         let status = STATUSES.iter().position(|status| *status == belief.status).unwrap_or(0) as u8;
         let percent = belief.confidence.map_or(0, |it| it.millionths().div_ceil(Fraction::percent(1).millionths()));
         let flags = status | if belief.life.since.is_some() { HAS_STOOD } else { 0 };
         bytes[offset(belief.number)..][..2].copy_from_slice(&[flags, percent as u8]);
-        self.store.writes.put(Table::Marks.nth(belief.number / PAGE), bytes);
+        self.store.writes.put(key, bytes);
         Ok(())
     }
 

@@ -46,12 +46,12 @@ impl Execution<'_> {
         let signer = signer.ok_or_else(|| {
             Refusal::new(RefusalCode::Unauthenticated, "the signing key is not registered, or is revoked: ask an admin")
         })?;
-        let contents = envelope.contents(&self.ledger.head.hive)?;
+        let contents = envelope.commands(&self.ledger.head.hive)?;
         contents.check_expiry(self.now())?;
         self.admit_once(&envelope.digest(), contents.expires)?;
         let mut receipts = Vec::with_capacity(contents.commands.len());
-        for json in contents.commands {
-            let result = Command::parse(json).map_err(Fault::from).and_then(|command| self.command(signer, command));
+        for command in contents.commands {
+            let result = command.map_err(Fault::from).and_then(|command| self.command(signer, command));
             receipts.push(refused_or(result)?.unwrap_or_else(Receipt::Refused));
         }
         Ok(receipts)

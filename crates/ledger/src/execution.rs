@@ -42,6 +42,15 @@ pub struct Effects {
     pub opinions: bool,
 }
 
+impl Effects {
+    /// Whether all that the block did was to open rounds or move them on, so that no answer waits for its certificate.
+    pub fn only_calls(&self) -> bool {
+        let is_open = |receipt: &Receipt| matches!(receipt, Receipt::Submitted { open: true, .. } | Receipt::Done);
+        let all_open = |(_, receipts): &(Digest, Receipts)| receipts.as_ref().is_ok_and(|it| it.iter().all(is_open));
+        self.decided.is_empty() && !self.snapshot && self.receipts.iter().all(all_open)
+    }
+}
+
 /// A receipt for each of an envelope's commands, or why it was refused whole.
 pub type Receipts = Result<Vec<Receipt>, Refusal>;
 

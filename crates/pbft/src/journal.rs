@@ -198,7 +198,7 @@ impl Journal {
         let finished = records.len() < SWEEP_HEIGHTS;
         let mut reached = after;
         for (key, record) in records {
-            reached = codec::decode::<u64>(&key[1..])?.swap_bytes();
+            reached = u64::from_be_bytes(codec::decode(&key[1..])?);
             match record {
                 Record::Open(promises) => self.discard(reached, &promises.stored),
                 Record::Settled { block, .. } => self.discard(reached, &[block]),

@@ -19,6 +19,8 @@ pub struct Slot {
     pub prepares: Tally<BlockVote>,
     pub commits: Vec<(PublicKey, BlockVote)>,
     pub checkpoints: Tally<Checkpoint>,
+    /// What executing it gave on this node, which may not have signed that yet.
+    pub executed: Option<Checkpoint>,
     /// Checked, and waiting for the blocks up to here.
     pub certificate: Option<Certified>,
 }

@@ -49,7 +49,8 @@ impl Segment {
     pub fn open(folder: &Path, start: u64, terms: Terms) -> Option<Self> {
         let file = File::open(Self::path(folder, start)).ok()?;
         let trailer = file.metadata().ok()?.len().checked_sub(TRAILER_BYTES)?;
-        let (length, checksum): (u64, u64) = codec::decode(&read(&file, trailer, TRAILER_BYTES).ok()?).ok()?;
+        let [length, checksum] =
+            codec::decode::<[_; 2]>(&read(&file, trailer, TRAILER_BYTES).ok()?).ok()?.map(u64::from_le_bytes);
         let bytes =
             read(&file, trailer.checked_sub(length)?, length).ok().filter(|it| terms.checksum(it) == checksum)?;
         let header = codec::decode(&bytes).ok().filter(|header: &Header| header.cover.start == start)?;
@@ -80,7 +81,7 @@ impl Segment {
         }
         let bytes = codec::encode(&header);
         file.write_all(&bytes)?;
-        file.write_all(&codec::encode(&(bytes.len() as u64, terms.checksum(&bytes))))?;
+        file.write_all([bytes.len() as u64, terms.checksum(&bytes)].map(u64::to_le_bytes).as_flattened())?;
         file.flush()?;
         fs_err::rename(unfinished, &path)?;
         Ok(Self { file: File::open(path)?, header, terms })

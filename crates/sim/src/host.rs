@@ -127,7 +127,7 @@ impl Host {
         };
         let ballots: Vec<_> = assignments.iter().map(answer).collect();
         // What finds no room is assigned again.
-        if engine.order_as(cast::key(Holder::Validator(seat)), ballots, Lane::Urgent, now).is_ok() {
+        if engine.order_as(cast::key(Holder::Validator(seat)), &ballots, Lane::Urgent, now).is_ok() {
             self.step_soon(time);
         }
     }

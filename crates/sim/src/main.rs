@@ -8,9 +8,6 @@ use std::time::{Duration, Instant};
 use clap::Parser;
 use credence_sim::{Report, Scenario, Sighting, run};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Simulates hives under faults, and checks agreement, durability and progress.
 #[derive(Parser)]
 struct Arguments {

@@ -10,7 +10,7 @@ use crate::answer::{Duty, footprint_bytes};
 /// A repeat that comes sooner has only crossed the command on its way.
 pub(crate) const RESEND_AFTER: Duration = Duration::from_millis(1500);
 const GENERATION: Duration = Duration::from_secs(120);
-const GENERATION_BYTES: usize = 6 << 20;
+const GENERATION_BYTES: usize = 1 << 20;
 
 /// Two generations: the older is dropped whole when the newer is old or full, and whatever is asked for again moves to
 /// the newer.
@@ -78,6 +78,6 @@ mod tests {
         (0..5000).for_each(|number| recent.insert(duty(number), Answer::new(Vote::Confirm, "x".repeat(8000)), now));
         assert!((recent.newer.len() + recent.older.len()) * 8000 <= 2 * GENERATION_BYTES);
         assert!(matches!(recent.recall(&duty(0), now), Recalled::Nothing));
-        assert!(matches!(recent.recall(&duty(4500), now), Recalled::JustSent));
+        assert!(matches!(recent.recall(&duty(4900), now), Recalled::JustSent));
     }
 }

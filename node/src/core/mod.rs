@@ -1,4 +1,7 @@
-//! The thread that runs the engine.
+//! The task that runs the engine.
+//!
+//! It blocks on the disk, yet shares its runtime with the links to other nodes. They have nothing to do until it has
+//! finished a step, and handing each message to another thread would cost more than the message does.
 
 mod handle;
 mod outbox;
@@ -11,6 +14,7 @@ use anyhow::Result;
 use credence_engine::{Action, Committed, Disk, Engine};
 use credence_ledger::{Directory, Reader};
 use credence_pbft::{Now, Timing};
+use credence_protocol::kv::Overlay;
 use credence_protocol::{Assignment, Command, Network};
 use parking_lot::RwLock;
 use tokio::sync::{mpsc, watch};
@@ -100,13 +104,13 @@ impl Core {
         Ok((core, handle, to_validator))
     }
 
-    pub fn run(mut self, links: Links, stop: CancellationToken) -> Result<()> {
-        // This runtime only waits on the queues and a timer, so blocking it on the disk delays nobody else.
-        let waiting = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    pub async fn run(mut self, links: Links, stop: CancellationToken) -> Result<()> {
         while !stop.is_cancelled() {
             let wake = self.step(&links)?;
+            // What the step sent leaves before the next one blocks, and what has arrived is read for it.
+            tokio::task::yield_now().await;
             if self.started.elapsed() < wake {
-                waiting.block_on(self.wait(self.started + wake.min(self.pulsed + PULSE_EVERY)))?;
+                self.wait(self.started + wake.min(self.pulsed + PULSE_EVERY)).await?;
             }
         }
         Ok(self.stores.state.flush()?)
@@ -194,21 +198,25 @@ impl Core {
 
     /// Tells everyone who waits what the store now holds. Shared state goes first, so that whoever gets an answer
     /// finds the node already showing it.
-    fn announce(&mut self, Committed { certified, mut blocks }: Committed, now: Now) -> Result<()> {
+    fn announce(&mut self, Committed { certified, mut blocks, writes }: Committed, now: Now) -> Result<()> {
         for actor in blocks.iter_mut().flat_map(|(_, effects)| effects.actors.drain(..)) {
             self.shared.directory.write().put(actor);
         }
         self.pulse(now)?;
         self.shared.log_size.send_replace(certified.checkpoint.log_size);
-        let mut reader = Reader::new(self.stores.state());
+        let state = Overlay { base: self.stores.state(), writes: &writes };
+        let (mut reader, mut answered) = (Reader::new(&state), 0);
         for (_, effects) in blocks {
             self.shared.federation.note(&effects);
             let mut settled = effects.decided;
             for (envelope, receipts) in effects.receipts {
                 self.outbox.settle(&envelope, receipts, &mut self.waiters, &mut settled);
             }
-            settled.iter().try_for_each(|id| self.waiters.answer(id, &mut reader))?;
+            for id in &settled {
+                answered += self.waiters.answer(id, &mut reader)?;
+            }
         }
+        self.outbox.expect_more(answered, self.started.elapsed());
         Ok(())
     }
 

@@ -21,22 +21,32 @@ use super::{BeliefWaiter, Delivery, ReceiptWaiter};
 /// An envelope is closed once it is this large. It then leaves without waiting for the ones before it.
 const BATCH_BYTES: usize = 128 << 10;
 const BATCHES_ON_THEIR_WAY: usize = 4;
-/// Across a slow network, a batch leaves this long after the one before it.
+/// Across a slow network, a batch leaves this long after the hive could have worked through the one before it.
 const PIPELINE_AFTER: Duration = Duration::from_millis(25);
 /// How many of one actor's own envelopes, or how many bytes of them, may be on their way.
 const ENVELOPES_ON_THEIR_WAY: usize = 64;
 const BALLOTS_QUEUED: usize = 8192;
+/// Fewer are sent in less time than a timer can measure.
+const MANY_ANSWERS: usize = 16;
+/// What it takes to send an answer and read the next request, and for the hive to work through a command.
+const AN_ANSWER: Duration = Duration::from_micros(100);
+const A_COMMAND: Duration = Duration::from_micros(200);
+/// Neither wait grows beyond this many of those.
+const MOST_COUNTED: usize = 256;
 
 pub(super) struct Outbox {
     validator_key: SecretKey,
-    ballots: VecDeque<Box<RawValue>>,
+    ballots: VecDeque<Command>,
     commands: Turns<(Box<RawValue>, Asker)>,
     command_bytes: usize,
     envelopes: BTreeMap<Name, SignerQueue>,
     /// By envelope digest.
     batches: HashMap<Digest, Vec<Asker>>,
     deliveries: HashMap<Digest, Vec<Delivery>>,
-    last_batch: Duration,
+    /// When the next batch stops waiting for those before it.
+    next_batch: Duration,
+    /// How many more commands the next batch waits for, and until when.
+    expected: (usize, Duration),
 }
 
 /// Who waits for a command that this node signs.
@@ -71,7 +81,8 @@ impl Outbox {
             envelopes: BTreeMap::new(),
             batches: HashMap::new(),
             deliveries: HashMap::new(),
-            last_batch: Duration::ZERO,
+            next_batch: Duration::ZERO,
+            expected: Default::default(),
         }
     }
 
@@ -85,12 +96,12 @@ impl Outbox {
     }
 
     pub fn add_ballots(&mut self, commands: Vec<Command>) {
-        let json = |command| serde_json::value::to_raw_value(command).expect("a command has only string keys");
-        self.ballots.extend(commands.iter().map(json));
+        self.ballots.extend(commands);
     }
 
     pub fn add_command(&mut self, command: Box<RawValue>, asker: Asker) {
         self.command_bytes += command.get().len();
+        self.expected.0 = self.expected.0.saturating_sub(1);
         let agent = match &asker {
             Asker::Belief(waiter) => &waiter.reader.name,
             Asker::Receipt(waiter) => &waiter.agent,
@@ -106,24 +117,39 @@ impl Outbox {
         self.command_bytes > 0 || !self.ballots.is_empty() || self.envelopes.values().any(|it| !it.queued.is_empty())
     }
 
-    /// When queued commands stop waiting for the batch before them.
+    /// A busy client sends its next belief as soon as it has an answer. So after many answers, the next batch waits for
+    /// as many commands, though no longer than it takes to send the answers.
+    pub fn expect_more(&mut self, answered: usize, now: Duration) {
+        if answered >= MANY_ANSWERS {
+            self.expected = (answered, now + AN_ANSWER * answered.min(MOST_COUNTED) as u32);
+        }
+    }
+
+    /// When the next batch of commands is due.
     pub fn wake(&self) -> Duration {
-        let waits = self.command_bytes > 0 && (1..BATCHES_ON_THEIR_WAY).contains(&self.batches.len());
-        if waits { self.last_batch + PIPELINE_AFTER } else { Duration::MAX }
+        let expecting = if self.expected.0 > 0 { self.expected.1 } else { Duration::ZERO };
+        match self.batches.len() {
+            _ if self.command_bytes == 0 => Duration::MAX,
+            BATCHES_ON_THEIR_WAY.. => Duration::MAX,
+            _ if self.command_bytes >= BATCH_BYTES => Duration::ZERO,
+            0 => expecting,
+            _ => expecting.max(self.next_batch),
+        }
     }
 
     /// Hands the engine what is due and fits.
     pub fn flush(&mut self, engine: &mut Engine, now: Now) {
         while !self.ballots.is_empty() && engine.replica().has_room(Lane::Urgent) {
-            let batch = batch(|| self.ballots.pop_front(), |command| command);
+            let batch = batch(|| self.ballots.pop_front(), ballot_bytes);
             // Refused ballots are asked for again.
-            let _ = engine.order_as(&self.validator_key, batch, Lane::Urgent, now);
+            let _ = engine.order_as(&self.validator_key, &batch, Lane::Urgent, now);
         }
-        while self.is_batch_due(now) {
-            self.last_batch = now.monotonic;
+        while self.wake() <= now.monotonic {
             let (commands, waiters): (Vec<_>, Vec<_>) =
-                batch(|| self.commands.pop(), |(command, _)| command).into_iter().unzip();
+                batch(|| self.commands.pop(), |(command, _)| command.get().len()).into_iter().unzip();
             self.command_bytes -= commands.iter().map(|command| command.get().len()).sum::<usize>();
+            self.next_batch = now.monotonic + PIPELINE_AFTER + A_COMMAND * commands.len().min(MOST_COUNTED) as u32;
+            self.expected.0 = 0;
             match engine.order(commands, Lane::Bulk, now) {
                 Ok(digest) => drop(self.batches.insert(digest, waiters)),
                 Err(error) => waiters.into_iter().for_each(|asker| asker.refuse(refusal(&error))),
@@ -145,12 +171,6 @@ impl Outbox {
             }
         }
         self.envelopes.retain(|_, signer| signer.sent > 0 || !signer.queued.is_empty());
-    }
-
-    fn is_batch_due(&self, now: Now) -> bool {
-        let need_not_wait = self.command_bytes >= BATCH_BYTES || now.monotonic >= self.last_batch + PIPELINE_AFTER;
-        self.command_bytes > 0
-            && (self.batches.is_empty() || (self.batches.len() < BATCHES_ON_THEIR_WAY && need_not_wait))
     }
 
     /// Takes an envelope's certified receipts. Beliefs that need no round are added to `settled`.
@@ -181,15 +201,23 @@ impl Outbox {
 }
 
 /// Takes items until their commands fill an envelope.
-fn batch<T>(mut next: impl FnMut() -> Option<T>, command: impl Fn(&T) -> &RawValue) -> Vec<T> {
+fn batch<T>(mut next: impl FnMut() -> Option<T>, size: impl Fn(&T) -> usize) -> Vec<T> {
     let (mut items, mut bytes) = (Vec::new(), 0);
     while bytes < BATCH_BYTES
         && let Some(item) = next()
     {
-        bytes += command(&item).get().len();
+        bytes += size(&item);
         items.push(item);
     }
     items
+}
+
+/// Roughly. Even as JSON with every character escaped, a batch then stays within an envelope's limit.
+fn ballot_bytes(command: &Command) -> usize {
+    let (Command::Cast { answer, .. } | Command::Recast { answer, .. }) = command else { return 128 };
+    128 + answer.reasoning.len()
+        + answer.evidence.iter().map(|item| 1 + item.len()).sum::<usize>()
+        + 32 * answer.conflicts.len()
 }
 
 fn refusal(error: &NotAdmitted) -> Refusal {

@@ -17,15 +17,16 @@ impl Waiters {
         self.0.entry(id).or_default().push(waiter);
     }
 
-    /// Answers those who wait for a belief, unless it has a round open.
-    pub fn answer(&mut self, id: &Digest, reader: &mut Reader<'_>) -> Result<(), StoreError> {
+    /// Answers those who wait for a belief, unless it has a round open. Returns how many they were.
+    pub fn answer(&mut self, id: &Digest, reader: &mut Reader<'_>) -> Result<usize, StoreError> {
+        let mut answered = 0;
         for waiter in self.0.remove(id).into_iter().flatten() {
             match reader.belief(id, &waiter.reader, waiter.certify)? {
                 Some(belief) if belief.open_round.is_some() => self.add(*id, waiter),
-                belief => drop(waiter.reply.send(Ok(belief.map(Box::new)))),
+                belief => answered += usize::from(waiter.reply.send(Ok(belief.map(Box::new))).is_ok()),
             }
         }
-        Ok(())
+        Ok(answered)
     }
 
     pub fn drop_abandoned(&mut self) {

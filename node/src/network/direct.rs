@@ -88,7 +88,7 @@ impl Link {
     pub fn take_gossip(&self, data: &[u8]) {
         let Inbound { peer, core, room, .. } = &self.inbound;
         if let Ok(room) = room.clone().try_acquire_many_owned(cost(data))
-            && let Ok((_, gossip)) = codec::decode::<(GossipId, Gossip)>(data)
+            && let Ok((_, gossip)) = codec::decode_within::<MESSAGE_BYTES, (GossipId, Gossip)>(data)
         {
             let _ = core.try_send(FromPeer { peer: *peer, event: PeerEvent::Gossip(gossip, room) });
         }
@@ -109,9 +109,8 @@ impl Inbound {
         while let Some(frame) = frames.next().await.transpose()? {
             *self.heard.lock() = Some(Instant::now());
             let room = self.room.clone().acquire_many_owned(cost(&frame)).await?;
-            self.core
-                .send(FromPeer { peer: self.peer, event: PeerEvent::Direct(codec::decode(&frame)?, room) })
-                .await?;
+            let message = codec::decode_within::<MESSAGE_BYTES, _>(&frame)?;
+            self.core.send(FromPeer { peer: self.peer, event: PeerEvent::Direct(message, room) }).await?;
         }
         Ok(())
     }

@@ -4,7 +4,6 @@ use credence_protocol::evidence::Evidence;
 use credence_protocol::{Certified, Checkpoint, Digest, Endorsement};
 
 use super::Replica;
-use crate::Message;
 use crate::message::{FullBlock, extend_chain};
 use crate::notary::names_a_usable_epoch;
 use crate::tally::Signed;
@@ -17,7 +16,7 @@ impl Replica {
         let digest = checkpoint.digest();
         let votes = &mut self.slots.entry(checkpoint.height).or_default().checkpoints;
         let Some(earlier) = votes.get_mut(&by.signer) else {
-            return self.count_checkpoint(Signed::unchecked(checkpoint, digest, by));
+            return votes.put(Signed::unchecked(checkpoint, digest, by));
         };
         if earlier.digest != digest
             && !self.convicted.contains(&by.signer)
@@ -27,10 +26,6 @@ impl Replica {
             let signed = Box::new([(earlier.value.clone(), earlier.by.signature), (checkpoint, by.signature)]);
             self.convict(Evidence::Checkpoints { signer: by.signer, signed });
         }
-    }
-
-    pub(super) fn count_checkpoint(&mut self, vote: Signed<Checkpoint>) {
-        self.slots.entry(vote.value.height).or_default().checkpoints.put(vote);
     }
 
     pub(super) fn on_certificate(&mut self, certified: &Certified) {
@@ -49,12 +44,6 @@ impl Replica {
     fn lacks(&self, Certified { checkpoint, .. }: &Certified) -> bool {
         self.follows(checkpoint.hive, checkpoint.epoch, checkpoint.height)
             && self.slots.get(&checkpoint.height).is_none_or(|slot| slot.certificate.is_none())
-    }
-
-    pub(super) fn own_checkpoint(&self, height: u64) -> Option<Message> {
-        let own = self.slots.get(&height)?.checkpoints.get(&self.me)?;
-        let (checkpoint, signature) = (Box::new(own.value.clone()), own.by.signature);
-        Some(Message::Checkpoint { checkpoint, signature, certified: self.certified() })
     }
 
     /// Anchors on the lowest certificate whose chain the proposals reproduce, and returns whether there was one.
@@ -99,7 +88,7 @@ impl Replica {
             }
             let certificate = (block.height == certified.checkpoint.height).then(|| certified.clone());
             if certificate.is_some() {
-                self.on_anchored(&certified, slot.checkpoints.get(&self.me).map(|own| &own.value));
+                self.on_anchored(&certified, slot.executed.as_ref());
             }
             self.journal.settle(block.height, digest, certificate, &slot.promises);
         }

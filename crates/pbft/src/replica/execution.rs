@@ -1,5 +1,7 @@
 //! Handing blocks to the ledger, and holding its checkpoints against the certified ones.
 
+use std::time::Duration;
+
 use credence_protocol::kv::View;
 use credence_protocol::{Certified, Checkpoint, Digest, Invalid, OrderedBlock};
 
@@ -7,7 +9,7 @@ use super::Replica;
 use crate::limits::WINDOW;
 use crate::message::{Entry, extend_chain};
 use crate::tally::Signed;
-use crate::{Halt, Now};
+use crate::{Halt, Message, Now};
 
 pub(super) struct Execution {
     /// The last block handed out.
@@ -19,13 +21,15 @@ pub(super) struct Execution {
     pub ends_epoch: bool,
     /// The height of the last certificate that a batch carried.
     pub delivered: u64,
+    /// When to sign the last block's checkpoint, if that is put off.
+    sign_at: Option<Duration>,
 }
 
 impl Execution {
     pub fn after(certified: Option<&Certified>) -> Self {
         let (height, chain) =
             certified.map_or((0, Digest::ZERO), |last| (last.checkpoint.height, last.checkpoint.chain));
-        Self { height, chain, running: None, ends_epoch: false, delivered: height }
+        Self { height, chain, running: None, ends_epoch: false, delivered: height, sign_at: None }
     }
 }
 
@@ -70,8 +74,12 @@ impl Replica {
     }
 
     /// Takes the ledger's checkpoint for the block that [`Self::next_block`] gave last.
-    pub fn executed(&mut self, checkpoint: Checkpoint, now: Now) {
+    ///
+    /// A certificate proves every block before it too. So where another block is likely within `patience`, the
+    /// checkpoint is signed only if none comes. That is never done twice in a row.
+    pub fn executed(&mut self, checkpoint: Checkpoint, patience: Option<Duration>, now: Now) {
         self.now = now;
+        let has_skipped = self.execution.sign_at.take().is_some();
         let Execution { height, chain, .. } = self.execution;
         let answers = (checkpoint.hive, checkpoint.height, checkpoint.chain) == (self.notary.hive, height, chain);
         let Some(certificate) = self.execution.running.take().filter(|_| answers) else {
@@ -84,12 +92,33 @@ impl Replica {
         if let Some(certified) = certificate {
             self.confirm(&checkpoint, certified);
         } else if height > self.certified() {
-            // This needs no sync. The block is committed, so after a crash this node would sign the same bytes.
-            let digest = checkpoint.digest();
-            self.count_checkpoint(Signed::own(checkpoint, digest, &self.notary));
-            if let Some(message) = self.own_checkpoint(height) {
-                self.tell_members(message);
+            self.slots.entry(height).or_default().executed = Some(checkpoint);
+            match patience.filter(|_| !has_skipped && !self.execution.ends_epoch) {
+                Some(patience) => self.execution.sign_at = Some(now.monotonic + patience),
+                None => self.send_checkpoint(height),
             }
+        }
+    }
+
+    /// Signs a checkpoint that was put off, if no block has followed in time. Otherwise returns when that will be.
+    pub(super) fn sign_if_due(&mut self) -> Option<Duration> {
+        if self.execution.sign_at.take_if(|at| *at <= self.now.monotonic).is_some() {
+            self.send_checkpoint(self.execution.height);
+        }
+        self.execution.sign_at
+    }
+
+    /// This needs no sync. The block is committed, so after a crash this node would sign the same bytes.
+    pub(super) fn send_checkpoint(&mut self, height: u64) {
+        let Some(slot) = self.slots.get_mut(&height) else { return };
+        let Some(checkpoint) = slot.executed.clone() else { return };
+        if slot.checkpoints.get(&self.me).is_none() {
+            let digest = checkpoint.digest();
+            slot.checkpoints.put(Signed::own(checkpoint.clone(), digest, &self.notary));
+        }
+        if let Some(own) = slot.checkpoints.get(&self.me) {
+            let (checkpoint, signature) = (Box::new(checkpoint), own.by.signature);
+            self.tell_members(Message::Checkpoint { checkpoint, signature, certified: self.certified() });
         }
     }
 

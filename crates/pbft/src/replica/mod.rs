@@ -154,8 +154,10 @@ impl Replica {
     }
 
     fn work(&mut self, disk: &dyn View) -> Result<(), Halt> {
+        let sign_at = self.sign_if_due();
         self.advance(disk)?;
         self.run_timers();
+        self.wake_by(sign_at.unwrap_or(Duration::MAX));
         self.propose();
         self.fetch_missing();
         self.pursue_history();

@@ -113,11 +113,12 @@ impl Replica {
         self.announce_view_change();
         let own = self.window().flat_map(|(&height, slot)| {
             let certificate = slot.certificate.clone().map(|certified| Message::Certificate(Box::new(certified)));
-            [self.own_prepare(height), self.own_commit(height), self.own_checkpoint(height), certificate]
+            [self.own_prepare(height), self.own_commit(height), certificate]
         });
         for message in own.flatten().collect::<Vec<_>>() {
             self.tell_members(message);
         }
+        (self.certified() + 1..=self.execution.height).for_each(|height| self.send_checkpoint(height));
     }
 
     fn patience(&self) -> u64 {

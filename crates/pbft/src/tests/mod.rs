@@ -53,6 +53,8 @@ struct Node {
     /// Goes into its checkpoints.
     state: Digest,
     clock_ahead: Duration,
+    /// How long it puts off signing a checkpoint.
+    patience: Option<Duration>,
     halt: Option<Halt>,
 }
 
@@ -92,6 +94,7 @@ impl Hive {
             snapshot_from: Vec::new(),
             state: Digest::ZERO,
             clock_ahead: Duration::ZERO,
+            patience: None,
             halt: None,
         };
         let nodes = (0..founders + spares).map(node).collect();
@@ -206,7 +209,7 @@ impl Hive {
                 let (log_size, log_root) = (height, chain);
                 let checkpoint =
                     Checkpoint { hive: HIVE, epoch, rules: 1, height, time, log_size, log_root, state, chain, next };
-                replica.executed(checkpoint, now);
+                replica.executed(checkpoint, node.patience, now);
             }
             let output = replica.poll(&node.journal, now)?.persist(|writes, sync| {
                 node.journal.apply(&writes);
@@ -222,7 +225,10 @@ impl Hive {
                     .iter()
                     .filter(|(addressee, _)| [To::All, To::One(self.nodes[to].key)].contains(addressee));
                 let direct: Vec<Message> = sends.map(|(_, message)| message.clone()).collect();
-                assert!(direct.iter().all(|message| codec::encode(message).len() <= crate::limits::MESSAGE_BYTES));
+                let read = |message| {
+                    codec::decode_within::<{ crate::limits::MESSAGE_BYTES }, Message>(&codec::encode(message))
+                };
+                assert!(direct.iter().all(|message| read(message).is_ok()));
                 self.sent.extend(direct.iter().map(|message| (from, to, message.clone())));
                 let packets =
                     output.gossip.iter().cloned().map(Packet::Gossip).chain(direct.into_iter().map(Packet::Direct));

@@ -31,6 +31,21 @@ fn every_size_needs_exactly_its_quorum() {
 }
 
 #[test]
+fn a_checkpoint_that_is_put_off_is_proven_by_the_next_or_signed_in_time() {
+    let heights = |hive: &Hive| -> Vec<_> { hive.nodes[3].certified.iter().map(|it| it.checkpoint.height).collect() };
+    let mut hive = Hive::new(4);
+    hive.nodes.iter_mut().for_each(|node| node.patience = Some(Duration::from_millis(30)));
+    ["first", "second", "third"].into_iter().for_each(|payload| hive.order(0, payload));
+    assert_eq!(heights(&hive), [2]);
+    assert_eq!(hive.run_until(|hive| heights(hive) == [2, 3]), 30);
+
+    // A node that put it off still takes the certificate that the others make.
+    hive.nodes[..3].iter_mut().for_each(|node| node.patience = None);
+    hive.order(0, "fourth");
+    assert_eq!(heights(&hive), [2, 3, 4]);
+}
+
+#[test]
 fn a_block_costs_two_syncs_and_an_idle_hive_writes_nothing() {
     let mut hive = Hive::new(4);
     let syncs = hive.nodes[2].syncs;
@@ -109,7 +124,7 @@ fn messages_keep_their_bytes() {
     let vote =
         credence_protocol::evidence::BlockVote { hive: HIVE, epoch: 5, view: 6, height: 2, block: block.digest() };
     assert_eq!(format!("{:.16} {:.16}", block.digest(), vote.digest()), "5640a1fd51bea735 abdeeb687b5ea48e");
-    assert_eq!(codec::encode(&Message::CatchUp { after: 258 }), [14, 0, 0, 0, 2, 1, 0, 0, 0, 0, 0, 0]);
+    assert_eq!(codec::encode(&Message::CatchUp { after: 258 }), [14, 251, 2, 1]);
     let propose = Message::Propose { epoch: 5, view: 6, block, signature: key(0).sign(&vote.digest().0) };
-    assert_eq!(format!("{:.16}", Digest::of(&[&codec::encode(&propose)])), "f44305da5fd200fe");
+    assert_eq!(format!("{:.16}", Digest::of(&[&codec::encode(&propose)])), "6eaa935dfd67783d");
 }

@@ -156,6 +156,5 @@ impl Adversary {
 
 /// Those of an envelope's commands that parse.
 pub(crate) fn commands(envelope: &Envelope, hive: &Digest) -> impl Iterator<Item = Command> {
-    let contents = envelope.contents(hive).into_iter();
-    contents.flat_map(|contents| contents.commands).filter_map(|json| Command::parse(json).ok())
+    envelope.commands(hive).into_iter().flat_map(|contents| contents.commands).flatten()
 }

@@ -41,7 +41,7 @@ impl World<'_> {
         let (time, height) = (self.time, self.hosts[0].stored);
         let host = &mut self.hosts[0];
         let now = host.now(time);
-        host.engine.as_mut().unwrap().order_as(cast::key(holder), commands, Lane::Bulk, now).unwrap();
+        host.engine.as_mut().unwrap().order_as(cast::key(holder), &commands, Lane::Bulk, now).unwrap();
         host.step_soon(time);
         self.run_until(|world| world.hosts.iter().all(|host| host.stored > height));
     }
