@@ -17,7 +17,7 @@ use crate::{Reader, federation};
 
 const USUAL_PAGE: usize = 50;
 const LARGEST_PAGE: usize = 200;
-/// A page ends after this many cases, whether or not its reader may see them.
+/// A page ends after about this many cases, whether or not its reader may see them.
 const LOOKS_A_PAGE: usize = 4096;
 
 impl Reader<'_> {
@@ -26,27 +26,18 @@ impl Reader<'_> {
     }
 
     pub fn cases(&self, query: &CaseQuery, reader: &Actor) -> Result<CasePage, StoreError> {
-        let numbers: Vec<u64> = match query.list {
-            CaseList::Queue => {
-                let from = Table::Queue.nth(query.from.unwrap_or(0));
-                let queue = kv::load_range::<()>(self.view(), &from, &Table::Queue.end(), LOOKS_A_PAGE + 1)?;
-                queue.iter().map(|(key, ())| keys::number(key)).collect::<Result<_, _>>()?
-            }
-            CaseList::All => {
-                let end = query.from.map_or(u64::MAX, |from| from.saturating_add(1));
-                (0..Desk::load(self.view())?.cases.min(end)).rev().take(LOOKS_A_PAGE + 1).collect()
-            }
-        };
         let limit = query.limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_PAGE);
-        let mut page = CasePage { cases: Vec::new(), next: None, waiting: self.waiting(reader)? };
-        for (looked, number) in numbers.into_iter().enumerate() {
-            if page.cases.len() == limit || looked == LOOKS_A_PAGE {
-                page.next = Some(number);
-                break;
-            }
-            let case = Case::load(self.view(), number)?;
-            if case.is_visible_to(reader) {
-                page.cases.push(self.summary(&case, reader)?);
+        let mut page = CasePage { cases: Vec::new(), next: query.from, waiting: self.waiting(reader)? };
+        let mut looked = 0;
+        while page.cases.len() < limit && looked < LOOKS_A_PAGE && (looked == 0 || page.next.is_some()) {
+            let wanted = limit - page.cases.len();
+            let numbers = self.case_numbers(query.list, page.next, wanted + 1)?;
+            (page.next, looked) = (numbers.get(wanted).copied(), looked + wanted);
+            for number in numbers.into_iter().take(wanted) {
+                let case = Case::load(self.view(), number)?;
+                if case.is_visible_to(reader) {
+                    page.cases.push(self.summary(&case, reader)?);
+                }
             }
         }
         Ok(page)
@@ -118,6 +109,20 @@ impl Reader<'_> {
 
     fn case(&self, id: &Digest, reader: &Actor) -> Result<Option<Case>, StoreError> {
         Ok(Case::find(self.view(), id)?.filter(|case| case.is_visible_to(reader)))
+    }
+
+    fn case_numbers(&self, list: CaseList, from: Option<u64>, most: usize) -> Result<Vec<u64>, StoreError> {
+        match list {
+            CaseList::Queue => {
+                let queue =
+                    kv::load_range::<()>(self.view(), &Table::Queue.nth(from.unwrap_or(0)), &Table::Queue.end(), most)?;
+                queue.iter().map(|(key, ())| keys::number(key)).collect()
+            }
+            CaseList::All => {
+                let end = from.map_or(u64::MAX, |from| from.saturating_add(1));
+                Ok((0..Desk::load(self.view())?.cases.min(end)).rev().take(most).collect())
+            }
+        }
     }
 
     fn waiting(&self, reader: &Actor) -> Result<u64, StoreError> {
