@@ -16,7 +16,9 @@ const HIGH_DOMAINS: [&str; 3] = ["medical", "legal", "financial"];
 /// The body of `POST /v1/beliefs`. An unknown field is refused, since a misspelt `stakes` must not pass as none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(extend("examples" = [{"content": "The billing queue is Kafka", "context": {"domain": "billing"}}]))]
 pub struct Submission {
+    /// What is believed. Give this or `claim`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -28,9 +30,11 @@ pub struct Submission {
     #[schemars(with = "Option<BTreeMap<Name, crate::schema::Scalar>>")]
     pub context: BTreeMap<Name, String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = limits::LIST_ITEMS))]
     pub tags: Vec<Name>,
     /// Pointers for the judges, never proof.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = limits::LIST_ITEMS))]
     pub evidence: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scope: Option<Name>,
@@ -51,6 +55,7 @@ pub struct Submission {
     pub stakes: Option<Stakes>,
     /// Seconds that each phase waits for its seats.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = limits::DEADLINE_SECONDS))]
     pub deadline: Option<u32>,
     /// Asks for a new round, once the back-off has passed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

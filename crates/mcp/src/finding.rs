@@ -93,7 +93,7 @@ impl From<&Belief> for Finding {
         let mut finding = Self {
             wording: statement.as_ref().map(Wording::from),
             confidence: belief.confidence,
-            suspect: belief.screening.factors.iter().copied().collect(),
+            suspect: belief.screening.factors.clone(),
             conflicts_with: conflicts.collect(),
             superseded_by: belief.superseded_by,
             ballots: ballots.take(BALLOTS).map(Opinion::from).collect(),

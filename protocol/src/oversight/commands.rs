@@ -30,6 +30,7 @@ pub enum Oversee {
 /// The body of `POST /v1/cases`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(extend("examples" = [{"key": "run-81", "kind": "drop-table", "change": "DROP TABLE invoices_2019;"}]))]
 pub struct ActionRequest {
     /// Tells apart one agent's requests. Sending one again with its key returns the same case.
     pub key: Name,

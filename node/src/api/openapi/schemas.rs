@@ -6,7 +6,8 @@
 use std::collections::BTreeSet;
 
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, SchemaGenerator};
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 const WRITTEN: &str = "#/components/schemas/";
@@ -20,7 +21,10 @@ pub(super) struct Schemas {
 
 impl Schemas {
     pub fn new() -> Self {
-        let under = |path: &'static str| SchemaSettings::draft2020_12().with(|it| it.definitions_path = path.into());
+        // A set is read from any list, repeats and all.
+        let allow_repeats = RecursiveTransform(|schema: &mut Schema| drop(schema.remove("uniqueItems")));
+        let settings = SchemaSettings::draft2020_12().with_transform(allow_repeats);
+        let under = |path: &'static str| settings.clone().with(|it| it.definitions_path = path.into());
         Self { read: under(READ).for_deserialize().into(), written: under(WRITTEN).for_serialize().into() }
     }
 
