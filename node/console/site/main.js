@@ -6,7 +6,7 @@ import { reason } from './format.js';
 import { listenForKeys } from './keyboard.js';
 import { signIn } from './pages/sign-in.js';
 import { empty, heading } from './parts/blocks.js';
-import { find } from './routes.js';
+import { find, load } from './routes.js';
 import { remembered } from './session.js';
 import { Shell } from './shell.js';
 import { applyTheme } from './theme.js';
@@ -35,7 +35,7 @@ async function show(takesFocus) {
   try {
     const { section, page, id, query } = find(location.hash);
     shell.mark(section);
-    content = await page({ ...session, id, query, left });
+    content = await (await load(page))({ ...session, id, query, left });
   } catch (error) {
     content = failure(error);
   }
@@ -58,7 +58,7 @@ function failure(error) {
     heading('This page did not load'),
     empty(
       reason(error),
-      button('Try again', () => show(true)),
+      button('Try again', () => location.reload()),
     ),
   ];
 }

@@ -35,8 +35,8 @@ pub(super) fn router() -> Router<Arc<App>> {
 }
 
 async fn page(State(app): AppState) -> Response {
-    // Otherwise a browser would learn of each module only from the one that imports it, a round trip at a time.
-    let modules = FILES.iter().filter(|(path, _)| path.ends_with(".js"));
+    // Every page needs these, and a browser would otherwise learn of each only from the one that imports it.
+    let modules = FILES.iter().filter(|(path, _)| path.ends_with(".js") && !path.contains('/'));
     let preloads: String = modules.map(|(path, _)| format!(r#"<link rel="modulepreload" href="./{path}">"#)).collect();
     let page = PAGE
         .replace("<!-- modules -->", &preloads)

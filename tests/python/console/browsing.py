@@ -11,6 +11,10 @@ from testnet import Testnet
 
 # Generous, since no test here is about speed.
 PATIENCE_MILLIS = 60_000
+FOLLOW = """(hash) => location.hash === hash || new Promise((resolve) => {
+    addEventListener('hashchange', () => resolve(), { once: true });
+    location.hash = hash;
+})"""
 
 
 def launch(playwright: Playwright) -> Browser:
@@ -49,9 +53,8 @@ class Tab:
         expect(self.main).to_have_attribute("aria-busy", "false")
 
     def visit(self, address: str) -> None:
-        """Loads a page afresh, and waits until it is drawn."""
-        self.page.goto("about:blank")
-        self.page.goto(f"{self.origin}/#/{address}")
+        """Goes there as a link would, and waits until it is drawn."""
+        self.page.evaluate(FOLLOW, f"#/{address}")
         expect(self.main).to_have_attribute("aria-busy", "false")
 
     def panel(self, title: str) -> Locator:

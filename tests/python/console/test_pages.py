@@ -109,7 +109,8 @@ def test_the_theme_follows_the_system_until_it_is_chosen(testnet, open_tab):
     tab = open_tab(testnet, "reviewer", color_scheme="dark", reduced_motion="reduce")
     assert is_dark()
     tab.page.get_by_role("button", name="Switch between light and dark").click()
-    tab.visit("actors")
+    tab.page.reload()
+    tab.expect_signed_in("reviewer")
     assert not is_dark()
     durations = "[...document.querySelectorAll('*')].map((it) => getComputedStyle(it).transitionDuration)"
     assert set(tab.page.evaluate(durations)) == {"0s"}
