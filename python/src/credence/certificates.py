@@ -67,7 +67,7 @@ def verify(certificate: Certificate | bytes, network: Network) -> Proven:
     """Checks a certificate, or the JSON of one, offline. Raises `Unsound` with the cause."""
     if isinstance(certificate, bytes):
         certificate = parse_versioned("the certificate", certificate, Certificate, Unsound)
-    leaf = _proven_leaf(certificate, network)
+    leaf, _ = _proven_leaf(certificate, network)
     return Proven(leaf.belief, leaf.status, leaf.confidence, leaf.time, certificate.belief)
 
 
@@ -82,11 +82,11 @@ def checked(belief: Belief, id: str, network: Network) -> Belief:
             raise Unsound("it gives a verdict without a certificate")
         check_statement(statement, id)
         return belief
-    leaf = _proven_leaf(certificate, network)
+    leaf, logged = _proven_leaf(certificate, network)
     # Erased words no longer match their hashes, and an outcome's own entry names no verdict.
     if statement is None or (leaf.outcome and leaf.verdict is None):
-        belief, verdict = msgspec.structs.replace(belief, verdict=None), None
-    elif leaf.verdict != (verdict and _verdict_digest(verdict)):
+        belief = msgspec.structs.replace(belief, verdict=None)
+    elif not _is_logged(verdict, logged or leaf.verdict):
         raise Unsound("its verdict is not the one in its certificate")
     shown = (id, statement, belief.status, belief.confidence, belief.outcome, belief.superseded_by)
     if shown != (leaf.belief, certificate.belief, leaf.status, leaf.confidence, leaf.outcome, leaf.superseded_by):
@@ -101,8 +101,8 @@ def check_statement(statement: Statement | None, id: str) -> None:
         raise Unsound("its text is not that of the belief: the belief was altered")
 
 
-def _proven_leaf(certificate: Certificate, network: Network) -> _RestatedLeaf:
-    """Every entry that gives a status, put in the form of the one that says the most."""
+def _proven_leaf(certificate: Certificate, network: Network) -> tuple[_RestatedLeaf, _VerdictLeaf | None]:
+    """Every entry that gives a status, put in the form of the one that says the most, and any verdict in it."""
     network.check_logged(certificate)
     try:
         leaf: _VerdictLeaf | _RestatedLeaf | _OutcomeLeaf = _LEAVES.decode(certificate.leaf)
@@ -110,15 +110,24 @@ def _proven_leaf(certificate: Certificate, network: Network) -> _RestatedLeaf:
         raise Unsound("its log entry is not a verdict") from None
     check_statement(certificate.belief, leaf.belief)
     if isinstance(leaf, _VerdictLeaf):
-        return _RestatedLeaf(leaf.status, leaf.confidence, leaf.belief, leaf.time, verdict=_verdict_digest(leaf))
+        return _RestatedLeaf(leaf.status, leaf.confidence, leaf.belief, leaf.time), leaf
     if isinstance(leaf, _OutcomeLeaf):
         outcome = Outcome(leaf.truth, leaf.oracles, leaf.corrected, leaf.settled_at)
         status: Status = "confirmed" if leaf.truth else "contradicted"
-        return _RestatedLeaf(status, _PROVED_TRUE if leaf.truth else 0.0, leaf.belief, leaf.time, outcome=outcome)
-    return leaf
+        return _RestatedLeaf(status, _PROVED_TRUE if leaf.truth else 0.0, leaf.belief, leaf.time, outcome=outcome), None
+    return leaf, None
 
 
-def _verdict_digest(it: Verdict | _VerdictLeaf) -> str:
+def _is_logged(verdict: Verdict | None, logged: _VerdictLeaf | str | None) -> bool:
+    """The log holds a verdict whole, or names it by its hash."""
+    if verdict is None or logged is None:
+        return verdict is None and logged is None
+    if isinstance(logged, str):
+        return digest("credence verdict v1", *_verdict_fields(verdict)) == logged
+    return _verdict_fields(verdict) == _verdict_fields(logged)
+
+
+def _verdict_fields(it: Verdict | _VerdictLeaf) -> list[Field]:
     fields: list[Field] = [it.round, it.status, _optional(it.reason, str), _optional(it.confidence, millionths)]
     fields += [_optional(it.grounds, str), it.mode, it.stakes, millionths(it.threshold)]
     fields += [_optional(it.support, millionths), it.f, it.seats_wanted, it.seats]
@@ -127,7 +136,7 @@ def _verdict_digest(it: Verdict | _VerdictLeaf) -> str:
         for ballot in ballots:
             fields += [ballot.validator, ballot.vote, millionths(ballot.confidence), millionths(ballot.weight)]
             fields += [ballot.good_standing, raw(words(ballot) if isinstance(ballot, Ballot) else ballot.words)]
-    return digest("credence verdict v1", *fields, it.absent, millis(it.decided_at))
+    return [*fields, it.absent, millis(it.decided_at)]
 
 
 def _optional(value: T | None, convert: Callable[[T], Field]) -> Field:
