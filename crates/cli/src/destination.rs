@@ -28,7 +28,7 @@ enum Kind {
 pub struct Destination {
     format: Format,
     /// `None` is standard output.
-    file: Option<(NamedTempFile, PathBuf)>,
+    path: Option<PathBuf>,
     force: bool,
 }
 
@@ -44,15 +44,15 @@ impl Destination {
         };
         if path == "-" {
             ensure!(format != Format::Csv || !io::stdout().is_terminal(), "CSV is not safe on a terminal: name a file");
-            return Ok(Self { format, file: None, force: false });
+            return Ok(Self { format, path: None, force: false });
         }
         if let Ok(existing) = path.symlink_metadata() {
             ensure!(existing.is_file(), "{name} is not a regular file: name one, or - for standard output");
             ensure!(options.force, "{name} exists: choose another name, or give --force to replace it");
         }
         let path = std::path::absolute(path)?;
-        let file = NamedTempFile::new_in(path.with_file_name("")).with_context(|| format!("cannot write {name}"))?;
-        Ok(Self { format, file: Some((file, path)), force: options.force })
+        draft_of(&path)?;
+        Ok(Self { format, path: Some(path), force: options.force })
     }
 
     /// Has `fill` write the rows, and only then puts the file in place.
@@ -61,8 +61,9 @@ impl Destination {
         columns: [&'static str; COLUMNS],
         fill: impl AsyncFnOnce(&mut Writer<Box<dyn Write>, COLUMNS>) -> Result<()>,
     ) -> Result<()> {
-        let output: Box<dyn Write> = match &self.file {
-            Some((file, _)) => Box::new(file.reopen()?),
+        let file = self.path.as_deref().map(draft_of).transpose()?;
+        let output: Box<dyn Write> = match &file {
+            Some(file) => Box::new(file.reopen()?),
             None => Box::new(io::stdout()),
         };
         let written = async {
@@ -73,9 +74,13 @@ impl Destination {
         let is_closed =
             |error: &anyhow::Error| error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe);
         written.await.map_err(|error| if is_closed(&error) { Closed.into() } else { error })?;
-        let Some((file, path)) = self.file else { return Ok(()) };
+        let Some((file, path)) = file.zip(self.path) else { return Ok(()) };
         file.as_file().sync_all()?;
         let placed = if self.force { file.persist(&path) } else { file.persist_noclobber(&path) };
         placed.map(drop).with_context(|| format!("cannot write {}", path.display()))
     }
+}
+
+fn draft_of(path: &Path) -> Result<NamedTempFile> {
+    NamedTempFile::new_in(path.with_file_name("")).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -17,7 +17,7 @@ from .errors import Refused, SetupError, Unsound
 _OVERDUE_SECONDS = 5
 _ANSWER_BYTES = 64 << 20
 # The longest `Retry-After` that is honoured: one node must not be able to silence a client.
-_LONGEST_PAUSE_SECONDS = 60
+_LONGEST_PAUSE_SECONDS = 5
 
 T = TypeVar("T")
 

@@ -1,5 +1,6 @@
 """The built wheel, in a clean environment outside the checkout, and the examples on it."""
 
+import json
 import shutil
 import signal
 import subprocess
@@ -74,6 +75,17 @@ def test_it_refuses_a_forged_verdict(home, testnet):
         program = f"import credence; print(credence.Client(nodes=[{liar!r}]).validate({FALSE!r}).status)"
         output, errors = python(home, testnet, "-c", program).communicate(timeout=300)
     assert output == "" and "Unreachable" in errors and "does not match its certificate" in errors
+
+
+def test_it_asks_for_authority(home, testnet):
+    with python(home, testnet, "authority.py") as agent:
+        queue = []
+        while not queue and agent.poll() is None:
+            cases = map(json.loads, testnet.run("--json", "case", "list").splitlines())
+            queue = [case for case in cases if case["kind"] == "restart"]
+        for case in queue:
+            testnet.run("case", "approve", case["id"])
+        assert lines(agent) == ["approved", "applied"]
 
 
 def test_a_graph_runs_on_its_store(home, testnet):

@@ -10,6 +10,7 @@ use anyhow::Result;
 use credence_client::DEFAULT_WAIT;
 use credence_records::{Error, Record, Row};
 use futures::StreamExt;
+use tokio::time::timeout;
 
 use self::report::{Finding, Report};
 use self::sender::Sender;
@@ -51,14 +52,16 @@ pub async fn run(
     let mut batches = bulk::in_batches(rows, |batch| findings(&sender, &file, &options, batch));
 
     let (progress, mut noted, mut report) = (output::spinner("importing"), Instant::now(), Report::default());
-    while !report.is_cut_short()
-        && let Some(batch) = batches.next().await
-    {
-        progress.suspend(|| batch.into_iter().for_each(|finding| report.add(finding)));
-        progress.set_message(report.progress());
+    while !report.is_cut_short() {
+        match timeout(NOTE_EVERY, batches.next()).await {
+            Ok(Some(batch)) => progress.suspend(|| batch.into_iter().for_each(|finding| report.add(finding))),
+            Ok(None) => break,
+            Err(_) => {}
+        }
+        progress.set_message(report.progress(sender.answered()));
         if progress.is_hidden() && noted.elapsed() >= NOTE_EVERY {
             noted = Instant::now();
-            output::note(report.progress());
+            output::note(report.progress(sender.answered()));
         }
     }
     drop(batches);

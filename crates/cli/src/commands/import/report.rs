@@ -170,10 +170,11 @@ impl Report {
         }
     }
 
-    pub fn progress(&self) -> String {
+    pub fn progress(&self, answered: usize) -> String {
         let counts = KINDS.map(|(kind, words)| (self.count(kind), words));
         let counts = counts.into_iter().chain([(self.bad, "not imported")]).filter(|(count, _)| *count > 0);
-        format!("{} so far: {}", self.findings.len(), describe::list(counts.map(|(n, words)| format!("{n} {words}"))))
+        let counts = counts.map(|(count, words)| format!("{count} {words}"));
+        describe::list([format!("{answered} judged so far")].into_iter().chain(counts))
     }
 
     pub fn exit(&self) -> Exit {

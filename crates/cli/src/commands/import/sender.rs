@@ -13,7 +13,7 @@ use futures::future::join_all;
 use futures::{StreamExt, stream};
 
 /// Batches come back this often, so that each can see whether the others are getting verdicts.
-const TURN: Duration = Duration::from_secs(30);
+const TURN: Duration = Duration::from_secs(10);
 const READS_AT_ONCE: usize = 64;
 
 pub(super) struct Sender {
@@ -22,6 +22,7 @@ pub(super) struct Sender {
     patience: Duration,
     is_resuming: Cell<bool>,
     last_verdict: Cell<Instant>,
+    answered: Cell<usize>,
 }
 
 pub(super) enum Answer {
@@ -34,12 +35,25 @@ pub(super) enum Answer {
 
 impl Sender {
     pub fn new(client: Client, agent: Name, patience: Duration) -> Self {
-        Self { client, agent, patience, is_resuming: true.into(), last_verdict: Instant::now().into() }
+        Self {
+            client,
+            agent,
+            patience,
+            is_resuming: true.into(),
+            last_verdict: Instant::now().into(),
+            answered: 0.into(),
+        }
+    }
+
+    /// How many memories have their verdict, in batches that are done or not.
+    pub fn answered(&self) -> usize {
+        self.answered.get()
     }
 
     /// Slow judges leave a queue, so this waits for as long as any memory gets a verdict now and then.
     pub async fn answer(&self, submissions: &[Submission]) -> Vec<Result<Answer, Error>> {
         let (mut answers, start) = (self.look_up(submissions).await, Instant::now());
+        self.answered.update(|count| count + answers.iter().filter(|it| matches!(it, Ok(Answer::Held(_)))).count());
         loop {
             let is_open = |place: &usize| matches!(answers[*place], Ok(Answer::Pending));
             let open: Vec<_> = (0..answers.len()).filter(is_open).collect();
@@ -53,6 +67,7 @@ impl Sender {
                 match outcome {
                     Ok(Outcome::Decided(belief)) => {
                         self.last_verdict.set(Instant::now());
+                        self.answered.update(|count| count + 1);
                         answers[place] = Ok(Answer::New(belief));
                     }
                     Ok(Outcome::Pending(_)) => {}
