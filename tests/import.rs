@@ -41,7 +41,7 @@ fn the_report_names_what_is_wrong_and_a_bad_row_loses_nothing_else() {
 
     hive.run("import memories.jsonl --report report.csv").fails_saying(&["report.csv exists", "--force"]);
     let text = hive.run("import memories.jsonl").exits(1).stdout;
-    assert!(text.contains(&format!("line 2, lee: {}\n    known to be false", belief(1))), "{text}");
+    assert!(text.contains(&format!("line 2, id m2, lee: {}\n    known to be false", belief(1))), "{text}");
     assert!(text.contains("conflicts with line 604 (api port 81)") && !text.contains('\u{1b}'), "{text}");
 }
 

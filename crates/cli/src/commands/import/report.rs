@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use credence_protocol::api::Belief;
-use credence_protocol::{Digest, Doubt, Fraction, Name, Statement, Status, Vote, normalise};
+use credence_protocol::{Ballot, Digest, Doubt, Fraction, Name, Statement, Status, Vote, normalise};
 use credence_records::Error;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -103,16 +103,29 @@ impl Standing {
         let why = match kind {
             Kind::Contradicted => {
                 let mut ballots = belief.verdict.iter().flat_map(|verdict| &verdict.ballots);
-                ballots.find(|ballot| ballot.vote == Vote::Contradict).map(|ballot| match ballot.evidence.as_slice() {
-                    [] => ballot.reasoning.clone(),
-                    evidence => format!("{} ({})", ballot.reasoning, describe::list(evidence)),
-                })
+                ballots.find(|ballot| ballot.vote == Vote::Contradict).map(grounds)
             }
             Kind::Rejected => Some(describe::list(&belief.screening.factors)),
             Kind::Unknown => reason.map(|reason| describe::doubt(reason).into()),
             _ => None,
         };
         Self { kind, status: belief.status, reason, confidence: belief.confidence, conflicts, why }
+    }
+}
+
+/// Its reasoning, and where its source is unless that says so.
+fn grounds(ballot: &Ballot) -> String {
+    let is_told = |source: &&String| source.split(' ').next().is_some_and(|place| ballot.reasoning.starts_with(place));
+    match ballot.evidence.first().filter(|source| !is_told(source)) {
+        Some(source) => format!("{} ({source})", ballot.reasoning),
+        None => ballot.reasoning.clone(),
+    }
+}
+
+impl Judged {
+    /// A file of JSON can be all one line.
+    fn place(&self) -> String {
+        format!("line {}{}", self.line, self.source_id.as_ref().map(|id| format!(", id {id}")).unwrap_or_default())
     }
 }
 
@@ -224,7 +237,7 @@ impl Report {
 
     fn why(&self, standing: &Standing) -> Option<String> {
         let name = |id: &Digest| match self.places.get(id).map(|places| &self.findings[places[0]]) {
-            Some(Finding::Judged(other)) => format!("line {} ({})", other.line, other.content),
+            Some(Finding::Judged(other)) => format!("{} ({})", other.place(), other.content),
             _ => format!("the belief {id}"),
         };
         let others = standing.conflicts.first().map(|first| match standing.conflicts.len() - 1 {
@@ -240,7 +253,7 @@ impl Report {
             lines.push(format!("{}{}:", words[..1].to_uppercase(), &words[1..]));
             for judged in self.judged().filter(|judged| judged.standing.kind == kind).take(LISTED) {
                 let scope = if judged.scope == Name::SHARED { String::new() } else { format!(", {}", judged.scope) };
-                lines.push(format!("  line {}{scope}: {}", judged.line, judged.content));
+                lines.push(format!("  {}{scope}: {}", judged.place(), judged.content));
                 let is_plain = kind == Kind::Unknown && judged.standing.reason == Some(Doubt::Unknown);
                 lines.extend(self.why(&judged.standing).filter(|_| !is_plain).map(|why| format!("    {why}")));
             }
