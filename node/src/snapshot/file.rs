@@ -1,4 +1,4 @@
-//! The file of a snapshot or a backup: [`MAGIC`], the format, a [`Snapshot`] in the codec's form, then the dump.
+//! The file of a snapshot or a backup: [`MAGIC`], the format, a padded [`Snapshot`] in the codec's form, then the dump.
 //!
 //! The dump is each replicated key and its value, in key order. Those, and the header, each follow their length.
 //! Numbers take four bytes, little-endian.
@@ -37,7 +37,8 @@ impl Dump {
         let damaged = || format!("the header of {what} is cut short or altered");
         check_format(&what, read_number(&mut file).with_context(damaged)?)?;
         read_field(&mut file, &mut header).with_context(damaged)?;
-        Ok(Self { snapshot: codec::decode(&header).with_context(damaged)?, file })
+        let (snapshot, _padding): (_, Vec<u8>) = codec::decode(&header).with_context(damaged)?;
+        Ok(Self { snapshot, file })
     }
 
     pub fn height(&self) -> u64 {
@@ -96,7 +97,6 @@ impl Draft {
         ensure!(!stop.is_cancelled(), "the node is stopping");
         snapshot.manifest.dump = hasher.finish();
         snapshot.vouchers = vec![snapshot.manifest.vouch(key)];
-        // The codec's numbers have a fixed width, so the header keeps its length.
         draft.0.rewind()?;
         draft.write_header(&snapshot)?;
         Ok(draft)
@@ -113,7 +113,9 @@ impl Draft {
     fn write_header(&mut self, snapshot: &Snapshot) -> io::Result<()> {
         self.write_all(MAGIC)?;
         self.write_all(&FORMAT.to_le_bytes())?;
-        self.write_field(&codec::encode(snapshot))
+        // It is written again once the dump's size is known, and must keep its length.
+        let padding = vec![0u8; codec::encode(&u64::MAX).len() - codec::encode(&snapshot.manifest.bytes).len()];
+        self.write_field(&codec::encode(&(snapshot, padding)))
     }
 
     fn write_field(&mut self, bytes: &[u8]) -> io::Result<()> {
