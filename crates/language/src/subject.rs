@@ -41,7 +41,7 @@ pub(crate) fn compare(first: &str, second: &str) -> Subjects {
         return Subjects::Same;
     }
     let has_name = |words: &[&Word]| words.iter().any(|word| word.has_digit() || word.is_name(false));
-    if has_name(&only_ours) && has_name(&only_theirs) {
+    if (has_name(&only_ours) && has_name(&only_theirs)) || ours.is_a_sibling_of(&theirs) {
         return Subjects::Different;
     }
     Subjects::Reworded(format!("{}{}", &second[..theirs.verb_offset()], &first[ours.verb_offset()..]))
@@ -127,6 +127,14 @@ impl<'a> Clause<'a> {
             && other
                 .subject()
                 .any(|word| word.is_name(word.offset == 0) || (is_capitalised(word) && other.verb == other.start + 1))
+    }
+
+    /// "The billing service listens on 80" and "The payments service listens on 81" read as items of one list, however
+    /// alike a model finds the two names.
+    fn is_a_sibling_of(&self, other: &Self) -> bool {
+        let kind = |clause: &Self| clause.subject().last().map(Word::stem);
+        let differences = self.predicate().iter().zip(other.predicate()).filter(|(a, b)| a.stem() != b.stem());
+        kind(self) == kind(other) && self.predicate().len() == other.predicate().len() && differences.count() == 1
     }
 
     fn verb_offset(&self) -> usize {

@@ -18,6 +18,7 @@ fn beliefs_conflict_only_when_they_are_about_one_thing() {
         ("Staging listens on port 8080", "Production listens on port 443", Unrelated),
         ("The API listens on 8080 in staging", "The API listens on 443 in production", Unrelated),
         ("The read timeout is 30 seconds", "The write timeout is 60 seconds", Unrelated),
+        ("The billing service listens on port 8000", "The payments service listens on port 8005", Unrelated),
         ("Kim is the on-call lead", "Lee is the on-call lead", Contradicts),
         ("Kim speaks Polish", "Kim speaks Dutch", Unrelated),
         ("Kim speaks Polish", "Kim does not speak Polish", Contradicts),
