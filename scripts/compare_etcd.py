@@ -74,7 +74,9 @@ def measure(target: Target, seconds: int) -> Figures:
     time.sleep(IDLE_SECONDS)
     idle_percent = 100 * (target.cpu_seconds() - before) / IDLE_SECONDS / len(target.pids)
     load = target.load(CONNECTIONS, seconds)
-    return Figures(load["per_second"], lone["p50_ms"], load["p99_ms"], load["cpu_micros"], target.mebibytes(), idle_percent)
+    return Figures(
+        load["per_second"], lone["p50_ms"], load["p99_ms"], load["cpu_micros"], target.mebibytes(), idle_percent
+    )
 
 
 def show(name: str, figures: Figures) -> None:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fill a 4-node testnet with verdicts under wrk's load, and print its rate, memory, disk and restart time as it grows."""
+"""Fill a 4-node testnet under wrk's load. Print its rate and memory as it grows, then its disk and restart time."""
 
 import argparse
 import tempfile

@@ -69,7 +69,8 @@ def main() -> None:
     rows = ""
     for connections in LOADS:
         report = bench([binary], seconds, connections)
-        rows += f"{report['verdicts_per_second']} {report['latency_ms']['p50']} {report['latency_ms']['p99']} {connections}\n"
+        latency = report["latency_ms"]
+        rows += f"{report['verdicts_per_second']} {latency['p50']} {latency['p99']} {connections}\n"
     arguments.plot.write_bytes(subprocess.check_output("gnuplot", input=f"$rows << END\n{rows}END\n{PLOT}".encode()))
 
 
