@@ -188,7 +188,7 @@ fn journal_options() -> Options {
 }
 
 fn state_options() -> Options {
-    let mut options = options(8 << 20, 4 << 20);
+    let mut options = options(6 << 20, 3 << 20);
     options.create_if_missing(true);
     // Most reads ask for a new belief's id, which is not there.
     options.set_memtable_whole_key_filtering(true);
