@@ -105,7 +105,7 @@ function nodes(status, { membership }) {
 function throughput(samples) {
   // Bars start on fixed seconds, so that they keep their heights as they move left.
   const slot = (/** @type {Sample} */ { time }) => Math.floor(Date.parse(time) / 1000 / SAMPLES_A_BAR);
-  const edges = [...new Map(samples.map((sample) => [slot(sample), sample])).values()];
+  const edges = [...samples.slice(0, 1), ...new Map(samples.map((sample) => [slot(sample), sample])).values()];
   const bars = edges.slice(1).map((end, place) => {
     const value = rate(edges.slice(place, place + 2));
     return { value, title: `${perSecond(value)}, ${date(end.time)}` };
