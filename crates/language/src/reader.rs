@@ -11,7 +11,7 @@ use crate::{Embedder, Entailment, Error, Model, Scores, quantity};
 /// Texts less alike than this are not about one thing, and are spared the entailment model.
 const RELATED: f32 = 0.2;
 const AGREES: f32 = 0.8;
-const CONTRADICTS: f32 = 0.6;
+const CONTRADICTS: f32 = 0.5;
 /// Below this chance of a contradiction, reading the pair the other way round does not find one either.
 const DOUBT: f32 = 0.005;
 /// A vote needs more than a conflict does, which only has both beliefs looked at again.

@@ -9,7 +9,11 @@ use crate::words::{self, Word};
 const MANY_VALUED: &str = "accept accepts contain contains enjoy enjoys include includes know knows like likes love \
     loves offer offers own owns provide provides speak speaks support supports teach teaches understand understands \
     visited";
-const OPENERS: &str = "after although as at before by during for from if in on once since unless until when while with";
+const OPENERS: &str = "after although as at before between by during for from if in on once since unless until when while \
+    with";
+/// Common verbs whose past tense has no ending to know it by.
+const IRREGULAR: &str = "became began bought broke brought came chose drove fell gave got grew held kept led made met \
+    ran said sent sold spoke stood taught told took went won wrote";
 const ADVERBS: &str = "already always currently just mostly now often once only originally still usually";
 /// "The value of the timeout option" is just "timeout" in a manual.
 const LABELS: &str = "command field flag option parameter setting value";
@@ -84,8 +88,9 @@ impl<'a> Clause<'a> {
                 && words[at - 1].is_content()
                 && next.is_some_and(|next| !next.is_auxiliary() && !next.is_in("of"))
         };
+        let is_irregular = |at: usize| is_plain(at) && words[at].is_in(IRREGULAR);
         let mut places = start + 1..words.len();
-        let marked = places.clone().find(|&at| words[at].is_auxiliary() || is_inflected(at));
+        let marked = places.clone().find(|&at| words[at].is_auxiliary() || is_inflected(at) || is_irregular(at));
         let verb = marked.or_else(|| places.find(|&at| is_plain(at) && words[at - 1].is_content()))?;
         let aside = text[first.offset..].find(" (").map_or(text.len(), |at| first.offset + at);
         Some(Self { end: words.partition_point(|word| word.offset < aside).min(verb), words, start, verb })
@@ -180,15 +185,17 @@ impl<'a> Clause<'a> {
     }
 }
 
-/// The first word after a phrase such as "In May 2020, ".
+/// The first word after a phrase such as "On May 4, 2020, " or "Released in May, ".
 fn after_opening(text: &str, words: &[Word]) -> usize {
     let opens = match words {
         [first, second, ..] => {
-            first.is_in(OPENERS) || (first.text.ends_with("ing") && !second.is_content() && !second.is_auxiliary())
+            let is_participle = first.text.ends_with("ing") || (first.text.ends_with("ed") && second.is_in("by in"));
+            first.is_in(OPENERS) || (is_participle && !second.is_content() && !second.is_auxiliary())
         }
         _ => false,
     };
-    let mut after_commas = (1..words.len()).filter(|&at| opens && text[..words[at].offset].ends_with(", "));
+    let follows_comma = |&at: &usize| text[..words[at].offset].ends_with(", ") && !words[at].has_digit();
+    let mut after_commas = (1..words.len()).filter(|_| opens).filter(follows_comma);
     let surest = after_commas.clone().find(|&at| words[at].is_in("the") || words[at].is_pronoun());
     surest.or_else(|| after_commas.next()).unwrap_or(0)
 }
