@@ -1,7 +1,9 @@
 //! Sentence embeddings.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokenizers::{Tokenizer, TruncationParams};
 
 use crate::encoder::{Architecture, Encoder, Files};
@@ -10,12 +12,16 @@ use crate::{Error, Model, words};
 
 /// The length that sentence models are trained for. The rest of a text is left out.
 const TOKENS: usize = 256;
+/// The judges and the index each ask for a new belief's embedding, and the memory judge for its neighbours' many times.
+const REMEMBERED: usize = 4096;
 
 /// A BERT sentence model with mean pooling.
 pub struct Embedder {
     name: String,
     tokenizer: Tokenizer,
     encoder: Encoder,
+    /// By tokens.
+    remembered: Mutex<HashMap<Vec<u32>, Embedding>>,
 }
 
 /// A vector of length one.
@@ -31,7 +37,8 @@ impl Embedder {
             let (encoder, mut tokenizer) = (Encoder::new(&files)?, files.tokenizer);
             let max_length = TOKENS.min(files.config.max_position_embeddings);
             tokenizer.with_truncation(Some(TruncationParams { max_length, ..Default::default() }))?;
-            Ok(Self { name: folder.file_name().unwrap_or_default().display().to_string(), tokenizer, encoder })
+            let name = folder.file_name().unwrap_or_default().display().to_string();
+            Ok(Self { name, tokenizer, encoder, remembered: Mutex::default() })
         })
     }
 
@@ -50,8 +57,18 @@ impl Embedder {
         let tokenize =
             |text| Ok(self.tokenizer.encode_fast(text, true).map_err(candle_core::Error::msg)?.get_ids().to_vec());
         let sequences = texts.iter().map(|text| tokenize(text.as_ref())).collect::<Result<Vec<_>, Error>>()?;
+        let mut embeddings: Vec<_> = sequences.iter().map(|it| self.remembered.lock().get(it).cloned()).collect();
+        let unknown = sequences.into_iter().zip(&mut embeddings).filter(|(_, embedding)| embedding.is_none());
+        let (sequences, places): (Vec<_>, Vec<_>) = unknown.unzip();
         let states = self.encoder.encode(&sequences)?;
-        states.iter().map(|state| Ok(Embedding::along(state.sum(0)?.to_vec1()?))).collect()
+        let mut remembered = self.remembered.lock();
+        for ((sequence, place), state) in sequences.into_iter().zip(places).zip(states) {
+            if remembered.len() >= REMEMBERED {
+                remembered.clear();
+            }
+            remembered.insert(sequence, place.insert(Embedding::along(state.sum(0)?.to_vec1()?)).clone());
+        }
+        Ok(embeddings.into_iter().flatten().collect())
     }
 
     /// Whether the models can read this text. Names and code say nothing of a language, so only plain words count.

@@ -14,7 +14,7 @@ use crate::exit::Exit;
 use crate::judge_options::JudgeOptions;
 use crate::output::{self, LogFormat};
 
-const DEFAULT_NODES: usize = 4;
+pub const DEFAULT_NODES: usize = 4;
 const PORTS_A_HIVE: u16 = 200;
 
 #[derive(clap::Subcommand)]
