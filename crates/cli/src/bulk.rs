@@ -6,7 +6,7 @@ use futures::{Stream, StreamExt, stream};
 
 /// Rows under one signature, and batches in flight. Their product is the number of connections.
 const BATCH: usize = 32;
-const BATCHES: usize = 8;
+const BATCHES: usize = 16;
 
 /// Reads `rows` on a thread of their own, and gives what `answer` makes of each batch.
 pub fn in_batches<Row: Send + 'static, Answers: Future>(

@@ -22,7 +22,7 @@ _LOYALTY_SECONDS = 10
 _OVERLOAD_PAUSE_SECONDS = 1
 # Beliefs under one signature, and batches in flight. Their product is the number of connections.
 _BATCH = 32
-_BATCHES = 8
+_BATCHES = 16
 
 
 class _Pending(msgspec.Struct):
