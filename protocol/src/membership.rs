@@ -29,7 +29,11 @@ pub struct Member {
 impl Membership {
     /// How many faulty nodes consensus tolerates.
     pub fn tolerated(&self) -> usize {
-        self.members.len().saturating_sub(1) / 3
+        Self::tolerated_of(self.members.len())
+    }
+
+    pub fn tolerated_of(nodes: usize) -> usize {
+        nodes.saturating_sub(1) / 3
     }
 
     /// The fewest nodes of which any two groups share an honest one. It is 2t+1 only when n is 3t+1.
@@ -38,7 +42,7 @@ impl Membership {
     }
 
     pub fn quorum_of(nodes: usize) -> usize {
-        (nodes + nodes.saturating_sub(1) / 3 + 1).div_ceil(2)
+        (nodes + Self::tolerated_of(nodes) + 1).div_ceil(2)
     }
 
     pub fn position(&self, key: &PublicKey) -> Option<usize> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Invalid, Name, limits};
+use crate::{Invalid, Membership, Name, limits};
 
 const CONTEXT_KEYS: [&str; 12] = [
     "component",
@@ -56,7 +56,7 @@ pub struct Policy {
 impl Policy {
     /// The defaults for a hive of `nodes` nodes.
     pub fn for_nodes(nodes: usize) -> Self {
-        let faults = (nodes.saturating_sub(1) / 3) as u32;
+        let faults = Membership::tolerated_of(nodes) as u32;
         Self {
             faults,
             approvals: faults + 1,
@@ -82,7 +82,7 @@ impl Policy {
             })?;
         }
         let ranges = [
-            ("faults", self.faults, 0..=(limits::NODES as u32 - 1) / 3),
+            ("faults", self.faults, 0..=Membership::tolerated_of(limits::NODES) as u32),
             ("approvals", self.approvals, 1..=limits::NODES as u32),
             ("deadline_seconds", self.deadline_seconds, 1..=limits::DEADLINE_SECONDS),
             ("grace_millis", self.grace_millis, 0..=60_000),

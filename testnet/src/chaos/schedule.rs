@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
+use credence_protocol::Membership;
 use credence_sim::{Attack, Dice};
 
 use crate::adversary::name_of;
@@ -46,7 +47,7 @@ impl Episode {
             return Self { calm, length, nodes, faults: vec![(0, Fault::Outage)] };
         }
         let (mut backups, mut faults) = ((1..nodes).collect::<Vec<_>>(), Vec::new());
-        let tolerated = (nodes - 1) / 3;
+        let tolerated = Membership::tolerated_of(nodes);
         for turn in 0..if dice.percent(70) { tolerated } else { 1 + dice.below(tolerated) } {
             let fault = match dice.below(16) {
                 0..3 => Fault::Kill,

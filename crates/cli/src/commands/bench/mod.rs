@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use credence_client::{Client, Folder};
 use credence_protocol::api::NodeStatus;
-use credence_protocol::{Mode, Stakes};
+use credence_protocol::{Membership, Mode, Stakes};
 use credence_testnet::{NodePlan, Plan, Temporary};
 use serde::Serialize;
 
@@ -101,8 +101,12 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     if let Some(path) = &arguments.write_facts {
         return write_facts(&workload, path).map(|()| Exit::Done);
     }
-    let tolerated = (arguments.nodes - 1) / 3;
-    ensure!(arguments.down <= tolerated, "{} nodes can do without only {tolerated}: lower --down", arguments.nodes);
+    let tolerated = Membership::tolerated_of(arguments.nodes.into());
+    ensure!(
+        usize::from(arguments.down) <= tolerated,
+        "{} nodes can do without only {tolerated}: lower --down",
+        arguments.nodes
+    );
     let report = if arguments.existing {
         measure(&context.folder()?, context.client()?, workload, &arguments).await?
     } else {
