@@ -6,8 +6,20 @@ use std::ops::{Bound, ControlFlow};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use smallvec::SmallVec;
 
 use crate::codec;
+
+/// Nearly every key is short enough to need no allocation, and a verdict makes about twenty.
+pub type Key = SmallVec<[u8; 40]>;
+
+/// The key that is `parts`, one after another.
+#[inline]
+pub fn key(parts: &[&[u8]]) -> Key {
+    let mut key = Key::new();
+    parts.iter().for_each(|part| key.extend_from_slice(part));
+    key
+}
 
 /// Called with each key and value of a scan, in key order.
 pub type Visit<'a> = dyn FnMut(&[u8], &[u8]) -> ControlFlow<()> + 'a;
@@ -52,20 +64,20 @@ impl From<codec::DecodeError> for StoreError {
 
 /// Changes that are applied atomically. The last one made to a key wins.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Writes(BTreeMap<Vec<u8>, Option<Vec<u8>>>);
+pub struct Writes(BTreeMap<Key, Option<Vec<u8>>>);
 
 impl Writes {
-    pub fn put(&mut self, key: impl Into<Vec<u8>>, value: Vec<u8>) {
-        self.0.insert(key.into(), Some(value));
+    pub fn put(&mut self, key: impl AsRef<[u8]>, value: Vec<u8>) {
+        self.0.insert(Key::from_slice(key.as_ref()), Some(value));
     }
 
     /// Encodes and puts one value.
-    pub fn store<T: Serialize + ?Sized>(&mut self, key: impl Into<Vec<u8>>, value: &T) {
+    pub fn store<T: Serialize + ?Sized>(&mut self, key: impl AsRef<[u8]>, value: &T) {
         self.put(key, codec::encode(value));
     }
 
-    pub fn delete(&mut self, key: impl Into<Vec<u8>>) {
-        self.0.insert(key.into(), None);
+    pub fn delete(&mut self, key: impl AsRef<[u8]>) {
+        self.0.insert(Key::from_slice(key.as_ref()), None);
     }
 
     /// The value that was put under `key`, to be changed in place.
@@ -109,7 +121,7 @@ impl View for Overlay<'_> {
         self.base.scan(from, to, &mut |key, value| {
             let mut replaced = false;
             while let Some((changed, new)) = changes.next_if(|(changed, _)| changed.as_slice() <= key) {
-                replaced = changed == key;
+                replaced = changed.as_slice() == key;
                 if let Some(new) = new {
                     flow = visit(changed, new);
                     flow?;
@@ -129,13 +141,13 @@ impl View for Overlay<'_> {
 
 /// A store in memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Memory(BTreeMap<Vec<u8>, Vec<u8>>);
+pub struct Memory(BTreeMap<Key, Vec<u8>>);
 
 impl Memory {
     pub fn apply(&mut self, writes: &Writes) {
         for (key, value) in writes.iter() {
             match value {
-                Some(value) => self.0.insert(key.to_vec(), value.to_vec()),
+                Some(value) => self.0.insert(Key::from_slice(key), value.to_vec()),
                 None => self.0.remove(key),
             };
         }
@@ -153,11 +165,7 @@ impl View for Memory {
     }
 }
 
-fn between<'a, V>(
-    map: &'a BTreeMap<Vec<u8>, V>,
-    from: &[u8],
-    to: &[u8],
-) -> std::collections::btree_map::Range<'a, Vec<u8>, V> {
+fn between<'a, V>(map: &'a BTreeMap<Key, V>, from: &[u8], to: &[u8]) -> std::collections::btree_map::Range<'a, Key, V> {
     map.range::<[u8], _>((Bound::Included(from), Bound::Excluded(to.max(from))))
 }
 
@@ -168,7 +176,7 @@ mod tests {
     use super::*;
 
     fn writes(changes: &[(u8, Option<u8>)]) -> Writes {
-        Writes(changes.iter().map(|(key, value)| (vec![*key], value.map(|value| vec![value]))).collect())
+        Writes(changes.iter().map(|(byte, value)| (key(&[&[*byte]]), value.map(|value| vec![value]))).collect())
     }
 
     proptest! {

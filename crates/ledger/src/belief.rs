@@ -125,7 +125,7 @@ impl Belief {
         self.sponsors.iter().filter(|sponsor| !sponsor.rejected)
     }
 
-    pub fn attachments_key(&self, agent: &Name) -> Vec<u8> {
+    pub fn attachments_key(&self, agent: &Name) -> kv::Key {
         Table::Attachments.nth_at(self.number, agent)
     }
 

@@ -8,7 +8,7 @@ use credence_protocol::{
 };
 
 use crate::belief::{Belief, Row};
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 use crate::keys::Table;
 use crate::standing::Decision;
 
@@ -66,7 +66,7 @@ impl Execution<'_> {
             Change::ForgetCase { case } => plan.oversight = Some(self.plan_forgetting_case(&case)?),
             Change::Snapshot => plan.snapshot = true,
             Change::Forget { belief } => {
-                require(self.belief(&belief)?.is_some(), RefusalCode::NotFound, || {
+                Refusal::unless(self.belief(&belief)?.is_some(), RefusalCode::NotFound, || {
                     format!("no belief has the id {belief}")
                 })?;
                 plan.forget = Some(belief);
@@ -175,7 +175,7 @@ impl Execution<'_> {
     }
 
     fn unregistered(&self, actor: Actor) -> Result<Actor, Refusal> {
-        require(self.ledger.directory.by_name(&actor.name).is_none(), RefusalCode::Conflict, || {
+        Refusal::unless(self.ledger.directory.by_name(&actor.name).is_none(), RefusalCode::Conflict, || {
             format!("an actor named {} is already registered: choose another name", actor.name)
         })?;
         Ok(actor)

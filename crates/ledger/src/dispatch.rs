@@ -6,7 +6,7 @@ use credence_protocol::api::Receipt;
 use credence_protocol::kv::StoreError;
 use credence_protocol::{Actor, Command, Envelope, Happening, Name, Refusal, RefusalCode, Role};
 
-use crate::execution::{Execution, Fault, Receipts, require};
+use crate::execution::{Execution, Fault, Receipts};
 use crate::rounds::Response;
 
 /// On whose authority a command runs.
@@ -112,7 +112,7 @@ impl Signer {
                 Err(Refusal::new(RefusalCode::Forbidden, format!("a token cannot act as {role}: sign with a key")))
             }
             Self::Actor(actor) | Self::Token(actor) => {
-                require(actor.is(role), RefusalCode::Forbidden, lacks).map(|()| actor.as_ref())
+                Refusal::unless(actor.is(role), RefusalCode::Forbidden, lacks).map(|()| actor.as_ref())
             }
         }
     }

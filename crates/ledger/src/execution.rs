@@ -4,7 +4,7 @@ use credence_protocol::api::Receipt;
 use credence_protocol::kv::{Overlay, StoreError, View, Visit, Writes};
 use credence_protocol::{
     Actor, Checkpoint, Digest, Event, Happening, Hasher, Invalid, Membership, Name, Network, OrderedBlock, Refusal,
-    RefusalCode, Timestamp, codec,
+    Timestamp, codec,
 };
 
 use crate::Ledger;
@@ -43,7 +43,7 @@ pub struct Effects {
 }
 
 impl Effects {
-    /// Whether all that the block did was to open rounds or move them on, so that no answer waits for its certificate.
+    /// Whether the block decided nothing and refused nothing, so that its certificate can wait for the ballots' block.
     pub fn only_calls(&self) -> bool {
         let is_open = |receipt: &Receipt| matches!(receipt, Receipt::Submitted { open: true, .. } | Receipt::Done);
         let all_open = |(_, receipts): &(Digest, Receipts)| receipts.as_ref().is_ok_and(|it| it.iter().all(is_open));
@@ -178,11 +178,6 @@ impl View for Store<'_> {
     fn scan(&self, from: &[u8], to: &[u8], visit: &mut Visit<'_>) -> Result<(), StoreError> {
         Overlay { base: self.base, writes: &self.writes }.scan(from, to, visit)
     }
-}
-
-/// Refuses with `code` and `detail` unless `holds`.
-pub(crate) fn require(holds: bool, code: RefusalCode, detail: impl FnOnce() -> String) -> Result<(), Refusal> {
-    Refusal::unless(holds, code, detail)
 }
 
 impl From<Refusal> for Fault {

@@ -124,16 +124,16 @@ impl Table {
         [self as u8 + 1]
     }
 
-    pub fn at(self, key: impl AsRef<[u8]>) -> Vec<u8> {
-        [&self.key(), key.as_ref()].concat()
+    pub fn at(self, key: impl AsRef<[u8]>) -> kv::Key {
+        kv::key(&[&self.key(), key.as_ref()])
     }
 
-    pub fn nth(self, number: u64) -> Vec<u8> {
+    pub fn nth(self, number: u64) -> kv::Key {
         self.at(number.to_be_bytes())
     }
 
-    pub fn nth_at(self, number: u64, key: impl AsRef<[u8]>) -> Vec<u8> {
-        [&self.key(), number.to_be_bytes().as_slice(), key.as_ref()].concat()
+    pub fn nth_at(self, number: u64, key: impl AsRef<[u8]>) -> kv::Key {
+        kv::key(&[&self.key(), number.to_be_bytes().as_slice(), key.as_ref()])
     }
 
     /// Every row, for tables of bounded size.

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 
-use credence_protocol::kv::{StoreError, View, Writes};
+use credence_protocol::kv::{self, StoreError, View, Writes};
 use credence_protocol::merkle::{self, Frontier, Subtree};
 use credence_protocol::{Digest, Event};
 
@@ -15,7 +15,7 @@ use crate::keys::{self, Table};
 const TILE_LEVEL: u32 = 5;
 const TILE: u64 = 1 << TILE_LEVEL;
 
-fn subtree_key(tree: Subtree) -> Vec<u8> {
+fn subtree_key(tree: Subtree) -> kv::Key {
     Table::Subtrees.nth_at(tree.level.into(), tree.index.to_be_bytes())
 }
 

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use credence_protocol::api::{Proposal, Receipt};
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Actor, Change, Happening, Name, RefusalCode, Role};
+use credence_protocol::{Actor, Change, Happening, Name, Refusal, RefusalCode, Role};
 
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 use crate::keys::Table;
 
 const LIFETIME: Duration = Duration::from_secs(7 * 86_400);
@@ -43,7 +43,7 @@ impl Execution<'_> {
             self.enact(plan)?;
         } else if is_new_approval {
             let is_first = proposal.approved_by.len() == 1;
-            require(!is_first || self.opened_by(&admin.name)? < OPEN_PER_ADMIN, RefusalCode::Busy, || {
+            Refusal::unless(!is_first || self.opened_by(&admin.name)? < OPEN_PER_ADMIN, RefusalCode::Busy, || {
                 format!(
                     "{} already has {OPEN_PER_ADMIN} proposals waiting: have them approved, or let them expire",
                     admin.name

@@ -4,15 +4,15 @@
 use std::time::Duration;
 
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Digest, RefusalCode, Timestamp};
+use credence_protocol::{Digest, Refusal, RefusalCode, Timestamp};
 
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 use crate::keys::{self, Table};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
 const SWEEP_AT_MOST: usize = 4096;
 
-fn key(expires: Timestamp, digest: &[u8]) -> Vec<u8> {
+fn key(expires: Timestamp, digest: &[u8]) -> kv::Key {
     Table::Seen.nth_at(expires.millis().unsigned_abs(), digest)
 }
 
@@ -23,7 +23,7 @@ pub(crate) fn has_seen(view: &dyn View, digest: &Digest, expires: Timestamp) -> 
 impl Execution<'_> {
     pub(crate) fn admit_once(&mut self, digest: &Digest, expires: Timestamp) -> Result<(), Fault> {
         let key = key(expires, &digest.0);
-        require(self.store.get(&key)?.is_none(), RefusalCode::Replayed, || {
+        Refusal::unless(self.store.get(&key)?.is_none(), RefusalCode::Replayed, || {
             "this envelope has already taken effect: to repeat its commands, sign them with a new nonce".into()
         })?;
         self.store.writes.store(key, &());

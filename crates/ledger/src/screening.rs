@@ -155,6 +155,6 @@ impl Execution<'_> {
 }
 
 /// Each scope has its own, so that a score tells nothing of another. No name holds a zero byte.
-fn spread_key(belief: &Belief) -> Vec<u8> {
-    [&Table::Spreads.key(), belief.scope.as_ref(), &[0], belief.domain.as_ref()].concat()
+fn spread_key(belief: &Belief) -> kv::Key {
+    kv::key(&[&Table::Spreads.key(), belief.scope.as_ref(), &[0], belief.domain.as_ref()])
 }

@@ -3,12 +3,12 @@
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, StoreError};
 use credence_protocol::{
-    Actor, Digest, Fraction, Happening, Mode, Recommendation, RefusalCode, Stakes, Statement, Status, Submission,
-    limits,
+    Actor, Digest, Fraction, Happening, Mode, Recommendation, Refusal, RefusalCode, Stakes, Statement, Status,
+    Submission, limits,
 };
 
 use crate::belief::{Attachments, Belief, Sponsorship};
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 use crate::keys::Table;
 use crate::life::Life;
 use crate::rounds::Round;
@@ -30,7 +30,7 @@ impl Execution<'_> {
         let rejected = screening.recommendation == Recommendation::Reject;
         let is_unheard = open.is_none() && belief.outcome.is_none() && (belief.verdict.is_none() || belief.forgotten);
         // Its sender would take the standing verdict for the answer at the stakes that it asked for.
-        require(!rejected || is_unheard || asked <= belief.stakes, RefusalCode::Forbidden, || {
+        Refusal::unless(!rejected || is_unheard || asked <= belief.stakes, RefusalCode::Forbidden, || {
             let factors: Vec<_> = screening.factors.iter().map(ToString::to_string).collect();
             format!(
                 "the screen rejects this request for higher stakes ({}): read the belief instead",
@@ -70,7 +70,7 @@ impl Execution<'_> {
         match earlier {
             Some(same) if *same == sponsorship && terms.is_none() => return Ok(receipt),
             Some(_) => {}
-            None => require(belief.sponsors.len() < limits::SPONSORS, RefusalCode::Conflict, || {
+            None => Refusal::unless(belief.sponsors.len() < limits::SPONSORS, RefusalCode::Conflict, || {
                 format!("the belief {id} has reached its limit of {} sponsors: read it instead", limits::SPONSORS)
             })?,
         }
@@ -157,7 +157,7 @@ impl Execution<'_> {
         let (key, minute) = (Table::Usage.at(&agent.name), self.now().millis() / MINUTE_MILLIS);
         let used =
             kv::load::<(i64, u32)>(&self.store, &key)?.filter(|(of, _)| *of == minute).map_or(0, |(_, used)| used);
-        require(used < cap, RefusalCode::RateLimited, || {
+        Refusal::unless(used < cap, RefusalCode::RateLimited, || {
             format!("{} may send {cap} beliefs a minute: wait, or ask an admin to raise its rate", agent.name)
         })?;
         self.store.writes.store(key, &(minute, used + 1));

@@ -93,7 +93,7 @@ impl Journal {
         kv::load(&Overlay { base: disk, writes: &self.writes }, key)
     }
 
-    fn store_synced(&mut self, key: impl Into<Vec<u8>>, value: &impl Serialize) {
+    fn store_synced(&mut self, key: impl AsRef<[u8]>, value: &impl Serialize) {
         self.writes.store(key, value);
         self.sync = true;
     }

@@ -26,7 +26,7 @@ pub use replay::{RecordedVote, Replay, Rule};
 pub use reputation::Reputation;
 pub use trust::Trust;
 pub use validator::{Clock, Lesson, Standing};
-pub use weigh::{Cast, Weighed, weigh};
+pub use weigh::{Cast, Few, Weighed, weigh};
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -9,6 +9,9 @@ use crate::{Clock, Standing, math};
 /// A ballot at this confidence or more counts in full.
 const SURE: Fraction = Fraction::percent(80);
 
+/// One for each seat or validator. A usual round's take no allocation.
+pub type Few<T> = smallvec::SmallVec<[T; 8]>;
+
 /// A ballot that takes a side.
 #[derive(Clone, Copy, Debug)]
 pub struct Cast<'a> {
@@ -25,8 +28,8 @@ pub struct Weighed {
 }
 
 /// Weighs a round's ballots, in the order given, which changes nothing else.
-pub fn weigh(casts: &[Cast<'_>], domain: &Name, stakes: Stakes, clock: Clock) -> Vec<Weighed> {
-    let earned: Vec<Weight> = casts.iter().map(|cast| cast.standing.record(domain).earned()).collect();
+pub fn weigh(casts: &[Cast<'_>], domain: &Name, stakes: Stakes, clock: Clock) -> Few<Weighed> {
+    let earned: Few<Weight> = casts.iter().map(|cast| cast.standing.record(domain).earned()).collect();
     let mut heaviest = [Weight::ZERO; 2];
     for (cast, earned) in casts.iter().zip(&earned) {
         let side = &mut heaviest[usize::from(cast.confirms)];
@@ -46,8 +49,8 @@ pub fn weigh(casts: &[Cast<'_>], domain: &Name, stakes: Stakes, clock: Clock) ->
 }
 
 /// Each earned weight, in millionths, divided by the size of the bloc that it votes with.
-fn shared_voices(casts: &[Cast<'_>], earned: &[Weight], clock: Clock) -> Vec<u64> {
-    let mut voices: Vec<u64> = earned.iter().map(|earned| earned.millionths().into()).collect();
+fn shared_voices(casts: &[Cast<'_>], earned: &[Weight], clock: Clock) -> Few<u64> {
+    let mut voices: Few<u64> = earned.iter().map(|earned| earned.millionths().into()).collect();
     if casts.windows(2).all(|pair| pair[0].confirms == pair[1].confirms) {
         return voices;
     }
@@ -107,7 +110,7 @@ mod tests {
         standing
     }
 
-    fn weights(round: &[(Standing, bool)]) -> Vec<Weighed> {
+    fn weights(round: &[(Standing, bool)]) -> Few<Weighed> {
         let casts = round.iter().map(|(standing, confirms)| Cast { standing, confirms: *confirms, confidence: SURE });
         weigh(&casts.collect::<Vec<_>>(), &Name::GENERAL, Stakes::Low, Clock { outcomes: 32, contests: 32 })
     }
@@ -138,7 +141,7 @@ mod tests {
             let round: Vec<_> = round.iter().map(|&(votes, wrong, side)| (veteran(votes * 0x0101_0101, !(wrong << 20)), side)).collect();
             let shuffled: Vec<_> = order.iter().map(|&n| round[n].clone()).collect();
             let weighed = weights(&round);
-            prop_assert_eq!(weights(&shuffled), order.iter().map(|&n| weighed[n]).collect::<Vec<_>>());
+            prop_assert_eq!(weights(&shuffled), order.iter().map(|&n| weighed[n]).collect::<Few<_>>());
             prop_assert!(weighed.iter().all(|ballot| (1000..=2_500_000).contains(&ballot.weight.millionths())));
         }
     }

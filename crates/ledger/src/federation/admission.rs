@@ -10,7 +10,6 @@ use credence_protocol::{
 };
 
 use super::Peer;
-use crate::execution::require;
 use crate::replay_guard;
 
 const QUERIES_A_MINUTE: u32 = 120;
@@ -85,12 +84,14 @@ impl Admission<'_> {
     fn check(&self, is_replay: bool) -> Result<Admitted, Refusal> {
         let Self { peer, pinned, envelope, .. } = *self;
         let is_member = envelope.sender()? == peer.hive && pinned.latest().by_key(&envelope.signer).is_some();
-        require(is_member, RefusalCode::Unauthenticated, || {
+        Refusal::unless(is_member, RefusalCode::Unauthenticated, || {
             "the envelope's signer is not known as a current node of the hive that it claims to come from".into()
         })?;
         envelope.check_signature()?;
         envelope.check_delivery(self.hive, self.now)?;
-        require(!is_replay, RefusalCode::Replayed, || "this envelope was accepted before: it is a replay".into())?;
+        Refusal::unless(!is_replay, RefusalCode::Replayed, || {
+            "this envelope was accepted before: it is a replay".into()
+        })?;
         peer.check_linked()?;
 
         let (payload, is_reply) = (envelope.open()?, envelope.in_reply_to.is_some());
@@ -136,7 +137,7 @@ impl Admission<'_> {
             })?,
         }
         let used = self.peer.queries.get(&self.envelope.signer).map_or(0, |meter| meter.used(self.now));
-        require(used < QUERIES_A_MINUTE, RefusalCode::RateLimited, || {
+        Refusal::unless(used < QUERIES_A_MINUTE, RefusalCode::RateLimited, || {
             format!("a peer's node may ask {QUERIES_A_MINUTE} questions a minute: wait for the next")
         })?;
         Ok(Admitted { matter: Matter::Query, network: None })
@@ -147,7 +148,7 @@ impl Admission<'_> {
             Some((_, FederationEvent::Received { from, through })) if from == *self.hive => through.min(self.peer.sent),
             _ => 0,
         };
-        require(has_news || through > self.peer.acknowledged, RefusalCode::Replayed, || {
+        Refusal::unless(has_news || through > self.peer.acknowledged, RefusalCode::Replayed, || {
             "the receipt covers nothing new".into()
         })?;
         Ok(through)
@@ -164,8 +165,10 @@ impl Admission<'_> {
             else {
                 continue;
             };
-            require(to == *self.hive, RefusalCode::Forbidden, || "a dispatch is addressed to another hive".into())?;
-            require(sequence <= next, RefusalCode::Conflict, || format!("dispatch {next} must come first"))?;
+            Refusal::unless(to == *self.hive, RefusalCode::Forbidden, || {
+                "a dispatch is addressed to another hive".into()
+            })?;
+            Refusal::unless(sequence <= next, RefusalCode::Conflict, || format!("dispatch {next} must come first"))?;
             if sequence < next {
                 continue;
             }
@@ -182,10 +185,10 @@ impl Admission<'_> {
             });
             next += 1;
         }
-        require(has_news || !fresh.is_empty(), RefusalCode::Replayed, || {
+        Refusal::unless(has_news || !fresh.is_empty(), RefusalCode::Replayed, || {
             "every dispatch in the envelope has already taken effect".into()
         })?;
-        require(self.peer.has_inflow(self.now) && self.peer.queued() < UNCOLLECTED, RefusalCode::Busy, || {
+        Refusal::unless(self.peer.has_inflow(self.now) && self.peer.queued() < UNCOLLECTED, RefusalCode::Busy, || {
             "this hive takes no more from that one for now: send it again later".into()
         })?;
         Ok(fresh)

@@ -8,7 +8,7 @@ use credence_protocol::{Fraction, Invalid, Name, Network, NetworkError, Refusal,
 
 use super::Peer;
 use super::peer::Pact;
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 
 const NAME_BYTES: usize = 64;
 
@@ -47,7 +47,7 @@ impl Execution<'_> {
                 let (mut peer, domain) = (known()?, domain.lower_case());
                 let pact = peer.permit(Operation::ShareTrust, &domain, now)?;
                 let is_registered = self.ledger.directory.by_name(&actor).is_some_and(|actor| !actor.revoked);
-                require(is_registered, RefusalCode::NotFound, || format!("no actor is named {actor}"))?;
+                Refusal::unless(is_registered, RefusalCode::NotFound, || format!("no actor is named {actor}"))?;
                 let (score, confidence) = self.hive_trust(&actor, &domain)?;
                 let under = peer.spend(pact, Operation::ShareTrust, now);
                 Ok(telling(peer, Some(Dispatch::Trust { under, actor, domain, score, confidence })))
@@ -81,7 +81,7 @@ impl Execution<'_> {
         })?;
         let mut peer = match federation.peers.iter().find(|peer| peer.hive == hive || peer.name == *name) {
             Some(known) => {
-                require(known.hive == hive && known.name == *name, RefusalCode::Conflict, || {
+                Refusal::unless(known.hive == hive && known.name == *name, RefusalCode::Conflict, || {
                     format!(
                         "the hive {:.12} is already pinned as {}: a name and a hive go together",
                         known.hive, known.name
@@ -94,7 +94,7 @@ impl Execution<'_> {
             }
             None => Peer::new(count, name.clone(), hive, self.now()),
         };
-        require(peer.number < PEERS, RefusalCode::Conflict, || format!("a hive has at most {PEERS} peers"))?;
+        Refusal::unless(peer.number < PEERS, RefusalCode::Conflict, || format!("a hive has at most {PEERS} peers"))?;
         peer.check_linked()?;
         peer.addresses = invitation.addresses;
         if trust > peer.trust(self.now()) {
@@ -116,7 +116,7 @@ impl Peer {
         if matches!(action, TreatyAction::Propose(_)) && self.pact(id).is_err() {
             let is_over = |pact: &Pact| pact.treaty.state(now) == TreatyState::Terminated;
             let over = self.pacts.iter().filter(|pact| is_over(pact)).count();
-            require(self.pacts.len() - over < most, RefusalCode::Conflict, || {
+            Refusal::unless(self.pacts.len() - over < most, RefusalCode::Conflict, || {
                 format!("two hives have at most {TREATIES} treaties: terminate one")
             })?;
             if let Some(oldest) = self.pacts.iter().position(is_over).filter(|_| over >= TREATIES) {

@@ -10,7 +10,7 @@ use credence_protocol::standing::TrustCause;
 use credence_protocol::{Invalid, Name, PublicKey, Refusal, RefusalCode, Timestamp};
 
 use super::admission::{self, Admitted, Incoming, Matter};
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 use crate::keys::Table;
 
 /// Trust statements kept from one peer.
@@ -168,7 +168,7 @@ impl Execution<'_> {
         let key = [statement.actor.as_ref(), &[0], statement.domain.as_ref()].concat();
         let key = Table::TrustStatements.nth_at(number as u64, key);
         if self.store.get(&key)?.is_none() {
-            require(self.peer(number).statements < STATEMENTS, RefusalCode::Conflict, || {
+            Refusal::unless(self.peer(number).statements < STATEMENTS, RefusalCode::Conflict, || {
                 format!("a hive keeps trust statements about {STATEMENTS} of a peer's actors and domains")
             })?;
             self.peer_mut(number).statements += 1;

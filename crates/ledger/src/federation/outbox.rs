@@ -7,7 +7,7 @@ use credence_protocol::{Digest, Refusal, RefusalCode, Statement, codec};
 use serde::{Deserialize, Serialize};
 
 use super::Peer;
-use crate::execution::{Execution, require};
+use crate::execution::Execution;
 use crate::keys::Table;
 
 /// Past this many, new requests are refused. Answers and withdrawals are owed, so they always go in.
@@ -22,12 +22,12 @@ pub(super) struct Queued {
     pub enclosure: Option<Enclosure>,
 }
 
-pub(super) fn key(peer: usize, sequence: u64) -> Vec<u8> {
+pub(super) fn key(peer: usize, sequence: u64) -> kv::Key {
     Table::Outbox.nth_at(peer as u64, sequence.to_be_bytes())
 }
 
 pub(super) fn enclose(statement: Statement) -> Result<Enclosure, Refusal> {
-    require(codec::encode(&statement).len() <= ENCLOSURE_BYTES, RefusalCode::TooLarge, || {
+    Refusal::unless(codec::encode(&statement).len() <= ENCLOSURE_BYTES, RefusalCode::TooLarge, || {
         format!("a belief that leaves the hive is at most {ENCLOSURE_BYTES} bytes with its context: shorten it")
     })?;
     Ok(Enclosure::Belief(statement))
@@ -35,7 +35,7 @@ pub(super) fn enclose(statement: Statement) -> Result<Enclosure, Refusal> {
 
 impl Peer {
     pub(super) fn check_queue(&self) -> Result<(), Refusal> {
-        require(self.queued() < QUEUED, RefusalCode::Busy, || {
+        Refusal::unless(self.queued() < QUEUED, RefusalCode::Busy, || {
             format!("{QUEUED} dispatches are waiting for {}: try again once it is reachable", self.name)
         })
     }

@@ -12,7 +12,6 @@ use credence_protocol::{
 use credence_standing::{Reputation, Trust};
 use serde::{Deserialize, Serialize};
 
-use crate::execution::require;
 use crate::keys::{self, Table};
 
 /// Starts the name under which a peer sponsors beliefs.
@@ -127,10 +126,12 @@ impl Peer {
 
     pub fn check_linked(&self) -> Result<(), Refusal> {
         let name = &self.name;
-        require(!self.forked, RefusalCode::Forbidden, || {
+        Refusal::unless(!self.forked, RefusalCode::Forbidden, || {
             format!("{name} has forked, and its treaties are suspended: see `credence federation show {name}`")
         })?;
-        require(!self.removed, RefusalCode::Forbidden, || format!("{name} was removed: an admin can add it again"))
+        Refusal::unless(!self.removed, RefusalCode::Forbidden, || {
+            format!("{name} was removed: an admin can add it again")
+        })
     }
 
     pub(super) fn queued(&self) -> u64 {
@@ -191,20 +192,26 @@ impl Pact {
 
     pub fn covers(&self, operation: Operation, domain: &Name) -> Result<(), Refusal> {
         let (id, terms) = (self.treaty.id, self.treaty.terms());
-        require(terms.is_some(), RefusalCode::Forbidden, || format!("the treaty {id:.8} has not been accepted"))?;
-        require(terms.is_some_and(|terms| terms.operations.contains_key(&operation)), RefusalCode::Forbidden, || {
-            format!("the treaty {id:.8} does not allow {operation}: the admins can modify it")
+        Refusal::unless(terms.is_some(), RefusalCode::Forbidden, || {
+            format!("the treaty {id:.8} has not been accepted")
         })?;
-        require(terms.is_some_and(|terms| terms.domains.covers(domain)), RefusalCode::Forbidden, || {
+        Refusal::unless(
+            terms.is_some_and(|terms| terms.operations.contains_key(&operation)),
+            RefusalCode::Forbidden,
+            || format!("the treaty {id:.8} does not allow {operation}: the admins can modify it"),
+        )?;
+        Refusal::unless(terms.is_some_and(|terms| terms.domains.covers(domain)), RefusalCode::Forbidden, || {
             format!("the domain {domain} is outside the treaty {id:.8}: the admins can modify it")
         })
     }
 
     pub fn is_open(&self, operation: Operation, trust: Fraction, now: Timestamp) -> Result<(), Refusal> {
         let (id, state) = (self.treaty.id, self.treaty.state(now));
-        require(state == TreatyState::Active, RefusalCode::Forbidden, || format!("the treaty {id:.8} is {state}"))?;
+        Refusal::unless(state == TreatyState::Active, RefusalCode::Forbidden, || {
+            format!("the treaty {id:.8} is {state}")
+        })?;
         let needed = self.treaty.terms().and_then(|terms| terms.operations.get(&operation));
-        require(needed.is_some_and(|needed| trust >= *needed), RefusalCode::Forbidden, || {
+        Refusal::unless(needed.is_some_and(|needed| trust >= *needed), RefusalCode::Forbidden, || {
             let needed = needed.unwrap_or(&Fraction::ONE);
             format!("the treaty {id:.8} requires trust of {needed} for {operation}, and the hive has too little")
         })
@@ -217,7 +224,7 @@ impl Pact {
         at: Timestamp,
     ) -> Result<(), Refusal> {
         let (id, rate) = (self.treaty.id, self.treaty.terms().map_or(0, |terms| terms.rate_per_minute));
-        require(of.get(&operation).map_or(0, |meter| meter.used(at)) < rate, RefusalCode::RateLimited, || {
+        Refusal::unless(of.get(&operation).map_or(0, |meter| meter.used(at)) < rate, RefusalCode::RateLimited, || {
             format!("the treaty {id:.8} allows {operation} at a rate of {rate} a minute: wait for the next")
         })
     }

@@ -23,7 +23,7 @@ type Row = (Petition, Option<Reference>);
 
 impl Petitioner {
     /// Newest first.
-    fn key(self, peer: usize, request: u64) -> Vec<u8> {
+    fn key(self, peer: usize, request: u64) -> kv::Key {
         Table::Petitions.nth_at(2 * peer as u64 + self as u64, (!request).to_be_bytes())
     }
 

@@ -12,7 +12,7 @@ use credence_protocol::{
 use super::admission::Incoming;
 use super::dossier::{Answer, Asked};
 use super::outbox;
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 
 /// One peer's requests that may wait for one round.
 const OWED_A_BELIEF: usize = 8;
@@ -23,10 +23,10 @@ impl Execution<'_> {
         let (id, domain, recheck) = (statement.id(), statement.domain(), submission.recheck);
         let peer = self.ledger.federation.named(peer)?;
         agent.check_scope(&statement.scope)?;
-        require(statement.scope == Name::SHARED, RefusalCode::Forbidden, || {
+        Refusal::unless(statement.scope == Name::SHARED, RefusalCode::Forbidden, || {
             format!("only beliefs of the scope shared leave a hive, and this one's is {}", statement.scope)
         })?;
-        require(submission.shareable, RefusalCode::Forbidden, || {
+        Refusal::unless(submission.shareable, RefusalCode::Forbidden, || {
             "a belief leaves the hive only if its sponsor marks it shareable: add --shareable, or `shareable`".into()
         })?;
         let (number, stakes) = (peer.number, submission.stakes_in(&domain));
@@ -43,7 +43,7 @@ impl Execution<'_> {
             permit => permit?,
         };
         peer.check_queue()?;
-        require(peer.awaited < AWAITED, RefusalCode::Busy, || {
+        Refusal::unless(peer.awaited < AWAITED, RefusalCode::Busy, || {
             format!("{} has yet to answer {AWAITED} requests: wait for some of its verdicts", peer.name)
         })?;
         let enclosure = outbox::enclose(statement)?;
@@ -167,7 +167,7 @@ impl Execution<'_> {
             return Err(self.violation(number, flaw).into());
         };
         let is_erased = self.belief(id)?.is_some_and(|(belief, _)| belief.forgotten);
-        require(!is_erased, RefusalCode::Forbidden, || "this hive does not take that belief".into())?;
+        Refusal::unless(!is_erased, RefusalCode::Forbidden, || "this hive does not take that belief".into())?;
         Ok((submission, statement.domain()))
     }
 }

@@ -11,7 +11,7 @@ use super::dossier::{Dossier, Import};
 use super::peer::SPONSOR_PREFIX;
 use super::{Peer, outbox};
 use crate::belief::Belief;
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 use crate::keys::{self, Table};
 
 /// Beliefs considered for one peer in one block.
@@ -109,7 +109,7 @@ impl Execution<'_> {
         path.push(self.peer(number).hive);
         let known = self.dossier(&id)?;
         let is_ours = known.as_ref().is_some_and(|(_, dossier)| !dossier.is_foreign && !dossier.shared_with.is_empty());
-        require(!is_ours && !path.contains(&self.ledger.head.hive), RefusalCode::Conflict, || {
+        Refusal::unless(!is_ours && !path.contains(&self.ledger.head.hive), RefusalCode::Conflict, || {
             "this belief has come home, which is not new evidence".into()
         })?;
         // Where an agent here already stands behind it, a peer's word adds a reference and no more.

@@ -39,7 +39,7 @@ pub(crate) fn standing_conflicts(view: &dyn View, belief: &Belief) -> Result<Vec
     Ok(rivals.iter().map(|rival| api::Conflict { id: rival.id, status: rival.status, newer: newer(rival) }).collect())
 }
 
-fn slot(policy: &Policy, statement: &Statement) -> Option<Vec<u8>> {
+fn slot(policy: &Policy, statement: &Statement) -> Option<kv::Key> {
     let claim = statement.claim.as_ref().filter(|_| !policy.single_valued.is_empty())?;
     let predicate = Name::new(&claim.predicate).ok()?.lower_case();
     policy.single_valued.contains(&predicate).then(|| {

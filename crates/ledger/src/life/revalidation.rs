@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::schedule::{Due, PRIORITIES};
 use crate::belief::{Belief, Row};
 use crate::dispatch::Signer;
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 use crate::keys::Table;
 use crate::rounds::Round;
 
@@ -71,11 +71,11 @@ impl Execution<'_> {
     ) -> Result<Receipt, Fault> {
         let actor = signer.actor()?;
         let (belief, _) = self.belief_for(actor, id)?;
-        require(belief.can_be_revalidated(), RefusalCode::Conflict, || match &belief.outcome {
+        Refusal::unless(belief.can_be_revalidated(), RefusalCode::Conflict, || match &belief.outcome {
             Some(_) => "this belief has an outcome, which no round can change".into(),
             None => "this belief has no verdict, or is retracted or forgotten: send it again instead".into(),
         })?;
-        require(!challenge || belief.status == Status::Confirmed, RefusalCode::Conflict, || {
+        Refusal::unless(!challenge || belief.status == Status::Confirmed, RefusalCode::Conflict, || {
             format!("only a confirmed belief can be challenged, and this one is {}", belief.status)
         })?;
         self.count_against_rate(actor)?;

@@ -36,8 +36,8 @@ struct Place {
 
 impl Place {
     /// Block times are after 1970, so their bytes sort.
-    fn key(self, priority: u8) -> Vec<u8> {
-        [&[Table::Due as u8, priority][..], &self.at.millis().to_be_bytes(), &self.page.to_be_bytes()].concat()
+    fn key(self, priority: u8) -> kv::Key {
+        kv::key(&[&[Table::Due as u8, priority][..], &self.at.millis().to_be_bytes(), &self.page.to_be_bytes()])
     }
 
     /// The first in its lane from here on. Starting from the old head skips what the store has yet to compact away.

@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Actor, Name, RefusalCode, Status, Trigger};
+use credence_protocol::{Actor, Name, Refusal, RefusalCode, Status, Trigger};
 use serde::{Deserialize, Serialize};
 
 use crate::belief::Belief;
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 use crate::keys::Table;
 
 const BELIEFS_A_BLOCK: usize = 512;
@@ -43,7 +43,7 @@ impl Execution<'_> {
         let (Surveys(surveys), purpose) =
             (&mut self.ledger.schedule.surveys, Purpose::Revalidation(actor.name.clone()));
         if surveys.iter().all(|(running, _)| *running != purpose) {
-            require(surveys.len() < AT_ONCE, RefusalCode::Busy, || {
+            Refusal::unless(surveys.len() < AT_ONCE, RefusalCode::Busy, || {
                 format!("the hive is going through its beliefs for {AT_ONCE} others: try again shortly")
             })?;
             surveys.push_back((purpose, 0..self.ledger.head.beliefs));

@@ -14,7 +14,7 @@ const ALARMS_A_BLOCK: usize = 256;
 
 type Alarm = (Timestamp, u64);
 
-fn key((at, case): Alarm) -> Vec<u8> {
+fn key((at, case): Alarm) -> kv::Key {
     Table::Alarms.nth_at(at.millis().unsigned_abs(), case.to_be_bytes())
 }
 

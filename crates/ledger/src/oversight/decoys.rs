@@ -3,10 +3,10 @@
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, View};
 use credence_protocol::oversight::{CaseStep, Stage, decoy_seal};
-use credence_protocol::{Actor, Digest, Happening, Name, RefusalCode};
+use credence_protocol::{Actor, Digest, Happening, Name, Refusal, RefusalCode};
 
 use super::case::Case;
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 use crate::keys::Table;
 
 const SEALS: u32 = 1 << 16;
@@ -19,7 +19,7 @@ impl Execution<'_> {
         if self.store.get(&Table::Seals.at(seal))?.is_some() {
             return Ok(Receipt::Done);
         }
-        require(self.ledger.oversight.desk.seals < SEALS, RefusalCode::Conflict, || {
+        Refusal::unless(self.ledger.oversight.desk.seals < SEALS, RefusalCode::Conflict, || {
             format!("{SEALS} decoys are sealed and not opened: use those first")
         })?;
         let desk = self.ledger.oversight.desk_mut();
@@ -38,11 +38,13 @@ impl Execution<'_> {
         }
         let sealed = kv::load::<Seal>(&self.store, &key)?;
         let is_theirs = sealed.is_some_and(|(by, cases)| by == planter.name && cases <= case.number);
-        require(is_theirs && case.agent.is_some(), RefusalCode::Forbidden, || {
+        Refusal::unless(is_theirs && case.agent.is_some(), RefusalCode::Forbidden, || {
             format!("{} did not seal this request before it was made, so it is no decoy", planter.name)
         })?;
-        require(!case.is_queued(), RefusalCode::Conflict, || "this case is in the queue: open it once decided".into())?;
-        require(!case.stage().is_some_and(Stage::is_applied), RefusalCode::Conflict, || {
+        Refusal::unless(!case.is_queued(), RefusalCode::Conflict, || {
+            "this case is in the queue: open it once decided".into()
+        })?;
+        Refusal::unless(!case.stage().is_some_and(Stage::is_applied), RefusalCode::Conflict, || {
             "this action is reported as applied, so it cannot be a decoy".into()
         })?;
         self.store.writes.delete(key);

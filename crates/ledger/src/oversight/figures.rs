@@ -62,7 +62,7 @@ pub(super) struct Series {
     pub decoys_caught: VecDeque<bool>,
 }
 
-fn key(figure: Figure, of: Option<&Name>) -> Vec<u8> {
+fn key(figure: Figure, of: Option<&Name>) -> kv::Key {
     Table::Figures.at([&[figure as u8][..], of.map_or(&[][..], |name| name.as_ref())].concat())
 }
 

@@ -2,10 +2,10 @@
 
 use credence_protocol::kv::{self, StoreError, View};
 use credence_protocol::oversight::{CaseStep, Panel};
-use credence_protocol::{Digest, Name, RefusalCode};
+use credence_protocol::{Digest, Name, Refusal, RefusalCode};
 
 use super::case::Case;
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 use crate::keys::Table;
 
 const PANELS: usize = 1024;
@@ -25,19 +25,19 @@ impl Execution<'_> {
     pub(crate) fn plan_panel(&self, panel: Panel) -> Result<PanelStep, Fault> {
         panel.check()?;
         if let Some(sampler) = &panel.sampler {
-            require(self.is_member(sampler), RefusalCode::NotFound, || {
+            Refusal::unless(self.is_member(sampler), RefusalCode::NotFound, || {
                 format!("no node is named {sampler}: see `credence member list`")
             })?;
         }
         let others = Table::Panels.values::<Panel>(&self.store)?.into_iter().filter(|it| it.kind != panel.kind);
-        require(others.count() < PANELS, RefusalCode::Conflict, || {
+        Refusal::unless(others.count() < PANELS, RefusalCode::Conflict, || {
             format!("a hive has at most {PANELS} panels: remove one first")
         })?;
         Ok(PanelStep::Set(panel))
     }
 
     pub(crate) fn plan_panel_removal(&self, kind: &Name) -> Result<PanelStep, Fault> {
-        require(find(&self.store, kind.lower_case())?.is_some(), RefusalCode::NotFound, || {
+        Refusal::unless(find(&self.store, kind.lower_case())?.is_some(), RefusalCode::NotFound, || {
             format!("the kind {kind} has no panel: see `credence panel list`")
         })?;
         Ok(PanelStep::Remove(kind.lower_case()))

@@ -10,14 +10,14 @@ use credence_protocol::oversight::{
     ActionRequest, AuthorityLevel, Because, CaseEvent, CaseStep, Obstacle, Panel, Subject, Tier, case_id,
 };
 use credence_protocol::{
-    Actor, Digest, Fraction, Happening, Hasher, Invalid, Name, RefusalCode, Status, Trigger, codec,
+    Actor, Digest, Fraction, Happening, Hasher, Invalid, Name, Refusal, RefusalCode, Status, Trigger, codec,
 };
 
 use super::case::{self, Case, Opening};
 use super::figures::{self, Figure};
 use super::panels;
 use super::setback::{Checked, Setback, ensure, obstructed};
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 use crate::keys::Table;
 
 const QUEUED: u64 = 1 << 17;
@@ -50,7 +50,9 @@ impl Execution<'_> {
 
     /// A peer's request always waits for a person: its agents have earned no trust here.
     pub(crate) fn open_petition(&mut self, peer: &Name, petition: &Petition) -> Result<(), Fault> {
-        require(self.queue_has_room()?, RefusalCode::Conflict, || "the review queue is full: ask again later".into())?;
+        Refusal::unless(self.queue_has_room()?, RefusalCode::Conflict, || {
+            "the review queue is full: ask again later".into()
+        })?;
         let kind = petition.action.lower_case();
         let opening = Opening {
             id: Hasher::new("credence petition case v1").bytes(peer).number(petition.request).finish(),

@@ -31,7 +31,7 @@ pub(super) struct Candidate {
 /// With the `chain` of the checkpoint that certifies it.
 type Lot = (Candidate, Digest);
 
-fn key(sampler: &Name, number: u64) -> Vec<u8> {
+fn key(sampler: &Name, number: u64) -> kv::Key {
     Table::Lots.at([sampler.as_ref(), &[0], &number.to_be_bytes()].concat())
 }
 

@@ -1,15 +1,15 @@
 //! Drawing seats. The draw spreads load and lets newcomers prove themselves. It can be biased, so safety never rests
 //! on it.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use credence_protocol::kv::StoreError;
 use credence_protocol::{Actor, Digest, Name, Refusal, RefusalCode, Trigger};
+use credence_standing::Few;
 
 use super::{Phase, Round, Seat, Terms};
 use crate::belief::Belief;
-use crate::execution::{Execution, require};
+use crate::execution::Execution;
 
 /// How many waiting rounds a block may fail to seat before it stops trying. It bounds a block's work.
 const MOST_PASSED_OVER: usize = 1024;
@@ -29,14 +29,14 @@ impl Execution<'_> {
     /// Checks that a round on these terms could be held and seated.
     pub(crate) fn check_room(&self, belief: &Belief, sponsor: &Name, terms: &Terms) -> Result<(), Refusal> {
         let (rounds, policy) = (&self.ledger.rounds, &self.ledger.policy);
-        require(rounds.opened_by(sponsor) < policy.open_rounds_per_agent, RefusalCode::Busy, || {
+        Refusal::unless(rounds.opened_by(sponsor) < policy.open_rounds_per_agent, RefusalCode::Busy, || {
             format!("{sponsor} already has {} rounds open: wait for some verdicts", policy.open_rounds_per_agent)
         })?;
-        require(rounds.len() < policy.open_rounds as usize, RefusalCode::Busy, || {
+        Refusal::unless(rounds.len() < policy.open_rounds as usize, RefusalCode::Busy, || {
             format!("the hive already has {} rounds open: try again shortly", policy.open_rounds)
         })?;
         let (found, needed) = (owners(self.eligible(belief, sponsor)), terms.least_seats());
-        require(found >= needed as usize, RefusalCode::TooFewValidators, || {
+        Refusal::unless(found >= needed as usize, RefusalCode::TooFewValidators, || {
             format!(
                 "{} mode needs validators of {needed} different owners for the domain {} and scope {}, \
                  and the hive has {found}: ask an admin to add validators",
@@ -85,7 +85,7 @@ impl Execution<'_> {
         let has_room =
             |actor: &&Actor| actor.validator.as_ref().is_some_and(|it| rounds.held_by(&actor.name) < it.capacity);
         let standing = &self.ledger.standing;
-        let mut candidates: Vec<_> = self
+        let mut candidates: Few<_> = self
             .unseated(belief, round)
             .filter(has_room)
             .map(|actor| Candidate {
@@ -133,6 +133,7 @@ impl Execution<'_> {
 
 impl Round {
     fn add_seats(&mut self, seats: Vec<Seat>, trial: Option<Box<Seat>>) {
+        self.seats.reserve_exact(seats.len());
         for seat in seats {
             // An owner has one seat. A validator that is drawn in earnest keeps what it said on trial.
             let promoted = self.trial.take_if(|trial| trial.owner == seat.owner);
@@ -143,7 +144,10 @@ impl Round {
 }
 
 fn owners<'a>(actors: impl Iterator<Item = &'a Actor>) -> usize {
-    actors.map(|actor| &actor.owner).collect::<BTreeSet<_>>().len()
+    let mut owners: Few<_> = actors.map(|actor| &actor.owner).collect();
+    owners.sort_unstable();
+    owners.dedup();
+    owners.len()
 }
 
 struct Candidate<'a> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use credence_protocol::kv::StoreError;
 use credence_protocol::standing::Violation;
 use credence_protocol::{Answer, Ballot, Digest, Mode, Vote};
+use credence_standing::Few;
 
 use super::verdict::Ending;
 use super::{Phase, Round, Seat, tally};
@@ -112,7 +113,7 @@ impl Execution<'_> {
     /// The winner of the vote under way, if every seat that can still vote chose `missing`.
     fn winner(&self, belief: &Belief, round: &Round, missing: Option<Vote>) -> Option<Vote> {
         let can_vote = |seat: &Seat| round.owed(seat).is_some() || (round.phase == Phase::Sealing && !seat.lapsed);
-        let mut ballots: Vec<_> = (round.seats.iter())
+        let mut ballots: Few<_> = (round.seats.iter())
             .filter_map(|seat| {
                 let answer = match round.ballot(seat) {
                     Some(ballot) => Answer { confidence: ballot.confidence, ..Answer::new(ballot.vote, "") },

@@ -6,7 +6,7 @@ use credence_protocol::{Answer, Ballot, Digest, Happening, Name, PhaseId, Refusa
 
 use super::Phase;
 use crate::belief::Belief;
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 
 pub(crate) enum Response {
     Seal(Digest),
@@ -29,7 +29,7 @@ impl Execution<'_> {
         self.ledger.rounds.attendance.heard(validator, &mut self.store.writes);
         let hive = self.ledger.head.hive;
         let opens = |seal: Option<Digest>, answer: &Answer, salt: Option<Digest>| {
-            require(
+            Refusal::unless(
                 seal == salt.map(|salt| answer.seal(&hive, id, number, validator, &salt)),
                 RefusalCode::Invalid,
                 || {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use credence_protocol::kv::StoreError;
 use credence_protocol::{Ballot, Doubt, Happening, Mode, Status, Trigger, Verdict, Vote};
 
-use super::{Phase, Round, tally};
+use super::{Phase, Round, Seat, tally};
 use crate::belief::Belief;
 use crate::execution::Execution;
 use crate::screening::Rescreened;
@@ -86,17 +86,16 @@ impl Execution<'_> {
         let absent: Vec<_> =
             round.seats.iter().filter(|it| round.ballot(it).is_none()).map(|it| it.validator.clone()).collect();
         let was_silent = ending == Ending::CutShort || round.seats.iter().any(|seat| seat.lapsed);
-        let Round { number, terms, seats, phase, .. } = round;
+        let Round { number, terms, mut seats, phase, .. } = round;
         let seated = seats.len();
-        let (firsts, seconds): (Vec<_>, Vec<_>) = seats.into_iter().map(|seat| (seat.first, seat.second)).unzip();
-        let tallied = |ballots: Vec<Option<Ballot>>| {
-            let mut ballots: Vec<_> = ballots.into_iter().flatten().collect();
+        let mut tallied = |take: fn(&mut Seat) -> Option<Ballot>| {
+            let mut ballots: Vec<_> = seats.iter_mut().filter_map(take).collect();
             self.ledger.standing.weigh(&belief.domain, terms.stakes, &mut ballots);
             (tally::winner(&terms, seated, &ballots), ballots)
         };
-        let (first_winner, first) = tallied(firsts);
+        let (first_winner, first) = tallied(|seat| seat.first.take());
         let (winner, ballots, first_ballots) = if phase == Phase::Reconsidering {
-            let (second_winner, second) = tallied(seconds);
+            let (second_winner, second) = tallied(|seat| seat.second.take());
             (second_winner.filter(|_| second_winner == first_winner), second, first)
         } else {
             (first_winner.filter(|_| terms.mode != Mode::Pbft), first, Vec::new())

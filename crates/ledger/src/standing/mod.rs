@@ -17,7 +17,7 @@ use std::sync::LazyLock;
 
 use credence_protocol::kv::{self, StoreError, View, Writes};
 use credence_protocol::{Actor, Ballot, Fraction, Name, Policy, Stakes, Timestamp, Weight};
-use credence_standing::{Cast, Clock, Merit, Rapport, Standing, weigh};
+use credence_standing::{Cast, Clock, Few, Merit, Rapport, Standing, weigh};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::rulings::Decision;
@@ -77,7 +77,7 @@ impl Standings {
             let standing = &self.account(&ballot.validator).standing;
             Some(Cast { standing, confirms: ballot.vote.side()?, confidence: ballot.confidence })
         });
-        let mut weighed = weigh(&casts.collect::<Vec<_>>(), domain, stakes, self.clock).into_iter();
+        let mut weighed = weigh(&casts.collect::<Few<_>>(), domain, stakes, self.clock).into_iter();
         for ballot in ballots {
             let weighed = ballot.vote.side().and_then(|_| weighed.next());
             (ballot.weight, ballot.good_standing) =

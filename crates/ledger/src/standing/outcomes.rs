@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::grading::Grades;
 use crate::belief::{Belief, Row};
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 use crate::keys::{self, Table};
 use crate::rounds::Round;
 
@@ -28,7 +28,7 @@ impl Execution<'_> {
         let known = self.belief(id)?.filter(|(belief, _)| oracle.scopes.covers(&belief.scope));
         let (mut belief, mut open) = known.ok_or_else(|| unknown(id))?;
         if let Some(outcome) = &belief.outcome {
-            require(outcome.truth == truth, RefusalCode::Conflict, || {
+            Refusal::unless(outcome.truth == truth, RefusalCode::Conflict, || {
                 format!(
                     "this belief already proved {}: only admins can change that, with `credence resolve --correct`",
                     outcome.truth
@@ -46,7 +46,7 @@ impl Execution<'_> {
             )
         })?;
         let is_party = inquiry.grades.involves(&oracle.name) || took_part(&oracle.name, &belief, open.as_ref());
-        require(!is_party, RefusalCode::Forbidden, || {
+        Refusal::unless(!is_party, RefusalCode::Forbidden, || {
             format!("{} sponsored this belief or sat on its round: ask another oracle", oracle.name)
         })?;
 

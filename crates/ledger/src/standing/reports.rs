@@ -7,7 +7,7 @@ use credence_protocol::{Actor, Happening, Hasher, Invalid, Name, Refusal, Refusa
 
 use super::trust::{RECORDS, Truster};
 use crate::dispatch::Signer;
-use crate::execution::{Execution, Fault, require};
+use crate::execution::{Execution, Fault};
 use crate::keys::Table;
 
 impl Execution<'_> {
@@ -19,9 +19,11 @@ impl Execution<'_> {
             return Ok(Receipt::Done);
         }
         let (about, now) = (self.scored(&report.about)?, self.now());
-        require(about.name != by.name && !(is_review && about.owner == by.owner), RefusalCode::Forbidden, || {
-            format!("{} cannot vouch for itself, or review an actor with the same owner", by.name)
-        })?;
+        Refusal::unless(
+            about.name != by.name && !(is_review && about.owner == by.owner),
+            RefusalCode::Forbidden,
+            || format!("{} cannot vouch for itself, or review an actor with the same owner", by.name),
+        )?;
         self.count_against_rate(by)?;
         match &report.experience {
             Experience::Rapport { good, stakes } => {
@@ -37,7 +39,7 @@ impl Execution<'_> {
                 let has_room = is_review
                     || self.ledger.standing.account(&by.name).trusts < RECORDS
                     || truster.record(&self.store, &report.about, &domain)?.is_some();
-                require(has_room, RefusalCode::Conflict, || {
+                Refusal::unless(has_room, RefusalCode::Conflict, || {
                     format!("{} already keeps {RECORDS} trust records: report in a domain that it has", by.name)
                 })?;
                 self.change_trust(truster, &report.about, &domain, |it| {

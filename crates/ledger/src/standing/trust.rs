@@ -27,7 +27,7 @@ pub(super) struct Record {
 
 impl Truster<'_> {
     /// No name is empty or holds a zero byte, so a key's parts cannot run together.
-    fn key(self, parts: &[&Name]) -> Vec<u8> {
+    fn key(self, parts: &[&Name]) -> kv::Key {
         let truster = match self {
             Self::Hive => &[],
             Self::Agent(agent) => agent.as_ref(),
