@@ -11,6 +11,8 @@ use crate::execution::Execution;
 use crate::keys::Table;
 
 const ALARMS_A_BLOCK: usize = 256;
+/// A hive that works rings an alarm well within this, through a view change and on a skewed clock too.
+const PROMPTLY: Duration = Duration::from_secs(60);
 
 type Alarm = (Timestamp, u64);
 
@@ -65,6 +67,11 @@ impl Execution<'_> {
         if case.self_approves_at != Some(at) {
             (case.state, case.escalated_at) = (CaseState::EscalatedOnAge, Some(self.now()));
             self.log_step(case, CaseStep::EscalatedOnAge);
+            return Ok(());
+        }
+        if self.now() > at + PROMPTLY {
+            // Nobody could object while the hive was down, so their silence is no consent.
+            case.self_approves_at = Some(self.now() + Duration::from_secs(case.panel.objection_seconds.into()));
             return Ok(());
         }
         let agent = case.agent.as_ref().and_then(|agent| self.ledger.directory.by_name(agent));

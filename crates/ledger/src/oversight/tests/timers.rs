@@ -44,6 +44,17 @@ fn timers_that_passed_in_an_outage_ring_once_and_in_order() {
 }
 
 #[test]
+fn an_objection_period_that_ended_in_an_outage_starts_again() {
+    let mut hive = overseen();
+    let case = hive.act("scale");
+    hive.wait(20 * MINUTE);
+    assert_eq!(hive.card(case).case.state, CaseState::Pending);
+    assert_eq!(hive.ledger.next_due(), Some(hive.now + 15 * MINUTE));
+    hive.wait(15 * MINUTE);
+    assert_eq!(hive.card(case).case.state, CaseState::Approved);
+}
+
+#[test]
 fn an_objection_in_the_last_block_wins() {
     let mut hive = overseen();
     let case = hive.act("scale");
