@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Hasher, Invalid, Name, PublicKey, Refusal, RefusalCode};
+use crate::{Digest, Hasher, Invalid, Meter, Name, PublicKey, Refusal, RefusalCode, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -122,6 +122,15 @@ impl Actor {
     /// Whether it may read other actors' cases.
     pub fn oversees(&self) -> bool {
         [Role::Reviewer, Role::Junior, Role::Admin, Role::Planter].into_iter().any(|role| self.is(role))
+    }
+
+    pub fn count_against_rate(&self, meter: &mut Meter, commands: u32, now: Timestamp) -> Result<(), Refusal> {
+        let Some(cap) = self.rate_per_minute else { return Ok(()) };
+        Refusal::unless(meter.used(now) < cap, RefusalCode::RateLimited, || {
+            format!("{} may send {cap} beliefs a minute: wait, or ask an admin to raise its rate", self.name)
+        })?;
+        meter.count(commands, now);
+        Ok(())
     }
 
     pub fn check_scope(&self, scope: &Name) -> Result<(), Refusal> {

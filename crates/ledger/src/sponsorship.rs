@@ -13,8 +13,6 @@ use crate::keys::Table;
 use crate::life::Life;
 use crate::rounds::Round;
 
-const MINUTE_MILLIS: i64 = 60_000;
-
 impl Execution<'_> {
     pub(crate) fn submit(&mut self, agent: &Actor, mut submission: Submission) -> Result<Receipt, Fault> {
         let statement = submission.statement()?;
@@ -153,14 +151,12 @@ impl Execution<'_> {
     }
 
     pub(crate) fn count_against_rate(&mut self, agent: &Actor) -> Result<(), Fault> {
-        let Some(cap) = agent.rate_per_minute else { return Ok(()) };
-        let (key, minute) = (Table::Usage.at(&agent.name), self.now().millis() / MINUTE_MILLIS);
-        let used =
-            kv::load::<(i64, u32)>(&self.store, &key)?.filter(|(of, _)| *of == minute).map_or(0, |(_, used)| used);
-        Refusal::unless(used < cap, RefusalCode::RateLimited, || {
-            format!("{} may send {cap} beliefs a minute: wait, or ask an admin to raise its rate", agent.name)
-        })?;
-        self.store.writes.store(key, &(minute, used + 1));
+        if agent.rate_per_minute.is_some() {
+            let key = Table::Usage.at(&agent.name);
+            let mut meter = kv::load(&self.store, &key)?.unwrap_or_default();
+            agent.count_against_rate(&mut meter, 1, self.now())?;
+            self.store.writes.store(key, &meter);
+        }
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use credence_protocol::{Actor, Name, RefusalCode, Timestamp};
+use credence_protocol::{Actor, Meter, Name, RefusalCode, Timestamp};
 use parking_lot::Mutex;
 
 use super::connections::{Connection, Working};
@@ -28,8 +28,8 @@ struct Held {
 #[derive(Default)]
 struct Account {
     units: usize,
-    /// The minute, as the ledger counts them, and the commands passed on in it.
-    sent: (i64, usize),
+    /// The commands passed on.
+    sent: Meter,
 }
 
 /// Given back when dropped.
@@ -63,17 +63,9 @@ impl Allowances {
     /// Refuses an agent that has used up its rate through this node alone. The ledger would too, but only after every
     /// node had ordered, stored and logged the request.
     pub fn count_against_rate(&self, agent: &Actor, commands: usize, now: Timestamp) -> Reply<()> {
-        let Some(cap) = agent.rate_per_minute else { return Ok(()) };
-        let (minute, mut held) = (now.millis() / 60_000, self.0.lock());
+        let mut held = self.0.lock();
         let sent = &mut held.by_actor.entry(agent.name.clone()).or_default().sent;
-        let used = if sent.0 == minute { sent.1 } else { 0 };
-        if used >= cap as usize {
-            let detail =
-                format!("{} may send {cap} beliefs a minute: wait, or ask an admin to raise its rate", agent.name);
-            return Err(Problem::new(RefusalCode::RateLimited, detail));
-        }
-        *sent = (minute, used + commands);
-        Ok(())
+        Ok(agent.count_against_rate(sent, commands as u32, now)?)
     }
 
     /// The units that are held, and how many may be before only quiet actors are served.

@@ -27,7 +27,7 @@ impl Execution<'_> {
         let Admitted { matter, network } =
             admission::admit(&self.store, pinned, &self.ledger.head.hive, &envelope, now)??;
         match matter {
-            Matter::Query => self.peer_mut(number).queries.entry(envelope.signer).or_default().count(now),
+            Matter::Query => self.peer_mut(number).queries.entry(envelope.signer).or_default().count(1, now),
             Matter::Dispatches(certified, dispatches) => {
                 self.take_in_turn(number, dispatches)?;
                 self.peer_mut(number).held = Some(certified);
@@ -65,7 +65,7 @@ impl Execution<'_> {
             }
             let peer = self.peer_mut(number);
             peer.received += 1;
-            peer.inflow.count(now);
+            peer.inflow.count(1, now);
         }
         let through = self.peer(number).received;
         self.peer_mut(number).receipt = Some(self.log_dealing(FederationEvent::Received { from, through }));
@@ -154,7 +154,7 @@ impl Execution<'_> {
     }
 
     pub(super) fn count_use(&mut self, number: usize, pact: usize, operation: Operation, sent: Timestamp) {
-        self.peer_mut(number).pacts[pact].received.entry(operation).or_default().count(sent);
+        self.peer_mut(number).pacts[pact].received.entry(operation).or_default().count(1, sent);
     }
 
     /// For what a peer's quorum certified and an honest hive never would.

@@ -7,7 +7,7 @@ use credence_egip::payload::Holds;
 use credence_protocol::federation::{Operation, TreatyId, TreatyState};
 use credence_protocol::kv::{StoreError, View};
 use credence_protocol::{
-    Actor, Certified, Digest, Fraction, Name, Network, PublicKey, Refusal, RefusalCode, Role, Timestamp,
+    Actor, Certified, Digest, Fraction, Meter, Name, Network, PublicKey, Refusal, RefusalCode, Role, Timestamp,
 };
 use credence_standing::{Reputation, Trust};
 use serde::{Deserialize, Serialize};
@@ -63,13 +63,6 @@ pub(super) struct Pact {
     pub sent: BTreeMap<Operation, Meter>,
     /// By the peer's own certified times, so that a backlog after an outage is no breach.
     pub received: BTreeMap<Operation, Meter>,
-}
-
-/// Counts within the latest minute.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Meter {
-    minute: i64,
-    used: u32,
 }
 
 impl Peer {
@@ -173,7 +166,7 @@ impl Peer {
     /// Counts a use of the treaty that [`Self::permit`] chose, and names it for the dispatch.
     pub(super) fn spend(&mut self, pact: usize, operation: Operation, now: Timestamp) -> (TreatyId, u32) {
         let pact = &mut self.pacts[pact];
-        pact.sent.entry(operation).or_default().count(now);
+        pact.sent.entry(operation).or_default().count(1, now);
         (pact.treaty.id, pact.treaty.revision().unwrap_or(0))
     }
 
@@ -228,18 +221,4 @@ impl Pact {
             format!("the treaty {id:.8} allows {operation} at a rate of {rate} a minute: wait for the next")
         })
     }
-}
-
-impl Meter {
-    pub fn used(self, at: Timestamp) -> u32 {
-        if minute(at) > self.minute { 0 } else { self.used }
-    }
-
-    pub fn count(&mut self, at: Timestamp) {
-        *self = Self { used: self.used(at).saturating_add(1), minute: self.minute.max(minute(at)) };
-    }
-}
-
-fn minute(time: Timestamp) -> i64 {
-    time.millis() / 60_000
 }
