@@ -17,6 +17,7 @@ mod snapshot;
 mod sources;
 mod store;
 mod tls;
+mod transport;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -101,7 +101,7 @@ impl Testnet {
         for (index, (node, earlier)) in self.nodes().iter().zip(earlier).enumerate() {
             let fitting = profile(&self.plan_of(index)?.judges, &node.name);
             if fitting != profile(&earlier.judges, &node.name) {
-                let admin = self.folder.client(Some(&Name::new("admin")?))?;
+                let admin = self.admin()?;
                 let validator = admin.actor(&Name::new(&format!("validator{index}"))?).await?;
                 let key = Name::new(&Digest::of(&[&credence_secrets::random::<16>()]).to_string())?;
                 admin.approve(key, Change::UpdateActor(Actor { validator: Some(fitting), ..validator })).await?;

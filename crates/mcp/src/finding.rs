@@ -22,7 +22,7 @@ pub(crate) struct Finding {
     /// Absent if it was forgotten, or the poisoning screen rejected it.
     #[serde(flatten)]
     wording: Option<Wording>,
-    /// Earned from validators and use; not what its sponsor claimed.
+    /// Earned from validators; not what its sponsor claimed.
     confidence: Option<Fraction>,
     /// What the poisoning screen held against it.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -20,7 +20,7 @@ use super::wire::{self, Call, Exchange, PROTOCOL};
 use super::{Station, carrier};
 use crate::Home;
 use crate::core::Handle;
-use crate::network::{address, peer_id};
+use crate::transport::{self, peer_id};
 
 /// Connections that may begin in a second. Past that, they are closed before any cryptography.
 const HANDSHAKES: u32 = 32;
@@ -131,9 +131,7 @@ impl Switchboard {
 
     fn bind(&mut self) -> Result<()> {
         let listen = self.listen.context("there is no port 50 above that of `listen`")?;
-        // libp2p sets SO_REUSEPORT, so it would quietly share the port.
-        std::net::TcpListener::bind(listen).context(listen)?;
-        self.listener = Some(self.exchange.swarm.listen_on(address(&listen.ip().to_string(), listen.port()))?);
+        self.listener = Some(transport::listen(&mut self.exchange.swarm, listen).context(listen)?);
         tracing::info!(%listen, "listening for other hives");
         Ok(())
     }

@@ -9,21 +9,19 @@ use credence_protocol::{PublicKey, SecretKey};
 use futures::{SinkExt, StreamExt};
 use libp2p::allow_block_list::{self, AllowedPeers};
 use libp2p::connection_limits::{self, ConnectionLimits};
-use libp2p::identity::Keypair;
 use libp2p::swarm::dial_opts::DialOpts;
 use libp2p::swarm::{DialError, NetworkBehaviour, SwarmEvent};
-use libp2p::{Multiaddr, PeerId, Stream, StreamProtocol, Swarm, SwarmBuilder, noise, tcp, yamux};
+use libp2p::{Multiaddr, PeerId, Stream, StreamProtocol, Swarm};
 use libp2p_stream::Control;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_util::codec::{Framed, LengthDelimitedCodec};
 use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt};
 
-use crate::network::{address, peer_id};
+use crate::transport::{self, CONNECTING, address, peer_id};
 
 pub(super) const PROTOCOL: StreamProtocol = StreamProtocol::new("/credence/egip/1");
 
-const CONNECTING: Duration = Duration::from_secs(3);
 /// Longer than the other node waits for its hive to order an envelope.
 const ANSWERING: Duration = Duration::from_secs(6);
 
@@ -69,19 +67,7 @@ impl Exchange {
             streams: libp2p_stream::Behaviour::new(),
         };
         let (control, (to_orders, orders)) = (behaviour.streams.new_control(), mpsc::channel(64));
-        let multiplexer = || {
-            let mut config = yamux::Config::default();
-            config.set_max_num_streams(16);
-            config
-        };
-        let swarm = SwarmBuilder::with_existing_identity(Keypair::ed25519_from_bytes(key.seed())?)
-            .with_tokio()
-            .with_tcp(tcp::Config::default(), noise::Config::new, multiplexer)?
-            .with_dns()?
-            .with_behaviour(|_| behaviour)?
-            .with_swarm_config(|config| config.with_idle_connection_timeout(Duration::from_secs(10)))
-            .with_connection_timeout(CONNECTING)
-            .build();
+        let swarm = transport::swarm(key, behaviour, Duration::from_secs(10))?;
         Ok((Self { swarm, orders, waiting: Vec::new() }, Dialler { control, orders: to_orders }))
     }
 

@@ -1,17 +1,14 @@
-//! How libp2p is set up.
+//! The libp2p protocols that nodes speak to each other.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::Result;
-use credence_protocol::{PublicKey, SecretKey, limits};
+use credence_protocol::{SecretKey, limits};
+use libp2p::Swarm;
 use libp2p::allow_block_list::{self, AllowedPeers};
 use libp2p::connection_limits::{self, ConnectionLimits};
 use libp2p::gossipsub::{self, IdentTopic, MessageAuthenticity, MessageId, ValidationMode};
-use libp2p::identity::{self, Keypair};
-use libp2p::multiaddr::Protocol;
 use libp2p::swarm::NetworkBehaviour;
-use libp2p::{Multiaddr, PeerId, Swarm, SwarmBuilder, noise, tcp, yamux};
 
 /// Starts each message of gossip. It is random, so that a message sent again is not taken for a duplicate, and no
 /// peer can use up another's ids in advance.
@@ -37,19 +34,7 @@ pub(super) fn swarm(key: &SecretKey) -> Result<Swarm<Behaviour>> {
         gossip: gossip()?,
         streams: libp2p_stream::Behaviour::new(),
     };
-    let multiplexer = || {
-        let mut config = yamux::Config::default();
-        config.set_max_num_streams(16);
-        config
-    };
-    Ok(SwarmBuilder::with_existing_identity(Keypair::ed25519_from_bytes(key.seed())?)
-        .with_tokio()
-        .with_tcp(tcp::Config::default(), noise::Config::new, multiplexer)?
-        .with_dns()?
-        .with_behaviour(|_| behaviour)?
-        .with_swarm_config(|config| config.with_idle_connection_timeout(Duration::from_secs(3600)))
-        .with_connection_timeout(Duration::from_secs(3))
-        .build())
+    crate::transport::swarm(key, behaviour, Duration::from_secs(3600))
 }
 
 /// Envelopes carry their own signatures and Noise names the sender, so gossipsub signs nothing. It has no mesh and
@@ -82,13 +67,4 @@ fn gossip() -> Result<gossipsub::Behaviour> {
 
 pub(super) fn topic() -> IdentTopic {
     IdentTopic::new("credence/envelopes/1")
-}
-
-pub(crate) fn peer_id(key: &PublicKey) -> Option<PeerId> {
-    identity::ed25519::PublicKey::try_from_bytes(&key.0).ok().map(|key| identity::PublicKey::from(key).to_peer_id())
-}
-
-pub(crate) fn address(host: &str, port: u16) -> Multiaddr {
-    let host = host.parse::<IpAddr>().map_or_else(|_| Protocol::Dns(host.into()), Protocol::from);
-    Multiaddr::from(host).with(Protocol::Tcp(port))
 }

@@ -1,4 +1,4 @@
-//! The links between nodes: libp2p over TCP, with Noise under each node's own key. Only members can connect.
+//! The links between nodes. Only members can connect.
 //!
 //! Envelopes are published on gossipsub, and consensus messages go on a direct stream to each peer. Both may lose
 //! messages: the replica sends again what matters.
@@ -24,10 +24,9 @@ use parking_lot::RwLock;
 use tokio::sync::mpsc;
 
 use self::behaviour::{Behaviour, BehaviourEvent};
-pub(crate) use self::behaviour::{address, peer_id};
 use self::direct::{Link, Outgoing};
-use crate::Home;
 use crate::core::{FromPeer, Handle, PeerEvent};
+use crate::{Home, transport};
 
 const TEND_EVERY: Duration = Duration::from_millis(250);
 const REDIAL_AT_MOST_AFTER: Duration = Duration::from_secs(1);
@@ -80,12 +79,10 @@ impl Links {
 impl Network {
     pub fn bind(home: &Home, pinned: Membership, core: &Handle) -> Result<(Self, Links)> {
         let listen = home.config().listen;
-        // libp2p sets SO_REUSEPORT, so it would quietly share the port with another node.
-        std::net::TcpListener::bind(listen).with_context(|| {
+        let mut swarm = behaviour::swarm(home.node_key())?;
+        transport::listen(&mut swarm, listen).with_context(|| {
             format!("cannot listen for peers on {listen}: stop what is using it, or change `listen` in node.toml")
         })?;
-        let mut swarm = behaviour::swarm(home.node_key())?;
-        swarm.listen_on(behaviour::address(&listen.ip().to_string(), listen.port()))?;
         let incoming = swarm.behaviour().streams.new_control().accept(direct::PROTOCOL)?;
         let (publish, to_publish) = mpsc::channel(64);
         let links = Links { outgoing: Arc::default(), to_publish: publish };
@@ -204,10 +201,10 @@ impl Network {
         let now = Instant::now();
         self.peers.values_mut().for_each(|peer| peer.leaves = peer.leaves.or(Some(now + FAREWELL)));
         for member in membership.members.iter().filter(|member| member.key != self.core.shared.key) {
-            let Some((id, (host, port))) = behaviour::peer_id(&member.key).zip(member.host_and_port()) else {
+            let Some((id, (host, port))) = transport::peer_id(&member.key).zip(member.host_and_port()) else {
                 continue;
             };
-            let (key, address) = (member.key, behaviour::address(host, port));
+            let (key, address) = (member.key, transport::address(host, port));
             let link = self.peers.remove(&id).and_then(|peer| peer.link);
             self.peers.insert(id, Peer { key, address, link, next_dial: now, failures: 0, leaves: None });
             self.swarm.behaviour_mut().members.allow_peer(id);

@@ -19,7 +19,7 @@ use super::serve::{CHUNK_BYTES, OFFER, PROTOCOL, STALL};
 use super::{DRAFTS, Draft, install};
 use crate::Home;
 use crate::core::Shared;
-use crate::network::peer_id;
+use crate::transport::peer_id;
 
 /// Returns once a snapshot is staged.
 pub(crate) async fn run(home: Home, mut network: Network, streams: Control, shared: Arc<Shared>) {

@@ -18,7 +18,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Dump, LATEST};
 use crate::core::Shared;
-use crate::network::peer_id;
+use crate::transport::peer_id;
 
 pub(crate) const PROTOCOL: StreamProtocol = StreamProtocol::new("/credence/snapshot/1");
 pub(super) const OFFER: Digest = Digest::ZERO;

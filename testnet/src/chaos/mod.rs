@@ -85,7 +85,7 @@ impl Chaos {
     }
 
     async fn run_on(&self, testnet: &mut Testnet, beliefs: u64, tell: &mut impl FnMut(String)) -> Result<Report> {
-        let admin = testnet.folder().client(Some(&testnet.folder().actor_for(Role::Admin)))?;
+        let admin = testnet.admin()?;
         let key = credence_secrets::new_key();
         let signer = Actor { key: Some(key.public()), ..Actor::new(Name::new("signer")?, Role::Agent) };
         admin.approve(signer.name.clone(), Change::AddActor(signer)).await?;
