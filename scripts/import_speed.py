@@ -13,6 +13,8 @@ import time
 import uuid
 from pathlib import Path
 
+from rig import Hive
+
 RESULTS = ["confirmed"] * 7 + ["contradicted"] * 2 + ["unknown"]
 
 
@@ -21,34 +23,26 @@ def main() -> None:
     parser.add_argument("--credence", default="credence", help="the binary [default: credence]")
     parser.add_argument("--memories", type=int, default=100_000)
     parser.add_argument("--kill-halfway", action="store_true", help="kill a first import, and time the second")
-    parser.add_argument("--base-port", help="the testnet's first port [default: any that is free]")
     arguments = parser.parse_args()
     count: int = arguments.memories
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         facts, memories = write_files(Path(scratch), count)
-        credence = [arguments.credence, f"--dir={scratch}/hive", "--json"]
-
-        def run(*words: str) -> list[str]:
-            return subprocess.run([*credence, *words], check=True, stdout=subprocess.PIPE).stdout.decode().splitlines()
+        hive = Hive(arguments.credence, Path(scratch, "hive"))
 
         def verdicts() -> int:
-            return max(int(json.loads(line)["verdicts"]) for line in run("testnet", "status"))
+            return max(int(node["verdicts"]) for node in hive.run("testnet", "status"))
 
-        ports = [f"--base-port={arguments.base_port}"] if arguments.base_port else []
-        run("testnet", "up", f"--facts={facts}", f"--until-exit={os.getpid()}", *ports)
-        try:
+        with hive.up(f"--facts={facts}"):
             if arguments.kill_halfway:
-                with subprocess.Popen([*credence, "import", str(memories)], stdout=subprocess.DEVNULL) as first:
+                with subprocess.Popen(hive.command("import", str(memories)), stdout=subprocess.DEVNULL) as first:
                     while first.poll() is None and verdicts() < count // 2:
                         time.sleep(0.2)
                     first.kill()
             start = time.perf_counter()
-            *rows, last = run("import", str(memories))
+            *rows, last = hive.run("import", str(memories))
             seconds = time.perf_counter() - start
-            right = sum(json.loads(row)["result"] == RESULTS[number % 10] for number, row in enumerate(rows))
-            held, given = json.loads(last)["summary"]["already_imported"], verdicts()
-        finally:
-            run("testnet", "down")
+            right = sum(row["result"] == RESULTS[number % 10] for number, row in enumerate(rows))
+            held, given = last["summary"]["already_imported"], verdicts()
     print(
         f"{count} memories in {seconds:.1f} s, at a load average of {os.getloadavg()[0]:.1f}: {right} with the "
         f"expected result, {held} already imported, {given} verdicts in the hive"

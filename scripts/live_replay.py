@@ -9,15 +9,15 @@ to standard output as JSON Lines, for recompute_verdicts.py, and the report to s
 import argparse
 import csv
 import json
-import os
 import random
-import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from rig import Hive
 
 Belief = dict[str, Any]
 # For each judge, whether it said that an item is true.
@@ -46,57 +46,35 @@ def main() -> None:
     if arguments.seed is not None:
         truth = dict(random.Random(arguments.seed).sample(sorted(truth.items()), len(truth)))
     with tempfile.TemporaryDirectory() as scratch:
-        hive = Hive(arguments.credence, Path(scratch))
-        try:
-            hive.up(votes)
-            beliefs = (
-                hive.learn(truth, arguments.outcomes, options) if arguments.outcomes else hive.validate(truth, options)
-            )
-        finally:
-            hive.down()
+        hive, facts = Hive(arguments.credence, Path(scratch, "hive")), []
+        for index, said in enumerate(votes.values()):
+            rows = ({"content": sentence(item), "true": vote} for item, vote in said.items())
+            facts.append(f"--facts={write(Path(scratch, f'facts{index}.jsonl'), rows)}")
+        with hive.up(f"--nodes={len(votes)}", *facts):
+            every = arguments.outcomes
+            beliefs = learn(hive, truth, every, options) if every else validate(hive, truth, options)
     sys.stdout.writelines(json.dumps(belief) + "\n" for belief in beliefs)
     check_ballots(beliefs, truth, votes)
     report(beliefs, truth, votes)
 
 
-class Hive:
-    """A testnet in a scratch folder, driven through the command line."""
+def validate(hive: Hive, items: Iterable[str], options: list[str]) -> list[Belief]:
+    file = write(hive.folder.with_name("beliefs.jsonl"), ({"content": sentence(item)} for item in items))
+    return hive.run("validate", f"--file={file}", *options)
 
-    def __init__(self, binary: str, scratch: Path) -> None:
-        self.binary, self.scratch, self.folder = binary, scratch, scratch / "hive"
 
-    def up(self, votes: Votes) -> None:
-        facts = []
-        for index, said in enumerate(votes.values()):
-            rows = ({"content": sentence(item), "true": vote} for item, vote in said.items())
-            facts.append(f"--facts={self.write(f'facts{index}.jsonl', rows)}")
-        self.run("testnet", "up", f"--nodes={len(votes)}", f"--until-exit={os.getpid()}", *facts)
+def learn(hive: Hive, truth: dict[str, bool], every: int, options: list[str]) -> list[Belief]:
+    """Each belief is as it stood before its outcome."""
+    items, beliefs = list(truth), []
+    for first in range(0, len(items), every):
+        beliefs += validate(hive, items[first : first + every], options)
+        hive.run("resolve", beliefs[first]["id"], json.dumps(truth[items[first]]))
+    return beliefs
 
-    def validate(self, items: Iterable[str], options: list[str]) -> list[Belief]:
-        file = self.write("beliefs.jsonl", ({"content": sentence(item)} for item in items))
-        return self.run("validate", f"--file={file}", *options)
 
-    def learn(self, truth: dict[str, bool], every: int, options: list[str]) -> list[Belief]:
-        """Each belief is as it stood before its outcome."""
-        items, beliefs = list(truth), []
-        for first in range(0, len(items), every):
-            beliefs += self.validate(items[first : first + every], options)
-            self.run("resolve", beliefs[first]["id"], json.dumps(truth[items[first]]))
-        return beliefs
-
-    def down(self) -> None:
-        if (self.folder / "testnet.json").exists():
-            self.run("testnet", "down")
-
-    def run(self, *arguments: str) -> list[dict[str, Any]]:
-        command = [self.binary, f"--dir={self.folder}", "--json", *arguments]
-        printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-        return [json.loads(line) for line in printed.splitlines()]
-
-    def write(self, name: str, rows: Iterable[dict[str, Any]]) -> Path:
-        path = self.scratch / name
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        return path
+def write(path: Path, rows: Iterable[dict[str, Any]]) -> Path:
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
 
 
 def sentence(item: str) -> str:

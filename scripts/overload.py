@@ -8,7 +8,6 @@ one verdict at a time. Everything stays on loopback.
 import argparse
 import asyncio
 import itertools
-import json
 import os
 import resource
 import statistics
@@ -17,7 +16,8 @@ import tempfile
 import time
 from collections import Counter, deque
 from pathlib import Path
-from typing import Any
+
+from rig import Hive
 
 MEMORY_LIMIT_MIB = 500
 NUMBERS = itertools.count()
@@ -25,14 +25,15 @@ Socket = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class Agent:
-    def __init__(self, token: str, port: int, belief_bytes: int, wait: int) -> None:
-        self.token, self.port, self.wait = token, port, wait
-        self.filler = os.urandom(belief_bytes // 2).hex()
+    def __init__(self, token: str, port: int, options: argparse.Namespace, wait: int) -> None:
+        self.token, self.port, self.wait, self.stakes = token, port, wait, options.stakes
+        self.filler = os.urandom(options.belief_bytes // 2).hex()
         self.idle: deque[Socket] = deque()
 
     async def ask(self) -> str:
         """Sends a new belief, and returns the answer's status."""
-        body = f'{{"content":"{f"Record {next(NUMBERS)} reads {self.filler}"[: len(self.filler)]}"}}'
+        content = f"Record {next(NUMBERS)} reads {self.filler}"[: len(self.filler)]
+        body = f'{{"content":"{content}","stakes":"{self.stakes}"}}'
         head = f"POST /v1/beliefs?wait={self.wait} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {self.token}"
         try:
             reader, writer = self.idle.popleft() if self.idle else await asyncio.open_connection("127.0.0.1", self.port)
@@ -99,26 +100,20 @@ def peak_mebibytes(pid: int) -> int:
 
 
 async def measure(options: argparse.Namespace, folder: str) -> bool:
-    def credence(*arguments: str) -> list[dict[str, Any]]:
-        lines = subprocess.check_output([options.binary, "--dir", folder, "--json", *arguments], text=True)
-        return [json.loads(line) for line in lines.splitlines()]
-
-    credence("testnet", "up", "--until-exit", str(os.getpid()))
-    try:
-        quiet, *noisy = (credence("actor", "add", f"agent{n}")[0]["token"] for n in range(options.agents + 1))
-        before = credence("testnet", "status")
+    hive = Hive(options.binary, Path(folder))
+    with hive.up(f"--nodes={options.nodes}"):
+        quiet, *noisy = (hive.run("actor", "add", f"agent{n}")[0]["token"] for n in range(options.agents + 1))
+        before = hive.run("testnet", "status")
         port = next(int(node["api"].rsplit(":")[-1]) for node in before if node["name"] == node["primary"])
         allowed = 1000 // (1 + options.belief_bytes // 4096)
-        served = await capacity(Agent(quiet, port, options.belief_bytes, 30), allowed, 5)
-        agents = [Agent(token, port, options.belief_bytes, options.wait) for token in noisy]
+        served = await capacity(Agent(quiet, port, options, 30), allowed, 5)
+        agents = [Agent(token, port, options, options.wait) for token in noisy]
         answers, quiet_answers = await asyncio.gather(
             flood(agents, options.times * served, options.connections, options.seconds),
             asyncio.to_thread(ask_quietly, quiet, port, options.seconds),
         )
-        after = credence("testnet", "status")
+        after = hive.run("testnet", "status")
         peaks = [peak_mebibytes(node["pid"]) for node in after]
-    finally:
-        credence("testnet", "down")
     offered, latencies = answers.total() / options.seconds, [latency for _, latency in quiet_answers]
     quiet_statuses = Counter(status for status, _ in quiet_answers)
     views = [node["view"] for node in before + after]
@@ -142,6 +137,8 @@ def main() -> None:
     parser.add_argument("--agents", type=int, default=4, help="how many are noisy")
     parser.add_argument("--connections", type=int, default=12_000, help="the most that they keep waiting")
     parser.add_argument("--belief-bytes", type=int, default=256)
+    parser.add_argument("--stakes", default="low")
+    parser.add_argument("--nodes", type=int, default=4, help="more lower the capacity, as higher stakes do")
     parser.add_argument("--wait", type=int, default=30, help="how long they wait for each verdict")
     options = parser.parse_args()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

@@ -8,7 +8,6 @@ takes 1 to 6 words of one belief, so the commonest words are asked for as often 
 import argparse
 import itertools
 import json
-import os
 import random
 import statistics
 import subprocess
@@ -17,6 +16,8 @@ import time
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
+
+from rig import Hive
 
 VOCABULARY = [f"w{rank}" for rank in range(50_000)]
 CUMULATIVE = list(itertools.accumulate(1 / rank for rank in range(1, len(VOCABULARY) + 1)))
@@ -30,21 +31,14 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         scratch = Path(name)
-
-        def run(*words: str) -> None:
-            command = [arguments.credence, f"--dir={scratch / 'hive'}", *words]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-
-        queries = write_beliefs(scratch, arguments.beliefs)
-        run("testnet", "up", "--nodes=1", f"--facts={scratch / 'facts.jsonl'}", f"--until-exit={os.getpid()}")
-        try:
-            run("validate", f"--file={scratch / 'beliefs.jsonl'}")
-            report("after loading", scratch / "hive", queries)
-            run("testnet", "kill", "0")
-            run("testnet", "start", "0")
-            report("after a crash", scratch / "hive", queries)
-        finally:
-            run("testnet", "down")
+        hive, queries = Hive(arguments.credence, scratch / "hive"), write_beliefs(scratch, arguments.beliefs)
+        with hive.up("--nodes=1", f"--facts={scratch / 'facts.jsonl'}"):
+            validate = hive.command("validate", f"--file={scratch / 'beliefs.jsonl'}")
+            subprocess.run(validate, check=True, stdout=subprocess.DEVNULL)
+            report("after loading", hive.folder, queries)
+            hive.run("testnet", "kill", "0")
+            hive.run("testnet", "start", "0")
+            report("after a crash", hive.folder, queries)
 
 
 def write_beliefs(folder: Path, count: int) -> list[str]:

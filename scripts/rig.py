@@ -1,4 +1,4 @@
-"""A testnet under wrk's load, and what its processes use. Only loopback is used."""
+"""A testnet for the length of a measurement, wrk's load on it, and what its processes use. Only loopback is used."""
 
 import json
 import os
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 CONNECTIONS = 256
 # More beliefs than a run can use.
@@ -52,19 +53,38 @@ def write_facts(binary: str, folder: Path, count: int) -> Path:
     return facts
 
 
+@dataclass
+class Hive:
+    """A hive's folder, driven through the command line."""
+
+    binary: str
+    folder: Path
+
+    def command(self, *arguments: str) -> list[str]:
+        return [self.binary, f"--dir={self.folder}", "--json", *arguments]
+
+    def run(self, *arguments: str) -> list[dict[str, Any]]:
+        return [json.loads(line) for line in subprocess.check_output(self.command(*arguments)).splitlines()]
+
+    @contextmanager
+    def up(self, *options: str) -> Iterator[dict[str, Any]]:
+        """Runs a testnet there, and gives its `testnet.json`."""
+        self.run("testnet", "up", f"--until-exit={os.getpid()}", *options)
+        try:
+            yield json.loads((self.folder / "testnet.json").read_text())
+        finally:
+            self.run("testnet", "down")
+
+
 def operate(binary: str, hive: Path, *arguments: str) -> None:
-    subprocess.run([binary, "--dir", str(hive), "testnet", *arguments], check=True, capture_output=True)
+    Hive(binary, hive).run("testnet", *arguments)
 
 
 @contextmanager
 def testnet(binary: str, hive: Path, facts: Path) -> Iterator[Target]:
-    operate(binary, hive, "up", "--facts", str(facts), "--until-exit", str(os.getpid()))
-    try:
-        described = json.loads((hive / "testnet.json").read_text())
+    with Hive(binary, hive).up(f"--facts={facts}") as described:
         nodes = described["nodes"]
         with facts.open("rb") as lines:
             held = len(nodes) * FACT_BYTES * sum(1 for _ in lines) / 2**20
         arguments = ["credence", str(facts), described["token"]]
         yield Target(nodes[0]["api"], arguments, [node["pid"] for node in nodes], held)
-    finally:
-        operate(binary, hive, "down")
