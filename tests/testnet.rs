@@ -8,6 +8,19 @@ use serde_json::Value;
 use crate::harness::{Hive, Scratch, belief, eventually};
 
 #[test]
+fn git_sees_none_of_its_secrets() {
+    let hive = Hive::up("--nodes 1");
+    let git = |arguments: &[&str]| {
+        let ran = std::process::Command::new("git").args(arguments).current_dir(hive.path(".credence")).output();
+        String::from_utf8(ran.unwrap().stdout).unwrap()
+    };
+    git(&["init"]);
+    let seen = git(&["ls-files", "--others", "--exclude-standard"]);
+    assert!(seen.contains("network.json"), "{seen}");
+    assert!([".key", ".token", "testnet.json", "node.toml", "data/"].iter().all(|it| !seen.contains(it)), "{seen}");
+}
+
+#[test]
 fn it_resumes_with_the_same_keys_ports_and_data() {
     let hive = Hive::up("");
     let verdict = hive.validate_rightly(0..1, "");

@@ -35,6 +35,7 @@ impl Home {
         );
         let data = folder.join(DATA);
         create_private(&data)?;
+        credence_secrets::keep_out_of_git(folder, &["*.key*", CONFIG, DATA])?;
         Stores::create(&data)?;
         let node_key = credence_secrets::create_key(&folder.join(NODE_KEY))?;
         let validator_key = credence_secrets::create_key(&folder.join(VALIDATOR_KEY))?;

@@ -72,6 +72,7 @@ impl Testnet {
         for (name, credential) in &credentials {
             folder.keep(name, credential)?;
         }
+        credence_secrets::keep_out_of_git(dir, &[crate::MANIFEST])?;
         let mut testnet = Self { folder, manifest: Manifest { format: FORMAT, nodes, token, until_exit: None } };
         testnet.save()?;
         Ok(testnet)

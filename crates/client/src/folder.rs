@@ -59,8 +59,7 @@ impl Folder {
             return Err(Error::Setup(format!("{} belongs to another hive: choose another --dir", path.display())));
         }
         fs_err::create_dir_all(path.join(ACTORS))?;
-        // The folder is often inside a checkout.
-        fs_err::write(path.join(ACTORS).join(".gitignore"), "*\n")?;
+        credence_secrets::keep_out_of_git(&path.join(ACTORS), &["*"])?;
         fs_err::write(path.join(NETWORK), target.network.to_json())?;
         match &target.ca {
             Some(pem) => fs_err::write(path.join(CA), pem)?,

@@ -60,6 +60,13 @@ pub fn write_private(path: &Path, contents: &[u8]) -> io::Result<()> {
     save(path, contents, |file| file.persist(path))
 }
 
+/// Keeps the secrets in a folder from being committed, since it is often inside a checkout. A `.gitignore` that is there
+/// already is the user's, and stays.
+pub fn keep_out_of_git(folder: &Path, patterns: &[&str]) -> io::Result<()> {
+    let path = folder.join(".gitignore");
+    if path.exists() { Ok(()) } else { fs_err::write(path, patterns.join("\n") + "\n") }
+}
+
 /// Reads a secret, unless other users can read it too.
 pub fn read_private(path: &Path) -> io::Result<Vec<u8>> {
     if fs_err::metadata(path)?.permissions().mode() & 0o077 != 0 {
