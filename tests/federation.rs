@@ -125,6 +125,12 @@ async fn bad_envelopes_and_requests_are_refused_with_their_reason() {
     let ask = |options: &str| alpha.run_with(&format!("validate --hive beta {options}"), &belief(0));
     ask("").fails_saying(&["--shareable"]);
     ask("--shareable --domain travel").fails_saying(&["travel is outside the treaty"]);
+    let secret = format!("CI uses ghp_{}", "a1B2".repeat(9));
+    alpha.run_with("validate --hive beta --shareable", &secret).fails_saying(&["GitHub"]);
+    let request = json!({"key": "a", "action": "a", "domain": "a", "level": "required", "justification": secret});
+    let command = json!({"federate": {"request-authority": {"peer": "beta", "request": request}}});
+    let (status, refusal) = alpha.http(0, alpha.testnet().token(), "/v1/commands", Some(command)).await;
+    assert!(status == 400 && refusal.to_string().contains("GitHub"), "{refusal}");
     let body = json!({"content": belief(1), "shareable": true});
     let (status, answer) =
         alpha.http(0, alpha.testnet().token(), "/v1/federation/peers/beta/beliefs", Some(body)).await;

@@ -8,7 +8,7 @@ use axum::extract::State;
 use credence_egip::payload::Query;
 use credence_egip::{ForkEvidence, Proof};
 use credence_ledger::federation::Peer;
-use credence_protocol::api::{Belief, Pending, Receipt};
+use credence_protocol::api::{Belief, Pending};
 use credence_protocol::federation::{
     Disagreement, Discovery, Federate, Invitation, PeerDetail, PeerList, PeerReport, ProofReport,
 };
@@ -17,7 +17,6 @@ use credence_protocol::{
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 
 use super::caller::Caller;
@@ -25,7 +24,6 @@ use super::input::{JsonBody, Params, Segment, Wait, json_body};
 use super::reply::{Json, accepted, ok};
 use super::routes::Routes;
 use super::{App, AppState, Problem, Reply};
-use crate::core::{ReceiptWaiter, Request};
 use crate::federation::Station;
 
 pub(super) fn routes() -> Routes {
@@ -91,18 +89,14 @@ async fn validate(
     body: JsonBody<Box<Submission>>,
 ) -> Reply<Json<Belief, Unanswered>> {
     let submission = json_body(body, limits::REQUEST_BYTES).await?;
-    let (id, deadline) = (submission.statement()?.id(), Instant::now() + query.wait.unwrap_or(Wait::USUAL).0);
+    let wait = query.wait.unwrap_or(Wait::USUAL).0;
+    let (id, deadline) = (submission.statement()?.id(), Instant::now() + wait);
     let command = caller.on_behalf(Command::Federate(Federate::Validate { peer: peer.clone(), submission }.into()))?;
-    app.allowances.count_against_rate(&caller.actor, 1, SystemTime::now().into())?;
     // One allowance stays with the command while it is queued, and the caller's own covers the wait.
-    let (agent, (reply, receipt)) = (caller.actor.name.clone(), oneshot::channel());
-    let _allowance = Some(app.allowances.charge(agent.clone(), command.get().len() + (4 << 10)));
-    app.ask(Request::Command { command, waiter: ReceiptWaiter { agent, reply, _allowance } }).await?;
-    match timeout_at(deadline, receipt).await {
-        Ok(Ok(Receipt::Refused(refusal))) => Err(refusal.into()),
-        Ok(Ok(_)) => app.opinions(id, &caller.actor, OpinionQuery { peer: Some(peer), ..query }, deadline).await,
-        Ok(Err(_)) => Err(Problem::stopping()),
-        Err(_) => Ok(accepted(&Unanswered::Unordered(Pending { id, status: Status::Pending, ordered: false }))),
+    let allowance = app.allowances.charge(caller.actor.name.clone(), command.get().len() + (4 << 10));
+    match app.order_for((&caller.actor, allowance), command, wait).await? {
+        Some(_) => app.opinions(id, &caller.actor, OpinionQuery { peer: Some(peer), ..query }, deadline).await,
+        None => Ok(accepted(&Unanswered::Unordered(Pending { id, status: Status::Pending, ordered: false }))),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use axum::extract::State;
+use credence_protocol::federation::Federate;
 use credence_protocol::{Command, Invalid, Screening, Submission, limits};
 
 use super::caller::Caller;
@@ -26,6 +27,13 @@ pub(super) fn refuse_credentials(command: &Command) -> Result<(), Invalid> {
         Command::Oversee(command) => {
             credence_screen::refuse_credentials_in("case", command.texts().into_iter().map(|(_, text, _)| text))
         }
+        Command::Federate(command) => match &**command {
+            Federate::Validate { submission, .. } => credence_screen::refuse_credentials(submission),
+            Federate::RequestAuthority { request, .. } => {
+                credence_screen::refuse_credentials_in("request", [request.justification.as_str()].into_iter())
+            }
+            Federate::Inbound(_) => Ok(()),
+        },
         Command::OnBehalf { command, .. } => refuse_credentials(command),
         _ => Ok(()),
     }
