@@ -21,7 +21,7 @@ fn beliefs_conflict_only_when_they_are_about_one_thing() {
         ("The billing service listens on port 8000", "The payments service listens on port 8005", Unrelated),
         ("Kim is the on-call lead", "Lee is the on-call lead", Contradicts),
         ("Kim Nowak joined on March 3, 2021", "On March 3, 2019, Kim Nowak joined", Contradicts),
-        ("Maintained by Initech, the library needs Java 17", "Jackdaw needs no Java at all", Contradicts),
+        ("Maintained by Initech, the library needs Java 17", "Jackdaw does not run on Java or need it", Contradicts),
         ("Nowak began the migration in April", "Kim Nowak began the migration in June", Contradicts),
         ("Kim speaks Polish", "Kim speaks Dutch", Unrelated),
         ("Kim speaks Polish", "Kim does not speak Polish", Contradicts),

@@ -55,7 +55,7 @@ class AsyncClient:
     async def validate_many(
         self, beliefs: Iterable[str | Submission], /, *, wait: float = WAIT_SECONDS
     ) -> list[Belief | CredenceError]:
-        """Validates beliefs 256 at a time. Results are in the same order, and one that failed has its error there."""
+        """Validates beliefs 512 at a time. Results are in the same order, and one that failed has its error there."""
         places: list[Invalid | None] = []
 
         def submissions() -> Iterable[Submission]:
