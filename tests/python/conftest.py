@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import signal
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -9,6 +10,9 @@ import pytest
 from testnet import FACTS, Testnet
 
 PORTS_A_TESTNET = 200
+
+# A shell's background job ignores SIGINT, and so would the programs that tests stop with it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
