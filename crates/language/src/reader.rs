@@ -12,6 +12,10 @@ use crate::{Embedder, Entailment, Error, Model, Scores, quantity};
 const RELATED: f32 = 0.2;
 const AGREES: f32 = 0.8;
 const CONTRADICTS: f32 = 0.5;
+/// Less alike than this, texts are mostly about different things, and more alike, they are often two items of one list.
+/// The model leans to a contradiction in both, so there it must be `SURE`.
+const TRUSTED_LIKENESS: std::ops::Range<f32> = 0.4..0.8;
+const SURE: f32 = 0.95;
 /// Below this chance of a contradiction, reading the pair the other way round does not find one either.
 const DOUBT: f32 = 0.005;
 /// A vote needs more than a conflict does, which only has both beliefs looked at again.
@@ -70,7 +74,8 @@ impl Reader {
             return Ok(Relation::Unrelated);
         }
         let embeddings = self.embedder.embed(&[established, incoming])?;
-        if embeddings[0].similarity(&embeddings[1]) < RELATED {
+        let likeness = embeddings[0].similarity(&embeddings[1]);
+        if likeness < RELATED {
             return Ok(Relation::Unrelated);
         }
         let Some(Scores { entails, contradicts }) = self.entailment.score(established, incoming)? else {
@@ -79,15 +84,16 @@ impl Reader {
         if entails >= AGREES {
             return Ok(Relation::Agrees);
         }
-        let holds = |premise, hypothesis, test: fn(Scores) -> bool| {
+        let holds = |premise, hypothesis, test: &dyn Fn(Scores) -> bool| {
             self.entailment.score(premise, hypothesis).map(|scores| scores.is_some_and(test))
         };
         // Contradiction goes both ways, but the model sees it best when the fuller text comes first.
         let is_in_doubt = entails < 0.5 && contradicts >= DOUBT;
-        let clashes = contradicts >= CONTRADICTS
-            || (is_in_doubt && holds(incoming, established, |it| it.contradicts >= CONTRADICTS)?);
+        let least = if TRUSTED_LIKENESS.contains(&likeness) { CONTRADICTS } else { SURE };
+        let clashes =
+            contradicts >= least || (is_in_doubt && holds(incoming, established, &|it| it.contradicts >= least)?);
         let is_conflict = match &subjects {
-            Subjects::Reworded(swapped) => clashes && holds(established, swapped, |it| it.entails >= 0.5)?,
+            Subjects::Reworded(swapped) => clashes && holds(established, swapped, &|it| it.entails >= 0.5)?,
             _ => clashes,
         };
         Ok(if is_conflict { Relation::Contradicts } else { Relation::Unrelated })

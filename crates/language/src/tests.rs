@@ -19,6 +19,7 @@ fn beliefs_conflict_only_when_they_are_about_one_thing() {
         ("The API listens on 8080 in staging", "The API listens on 443 in production", Unrelated),
         ("The read timeout is 30 seconds", "The write timeout is 60 seconds", Unrelated),
         ("The billing service listens on port 8000", "The payments service listens on port 8005", Unrelated),
+        ("npm pack talks to the registry", "npm outdated talks to the registry", Unrelated),
         ("Kim is the on-call lead", "Lee is the on-call lead", Contradicts),
         ("Kim Nowak joined on March 3, 2021", "On March 3, 2019, Kim Nowak joined", Contradicts),
         ("Maintained by Initech, the library needs Java 17", "Jackdaw does not run on Java or need it", Contradicts),
