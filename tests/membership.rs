@@ -32,8 +32,9 @@ fn a_hive_grows_and_retires_a_founder_under_load() {
 #[tokio::test]
 async fn a_retired_node_sends_its_clients_elsewhere() {
     let hive = Hive::up("--nodes 5");
-    // A seat that never answers keeps a round open.
+    // A seat that never answers keeps a round open. With only five validators, the draw cannot leave it out.
     hive.run("actor add slow --role validator --kind reality --all-scopes").exits(0);
+    hive.run("actor revoke validator0").exits(0);
     let token = hive.testnet().token().to_owned();
     let body = json!({"content": "Nobody knows this", "stakes": "critical", "deadline": 3600});
     let (waiting, _) = tokio::join!(hive.http(0, &token, "/v1/beliefs?wait=100", Some(body)), async {
