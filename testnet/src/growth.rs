@@ -41,7 +41,7 @@ impl Testnet {
         self.stop(&[index]).await
     }
 
-    pub(crate) fn admin(&self) -> Result<Client> {
+    pub fn admin(&self) -> Result<Client> {
         Ok(self.folder.client(Some(&self.folder.actor_for(Role::Admin)))?)
     }
 

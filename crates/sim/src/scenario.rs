@@ -5,6 +5,8 @@ use std::time::Duration;
 use clap::ValueEnum;
 use credence_pbft::Timing;
 
+use credence_protocol::Membership;
+
 use crate::Attack;
 use crate::dice::Dice;
 use crate::network::CHECKPOINTS;
@@ -109,7 +111,7 @@ impl Scenario {
     pub fn from_seed(seed: u64) -> Self {
         let dice = &mut Dice::new(seed);
         let founders = if dice.percent(60) { 4 } else { dice.one_of([1, 2, 3, 5, 5, 6, 7, 7, 7, 8, 9, 10]) };
-        let tolerated = (founders - 1) / 3;
+        let tolerated = Membership::tolerated_of(founders);
         let mut scenario = Self {
             seed,
             founders,
@@ -183,7 +185,7 @@ impl Scenario {
         // The first primaries are the most harmful places for them.
         let first = if dice.percent(75) { dice.below(3) / 2 } else { dice.below(self.founders) };
         let stride = dice.one_of([1, 1, 2]);
-        for nth in 0..(self.founders - 1) / 3 {
+        for nth in 0..Membership::tolerated_of(self.founders) {
             let attack = dice.pick(Attack::value_variants()).map(|attack| Flaw::Runs(*attack));
             let flaw = match dice.below(20) {
                 0..=3 => None,

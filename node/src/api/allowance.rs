@@ -63,6 +63,9 @@ impl Allowances {
     /// Refuses an agent that has used up its rate through this node alone. The ledger would too, but only after every
     /// node had ordered, stored and logged the request.
     pub fn count_against_rate(&self, agent: &Actor, commands: usize, now: Timestamp) -> Reply<()> {
+        if agent.rate_per_minute.is_none() {
+            return Ok(());
+        }
         let mut held = self.0.lock();
         let sent = &mut held.by_actor.entry(agent.name.clone()).or_default().sent;
         Ok(agent.count_against_rate(sent, commands as u32, now)?)

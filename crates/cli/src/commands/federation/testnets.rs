@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, ensure};
 use credence_client::{Client, DEFAULT_WAIT};
 use credence_protocol::federation::{Invitation, Operation, PeerChange, Terms, TreatyAction, TreatyState};
-use credence_protocol::{Change, Fraction, Grant, Name, Role};
+use credence_protocol::{Change, Fraction, Grant, Name};
 use credence_testnet::Testnet;
 
 use super::treaty;
@@ -37,7 +37,7 @@ pub async fn federate(hives: &[Testnet]) -> Result<()> {
 
 /// Does what the admins of both would: each pins the other by its name, the first proposes, and the second accepts.
 pub async fn ally(first: (&Testnet, &Name), second: (&Testnet, &Name), terms: Terms) -> Result<()> {
-    let (proposer, other) = (admin(first.0)?, admin(second.0)?);
+    let (proposer, other) = (first.0.admin()?, second.0.admin()?);
     for (admin, peer, name) in [(&proposer, &other, second.1), (&other, &proposer, first.1)] {
         let invitation: Invitation = peer.get("/v1/federation/invitation").await?;
         change(admin, name, PeerChange::Add { invitation, trust: Fraction::ZERO, unlisted: false }).await?;
@@ -66,10 +66,6 @@ pub fn banner(hives: &[Testnet]) -> Vec<String> {
 
 fn name(index: usize) -> Name {
     Name::new(&format!("hive{}", index + 1)).expect("it is short and plain")
-}
-
-fn admin(hive: &Testnet) -> Result<Client> {
-    Ok(hive.folder().client(Some(&hive.folder().actor_for(Role::Admin)))?)
 }
 
 async fn change(admin: &Client, peer: &Name, change: PeerChange) -> Result<()> {
