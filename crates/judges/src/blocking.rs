@@ -4,6 +4,9 @@ use credence_language::{Model, Reader};
 use credence_protocol::Invalid;
 use tokio::sync::Semaphore;
 
+/// Rounds that a validator with local models holds: one being judged, and the next.
+pub(crate) const MODEL_CAPACITY: u32 = 2;
+
 pub(crate) async fn run<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Invalid> + Send + 'static,
 ) -> Result<T, Invalid> {

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use credence_language::Model;
 use credence_protocol::{Invalid, ValidatorKind, limits};
 use serde::{Deserialize, Serialize};
 
+use crate::blocking::MODEL_CAPACITY;
 use crate::command::Subprocess;
 use crate::docs::Docs;
 use crate::facts::Facts;
@@ -14,9 +14,6 @@ use crate::llm::Llm;
 use crate::memory::Conflicts;
 use crate::probe::watch::WatchedProbes;
 use crate::{CommandConfig, DocsConfig, FactsConfig, Host, Judge, LlmConfig, MemoryConfig, ProbeConfig};
-
-/// Rounds that a validator with local models holds: one being judged, and the next.
-const MODEL_CAPACITY: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
@@ -43,12 +40,11 @@ impl Config {
     }
 
     pub fn docs(path: impl Into<PathBuf>) -> Self {
-        let (embedding_model, entailment_model) = (Model::embedding(), Model::entailment());
-        Self::Docs(DocsConfig { path: path.into(), scope: None, embedding_model, entailment_model })
+        Self::Docs(DocsConfig::new(path.into()))
     }
 
     pub fn memory() -> Self {
-        Self::Memory(MemoryConfig { embedding_model: Model::embedding(), entailment_model: Model::entailment() })
+        Self::Memory(MemoryConfig::default())
     }
 
     /// Resolves its relative paths against `folder`, so that it means the same in settings that are kept elsewhere.
@@ -57,16 +53,9 @@ impl Config {
             Self::Facts(config) => config.path = folder.join(&config.path),
             Self::Probe(_) => {}
             Self::Command(config) => config.folder = Some(config.folder_from(folder)),
-            Self::Docs(DocsConfig { path, .. }) => *path = folder.join(&path),
-            Self::Llm(LlmConfig { key_file, docs, .. }) => {
-                key_file.iter_mut().chain(docs).for_each(|path| *path = folder.join(&path));
-            }
-            Self::Memory(_) => {}
-        }
-        if let Self::Docs(DocsConfig { embedding_model, entailment_model, .. })
-        | Self::Memory(MemoryConfig { embedding_model, entailment_model }) = &mut self
-        {
-            [embedding_model, entailment_model].into_iter().for_each(|model| *model = model.anchored(folder));
+            Self::Docs(config) => config.anchor(folder),
+            Self::Llm(config) => config.anchor(folder),
+            Self::Memory(config) => config.anchor(folder),
         }
         self
     }
@@ -134,7 +123,7 @@ mod tests {
             ("type = 'command'\ncommand = ['cat']\ntimeout_seconds = 0".into(), "must be from 1"),
             ("type = 'docs'\npath = 'gone'".into(), "gone is not a folder"),
             ("type = 'docs'\npath = 'empty'".into(), "has no text in .md"),
-            ("type = 'docs'\npath = 'notes'\nembedding_model = 'gone'".into(), "there is no model at"),
+            ("type = 'docs'\npath = 'notes'\nentailment_model = 'gone'".into(), "there is no model at"),
             ("type = 'memory'".into(), "only a node can run it"),
             ("type = 'llm'\nurl = 'http://a:b@127.0.0.1/'\nmodel = 'm'".into(), "holds a credential"),
             ("type = 'llm'\nurl = 'http://127.0.0.1/'\nmodel = 'm'\nkey_file = 'gone'".into(), "gone"),

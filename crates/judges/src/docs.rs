@@ -40,6 +40,18 @@ pub struct DocsConfig {
     pub entailment_model: Model,
 }
 
+impl DocsConfig {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, scope: None, embedding_model: Model::embedding(), entailment_model: Model::entailment() }
+    }
+
+    pub(crate) fn anchor(&mut self, folder: &Path) {
+        self.path = folder.join(&self.path);
+        self.embedding_model = self.embedding_model.anchored(folder);
+        self.entailment_model = self.entailment_model.anchored(folder);
+    }
+}
+
 pub(crate) struct Docs {
     library: Library,
     reader: Reader,

@@ -64,6 +64,12 @@ fn default_options() -> Map<String, Value> {
 }
 
 impl LlmConfig {
+    pub(crate) fn anchor(&mut self, folder: &Path) {
+        for path in self.key_file.iter_mut().chain(&mut self.docs) {
+            *path = folder.join(&path);
+        }
+    }
+
     pub fn new(url: Url, model: String, docs: Option<PathBuf>) -> Self {
         let (timeout_seconds, parallel, options) = (default_timeout(), default_parallel(), default_options());
         Self { url, model, key_file: None, docs, scope: None, timeout_seconds, parallel, options }

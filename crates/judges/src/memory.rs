@@ -22,6 +22,19 @@ pub struct MemoryConfig {
     pub entailment_model: Model,
 }
 
+impl Default for MemoryConfig {
+    fn default() -> Self {
+        Self { embedding_model: Model::embedding(), entailment_model: Model::entailment() }
+    }
+}
+
+impl MemoryConfig {
+    pub(crate) fn anchor(&mut self, folder: &Path) {
+        self.embedding_model = self.embedding_model.anchored(folder);
+        self.entailment_model = self.entailment_model.anchored(folder);
+    }
+}
+
 pub(crate) struct Conflicts {
     memory: Arc<dyn Memory>,
     reader: Reader,

@@ -1,0 +1,1 @@
+//! `credence check` on real repositories.

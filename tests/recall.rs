@@ -1,0 +1,1 @@
+//! An agent recalls what is true now.

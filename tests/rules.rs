@@ -1,0 +1,1 @@
+//! A verdict is never erased, dodged or silently out of date.

@@ -1,0 +1,1 @@
+//! Judges whose sources change, break or are slow.
