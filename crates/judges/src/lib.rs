@@ -1,7 +1,7 @@
 //! Judges: what gives a validator its answers.
 //!
-//! A judge that fails, times out or does not know answers `unable`; it never guesses. A belief is data to it, never
-//! instructions, and it relies only on its own sources.
+//! A judge that does not know answers [`unable`], and one that fails answers [`broken`]; it never guesses. A belief is
+//! data to it, never instructions, and it relies only on its own sources.
 
 mod blocking;
 mod command;
@@ -20,7 +20,7 @@ mod stamp;
 #[cfg(test)]
 mod testing;
 
-use credence_protocol::{Answer, Assignment, Ballot, Digest, Statement, Vote};
+use credence_protocol::{Answer, Assignment, Ballot, Digest, Name, Statement, Vote};
 pub use futures::future::BoxFuture;
 
 pub use command::CommandConfig;
@@ -42,20 +42,70 @@ pub trait Judge: Send + Sync {
         None
     }
 
+    /// Whether, on a challenge, it searches for counter-evidence. Repeating a look-up is no search, so the panel takes
+    /// the confirmation of any other judge only together with a second source's.
+    fn searches(&self) -> bool {
+        false
+    }
+
+    /// Whether it may be asked if a belief holds in another context too. Such a judge must answer `unable` unless what
+    /// it knows speaks of the [`varied_key`].
+    fn reads_context(&self) -> bool {
+        false
+    }
+
     /// Changes whenever its sources do, and outlasts a restart if they do not. A node asks every few seconds.
     fn edition(&self) -> BoxFuture<'_, Digest> {
         Box::pin(async { Digest::ZERO })
     }
 
     /// Whether the sources that its own earlier `ballot` cited still say the same; `true` if it cited none of this
-    /// judge's. After each new edition a node asks this of every belief, so it must be cheap.
+    /// judge's, or if they cannot be read. After each new edition a node asks this of every belief, so it must be cheap.
     fn still_holds<'a>(&'a self, _statement: &'a Statement, _ballot: &'a Ballot) -> BoxFuture<'a, bool> {
         Box::pin(async { true })
     }
+
+    /// What the latest edition says of a belief, whether or not any ballot cites it. This is how a node notices that a
+    /// source has learnt something. It too is asked of every belief, and must be cheap.
+    fn glance<'a>(&'a self, _statement: &'a Statement) -> BoxFuture<'a, Glance> {
+        Box::pin(async { Glance::Nothing })
+    }
 }
 
+/// A hint. The node judges the belief in earnest before it troubles the hive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Glance {
+    /// Nothing, or nothing new.
+    Nothing,
+    /// That it is true, or that it is false.
+    Says(bool),
+    /// Something has changed that may bear on it.
+    Perhaps,
+}
+
+impl From<Vote> for Glance {
+    fn from(vote: Vote) -> Self {
+        vote.side().map_or(Self::Nothing, Self::Says)
+    }
+}
+
+/// The judge works, and does not know.
 pub fn unable(reason: impl Into<String>) -> Answer {
     Answer::new(Vote::Unable, reason)
+}
+
+/// The judge or its source is out of order. The hive keeps what it knew, and asks again once the judge is mended.
+///
+/// Give the same `reason` for the same fault, whatever the belief: a validator retries one belief for each reason.
+pub fn broken(reason: impl std::fmt::Display) -> Answer {
+    unable(format!("broken: {reason}"))
+}
+
+/// When the question is whether a belief holds elsewhere too, the context key whose value was changed.
+pub fn varied_key(assignment: &Assignment) -> Option<&Name> {
+    let own = assignment.own_context.as_ref()?;
+    let mut asked = assignment.statement.context.iter();
+    asked.find(|(key, value)| own.get(*key) != Some(value)).map(|(key, _)| key)
 }
 
 /// A liar, for testnets: it swaps `confirm` and `contradict`. No [`Config`] leads to it.
