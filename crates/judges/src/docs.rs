@@ -144,7 +144,8 @@ impl Reading {
     /// The most relevant first.
     fn nearest(&self, sentence: &str) -> Result<Vec<(Arc<Passage>, f32)>, Error> {
         let embedder = self.reader.embedder();
-        let mut found = self.edition.search.find(sentence, FOUND);
+        let mut found: Vec<_> =
+            self.edition.search.find(sentence, FOUND).into_iter().map(|(it, score)| (it.clone(), score)).collect();
         found.retain(|(passage, _)| embedder.is_english(&passage.text) && !self.is_about_another_environment(passage));
         let new: Vec<_> = found.iter().map(|(passage, _)| passage).filter(|it| it.embedding.get().is_none()).collect();
         let texts: Vec<_> = new.iter().map(|passage| format!("{}: {}", passage.topic, passage.text)).collect();

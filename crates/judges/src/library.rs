@@ -3,7 +3,6 @@
 mod html;
 mod markdown;
 mod outline;
-mod search;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +14,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use credence_language::Embedding;
 use credence_protocol::{Answer, Ballot, Digest, Hasher, Invalid, Name, Statement, Vote};
+use credence_search::Passages;
 use encoding_rs_io::DecodeReaderBytes;
 use parking_lot::Mutex;
 use walkdir::{DirEntry, WalkDir};
@@ -23,7 +23,6 @@ use crate::situation::moments;
 use crate::stamp::{SETTLED, Stamp};
 use crate::{blocking, unable};
 use outline::Outline;
-use search::Search;
 
 const FILE_BYTES: u64 = 8 << 20;
 const FOLDER_BYTES: u64 = 64 << 20;
@@ -52,7 +51,7 @@ struct Folder {
 pub(crate) struct Edition {
     digest: Option<Digest>,
     quotes: HashSet<Digest>,
-    pub search: Search,
+    pub search: Passages<Arc<Passage>>,
 }
 
 pub(crate) struct Passage {
@@ -194,7 +193,7 @@ impl Edition {
             let quote = Digest::of(&[passage.quote().as_bytes()]);
             if edition.quotes.insert(quote) {
                 hasher.bytes(quote);
-                edition.search.add(passage.clone());
+                edition.search.add(passage.clone(), &[&passage.topic, &passage.text]);
             }
         }
         Self { digest: Some(hasher.finish()), ..edition }

@@ -122,8 +122,11 @@ impl Llm {
     async fn passages(&self, assignment: &Assignment) -> Result<Vec<Arc<Passage>>, Answer> {
         let Some(library) = &self.library else { return Ok(Vec::new()) };
         let (edition, text) = (library.consult(&assignment.statement).await?, assignment.statement.content.clone());
-        let found = blocking::run(move || Ok(edition.search.find(&text, PASSAGES))).await;
-        Ok(found.map_err(|error| unable(error.to_string()))?.into_iter().map(|(passage, _)| passage).collect())
+        let found = blocking::run(move || {
+            Ok(edition.search.find(&text, PASSAGES).into_iter().map(|it| it.0.clone()).collect())
+        })
+        .await;
+        found.map_err(|error| unable(error.to_string()))
     }
 
     /// Tries a busy or failing service once more.

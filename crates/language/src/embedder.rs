@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokenizers::{Tokenizer, TruncationParams};
 
-use crate::encoder::{Architecture, Encoder, Files};
+use crate::encoder::{Architecture, Config, Encoder, Pooling, Weights};
 use crate::model::Loaded;
+use crate::tokens::{Tokenizer, Tokens};
 use crate::{Error, Model, words};
 
 /// The length that sentence models are trained for. The rest of a text is left out.
@@ -15,13 +15,15 @@ const TOKENS: usize = 256;
 /// The judges and the index each ask for a new belief's embedding, and the memory judge for its neighbours' many times.
 const REMEMBERED: usize = 4096;
 
+static LOADED: Loaded<Embedder> = Loaded::new();
+
 /// A BERT sentence model with mean pooling.
 pub struct Embedder {
     name: String,
     tokenizer: Tokenizer,
     encoder: Encoder,
-    /// By tokens.
-    remembered: Mutex<HashMap<Vec<u32>, Embedding>>,
+    most_tokens: usize,
+    remembered: Mutex<HashMap<Tokens, Embedding>>,
 }
 
 /// A vector of length one.
@@ -31,21 +33,23 @@ pub struct Embedding(Box<[f32]>);
 impl Embedder {
     /// Downloads the model if it must. A process holds one copy of each model.
     pub fn load(model: &Model) -> Result<Arc<Self>, Error> {
-        static LOADED: Loaded<Embedder> = Loaded::new();
         LOADED.get(model, |folder| {
-            let files = Files::read(folder, Architecture::Bert)?;
-            let (encoder, mut tokenizer) = (Encoder::new(&files)?, files.tokenizer);
-            let max_length = TOKENS.min(files.config.max_position_embeddings);
-            tokenizer.with_truncation(Some(TruncationParams { max_length, ..Default::default() }))?;
-            let name = folder.file_name().unwrap_or_default().display().to_string();
-            Ok(Self { name, tokenizer, encoder, remembered: Mutex::default() })
+            let config = Config::read(folder, Architecture::Bert, "a BERT embedding")?;
+            Ok(Self {
+                name: folder.file_name().unwrap_or_default().display().to_string(),
+                tokenizer: Tokenizer::read(folder, &config)?,
+                encoder: Encoder::new(&config, &Weights::open(folder, &config)?)?,
+                most_tokens: TOKENS.min(config.max_position_embeddings),
+                remembered: Mutex::default(),
+            })
         })
     }
 
-    /// The default model, if it is on this machine already.
-    pub fn installed() -> Result<Option<Arc<Self>>, Error> {
-        let model = Model::embedding();
-        model.is_installed().then(|| Self::load(&model)).transpose()
+    /// Drops what every embedder in this process remembers of the texts that it has seen.
+    pub fn forget_all() {
+        for embedder in LOADED.all() {
+            embedder.remembered.lock().clear();
+        }
     }
 
     /// Its folder's name, which for a published model is its revision. Vectors of different models cannot be compared.
@@ -54,19 +58,18 @@ impl Embedder {
     }
 
     pub fn embed(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Embedding>, Error> {
-        let tokenize =
-            |text| Ok(self.tokenizer.encode_fast(text, true).map_err(candle_core::Error::msg)?.get_ids().to_vec());
+        let tokenize = |text: &_| self.tokenizer.single(text, self.most_tokens);
         let sequences = texts.iter().map(|text| tokenize(text.as_ref())).collect::<Result<Vec<_>, Error>>()?;
         let mut embeddings: Vec<_> = sequences.iter().map(|it| self.remembered.lock().get(it).cloned()).collect();
         let unknown = sequences.into_iter().zip(&mut embeddings).filter(|(_, embedding)| embedding.is_none());
         let (sequences, places): (Vec<_>, Vec<_>) = unknown.unzip();
-        let states = self.encoder.encode(&sequences)?;
+        let states = self.encoder.encode(&sequences, Pooling::Sum);
         let mut remembered = self.remembered.lock();
         for ((sequence, place), state) in sequences.into_iter().zip(places).zip(states) {
             if remembered.len() >= REMEMBERED {
                 remembered.clear();
             }
-            remembered.insert(sequence, place.insert(Embedding::along(state.sum(0)?.to_vec1()?)).clone());
+            remembered.insert(sequence, place.insert(Embedding::along(state)).clone());
         }
         Ok(embeddings.into_iter().flatten().collect())
     }
@@ -75,7 +78,7 @@ impl Embedder {
     ///
     /// Language detectors that count letters are unreliable on one short sentence; this asks the model's vocabulary.
     pub fn is_english(&self, text: &str) -> bool {
-        words::is_english(text, |word| self.tokenizer.token_to_id(word).is_some())
+        words::is_english(text, |word| self.tokenizer.knows(word))
     }
 }
 

@@ -1,155 +1,142 @@
 //! The transformer encoder of BERT and of DeBERTa-v3, which differ only in how they learn of a token's position.
 //!
-//! It is written here rather than taken from `candle-transformers` for speed on short texts: a batch is packed end to
-//! end with no padding, and DeBERTa's position tables are projected once, at load, rather than in every pass.
+//! No runtime that `cargo install` can build multiplies quantised weights where they lie in a mapped file. Each copies
+//! them into a layout of its own, so four nodes would hold four copies. Here the dense layers are Credence's own
+//! ([`linear`]), and the rest of the arithmetic is RTen's. A batch is packed end to end, with no padding.
 
+mod attention;
+mod config;
+mod kernel;
 mod linear;
-mod relative;
+mod prepare;
+mod weights;
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use half::f16;
+use rayon::prelude::*;
+use rten_simd::{SimdOp, SimdUnaryOp};
+use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Sum, SumSquareSub};
 
-use candle_core::{DType, Device, Result, Tensor};
-use candle_nn::{VarBuilder, ops};
-use serde::Deserialize;
-use tokenizers::Tokenizer;
-
-use crate::model::{CONFIG, Cause, TOKENIZER, WEIGHTS};
+use crate::model::Cause;
+use crate::tokens::Tokens;
+use attention::Attention;
+pub(crate) use config::{Architecture, Config};
 pub(crate) use linear::Linear;
-use relative::{Buckets, Relative};
+use weights::Tensor;
+pub(crate) use weights::Weights;
 
-/// Tokens in one pass. More would only spill out of the cache.
-const BATCH_TOKENS: usize = 512;
+/// Tokens in one pass. With more, a layer's input no longer fits the processor's second-level cache.
+const BATCH_TOKENS: usize = 128;
 
 pub(crate) struct Encoder {
-    /// In the file's own precision: it is most of the model, and only looked up.
-    words: Tensor,
+    width: usize,
+    words: Tensor<f16>,
     /// BERT's. DeBERTa's positions are in its layers.
-    positions: Option<Tensor>,
+    places: Option<Places>,
     norm: Norm,
     layers: Vec<Layer>,
-    heads: usize,
 }
 
-/// A model's folder, read.
-pub(crate) struct Files {
-    pub config: Config,
-    pub tokenizer: Tokenizer,
-    pub weights: VarBuilder<'static>,
-    words: Tensor,
+struct Places {
+    positions: Tensor<f16>,
+    segments: Tensor<f16>,
 }
 
-#[derive(Deserialize)]
-pub(crate) struct Config {
-    pub model_type: Architecture,
-    hidden_act: String,
-    hidden_size: usize,
-    layer_norm_eps: f32,
-    pub max_position_embeddings: usize,
-    num_attention_heads: usize,
-    num_hidden_layers: usize,
-    #[serde(default)]
-    pub id2label: BTreeMap<usize, String>,
-    #[serde(flatten)]
-    relative: relative::Config,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Architecture {
-    Bert,
-    DebertaV2,
-}
-
-impl Files {
-    pub fn read(folder: &Path, wanted: Architecture) -> std::result::Result<Self, Cause> {
-        let config: Config = serde_json::from_slice(&fs_err::read(folder.join(CONFIG))?)?;
-        let (name, words) = match wanted {
-            Architecture::Bert => ("a BERT embedding", "embeddings.word_embeddings.weight"),
-            Architecture::DebertaV2 => ("a DeBERTa-v3 entailment", "deberta.embeddings.word_embeddings.weight"),
-        };
-        if config.model_type != wanted || config.hidden_act != "gelu" || config.num_attention_heads == 0 {
-            return Err(format!("it is not {name} model").into());
-        }
-        let mut tokenizer = Tokenizer::from_file(folder.join(TOKENIZER))?;
-        tokenizer.with_padding(None).with_truncation(None)?;
-        // "[SEP]" in a belief is text, and must not end the premise.
-        tokenizer.set_encode_special_tokens(true);
-        let mut tensors = candle_core::safetensors::load(folder.join(WEIGHTS), &Device::Cpu)?;
-        let words = tensors.remove(words).ok_or_else(|| format!("{WEIGHTS} lacks {words}"))?;
-        Ok(Self { config, tokenizer, weights: VarBuilder::from_tensors(tensors, DType::F32, &Device::Cpu), words })
-    }
+/// Which of a sequence's final states are wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pooling {
+    /// That of the first token, which a classifier reads.
+    First,
+    /// The sum of all.
+    Sum,
 }
 
 impl Encoder {
-    pub fn new(Files { config, weights, words, .. }: &Files) -> Result<Self> {
-        let (weights, positions, buckets) = match config.model_type {
-            Architecture::Bert => {
-                let table = |name| weights.pp("embeddings").pp(name).get_unchecked("weight");
-                let first_segment = table("token_type_embeddings")?.get(0)?;
-                (weights.clone(), Some(table("position_embeddings")?.broadcast_add(&first_segment)?), None)
-            }
-            Architecture::DebertaV2 => {
-                (weights.pp("deberta"), None, Some(Buckets::new(&weights.pp("deberta.encoder"), config)?))
-            }
+    pub fn new(config: &Config, weights: &Weights) -> Result<Self, Cause> {
+        let width = config.hidden_size;
+        let table = |name: &str, rows: usize| weights.get(&format!("embeddings.{name}.weight"), rows * width);
+        let places = match config.model_type {
+            Architecture::Bert => Some(Places {
+                positions: table("position_embeddings", config.max_position_embeddings)?,
+                segments: table("token_type_embeddings", 2)?,
+            }),
+            Architecture::DebertaV2 => None,
         };
-        let layer = |number| Layer::new(&weights.pp("encoder.layer").pp(number), config, buckets.as_ref());
-        Ok(Self {
-            words: words.clone(),
-            positions,
-            norm: Norm::new(&weights.pp("embeddings"), config)?,
-            layers: (0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?,
-            heads: config.num_attention_heads,
-        })
+        let mut layers = Vec::new();
+        for number in 0..config.num_hidden_layers {
+            layers.push(Layer::new(config, weights, &format!("encoder.layer.{number}"))?);
+        }
+        let (words, norm) = (table("word_embeddings", config.vocab_size)?, Norm::new(config, weights, "embeddings")?);
+        Ok(Self { width, words, places, norm, layers })
     }
 
-    /// For each sequence, one row a token.
-    pub fn encode(&self, sequences: &[Vec<u32>]) -> Result<Vec<Tensor>> {
-        let (mut states, mut rest) = (Vec::new(), sequences);
-        while !rest.is_empty() {
-            let mut tokens = 0;
-            let fitting = rest.iter().take_while(|sequence| {
-                tokens += sequence.len();
-                tokens <= BATCH_TOKENS
-            });
-            let batch;
-            (batch, rest) = rest.split_at(fitting.count().max(1));
-            states.extend(self.encode_batch(batch)?);
+    /// One vector for each sequence. It does not depend on what else is in the batch.
+    pub fn encode(&self, sequences: &[Tokens], pooling: Pooling) -> Vec<Vec<f32>> {
+        let (mut batches, mut start, mut tokens) = (Vec::new(), 0, 0);
+        for (number, sequence) in sequences.iter().enumerate() {
+            tokens += sequence.ids.len();
+            if tokens >= BATCH_TOKENS || number + 1 == sequences.len() {
+                batches.push(&sequences[start..=number]);
+                (start, tokens) = (number + 1, 0);
+            }
         }
-        Ok(states)
+        batches.into_par_iter().flat_map_iter(|batch| self.encode_batch(batch, pooling)).collect()
     }
 
-    fn encode_batch(&self, batch: &[Vec<u32>]) -> Result<Vec<Tensor>> {
-        let mut state =
-            self.words.index_select(&Tensor::new(batch.concat(), &Device::Cpu)?, 0)?.to_dtype(DType::F32)?;
-        if let Some(positions) = &self.positions {
-            let places = batch.iter().flat_map(|sequence| 0..sequence.len() as u32);
-            state = (state + positions.index_select(&Tensor::from_iter(places, &Device::Cpu)?, 0)?)?;
+    fn encode_batch(&self, batch: &[Tokens], pooling: Pooling) -> Vec<Vec<f32>> {
+        let mut lengths: Vec<_> = batch.iter().map(|sequence| sequence.ids.len()).collect();
+        let mut state = self.embed(batch);
+        for (number, layer) in (1..).zip(&self.layers) {
+            let mut attended = layer.attention.apply(&state, &lengths);
+            if pooling == Pooling::First && number == self.layers.len() {
+                // Nothing reads the other tokens after this.
+                (state, attended) = (self.first_rows(&state, &lengths), self.first_rows(&attended, &lengths));
+                lengths.fill(1);
+            }
+            state = layer.feed_forward(&state, &attended);
         }
-        let lengths: Vec<_> = batch.iter().map(Vec::len).collect();
-        state = self.norm.apply(&state)?;
-        for layer in &self.layers {
-            state = layer.apply(&state, &lengths, self.heads)?;
+        let mut rows = state.chunks(self.width);
+        let mut pooled = Vec::new();
+        for length in lengths {
+            let mut sum = vec![0.0; self.width];
+            for row in rows.by_ref().take(length) {
+                add(&mut sum, row);
+            }
+            pooled.push(sum);
         }
-        unpack(&state, &lengths)
+        pooled
     }
-}
 
-fn unpack(packed: &Tensor, lengths: &[usize]) -> Result<Vec<Tensor>> {
-    let starts = lengths.iter().scan(0, |next, length| Some(std::mem::replace(next, *next + length)));
-    starts.zip(lengths).map(|(start, &length)| packed.narrow(0, start, length)).collect()
-}
+    fn embed(&self, batch: &[Tokens]) -> Vec<f32> {
+        let row = |table: &[f16], number: usize| -> Vec<f32> {
+            table[number * self.width..][..self.width].iter().map(|value| value.to_f32()).collect()
+        };
+        let mut state = Vec::new();
+        for sequence in batch {
+            for (position, &id) in sequence.ids.iter().enumerate() {
+                let mut token = row(&self.words, id as usize);
+                if let Some(Places { positions, segments }) = &self.places {
+                    add(&mut token, &row(positions, position));
+                    add(&mut token, &row(segments, usize::from(position >= sequence.second_starts)));
+                }
+                self.norm.apply(&mut token);
+                state.extend(token);
+            }
+        }
+        state
+    }
 
-/// From `[tokens, hidden]` to `[heads, tokens, hidden / heads]`.
-fn by_head(rows: &Tensor, heads: usize) -> Result<Tensor> {
-    rows.reshape((rows.dim(0)?, heads, ()))?.transpose(0, 1)?.contiguous()
+    fn first_rows(&self, rows: &[f32], lengths: &[usize]) -> Vec<f32> {
+        let (mut first, mut start) = (Vec::new(), 0);
+        for length in lengths {
+            first.extend_from_slice(&rows[start..start + self.width]);
+            start += length * self.width;
+        }
+        first
+    }
 }
 
 struct Layer {
-    query: Linear,
-    key: Linear,
-    value: Linear,
-    relative: Option<Relative>,
+    attention: Attention,
     merge: Linear,
     merge_norm: Norm,
     widen: Linear,
@@ -158,59 +145,67 @@ struct Layer {
 }
 
 impl Layer {
-    fn new(weights: &VarBuilder, config: &Config, buckets: Option<&Buckets>) -> Result<Self> {
-        let suffix = if buckets.is_some() { "_proj" } else { "" };
-        let attention = |part| Linear::new(&weights.pp(format!("attention.self.{part}{suffix}")));
-        let (query, key) = (attention("query")?, attention("key")?);
+    fn new(config: &Config, weights: &Weights, name: &str) -> Result<Self, Cause> {
+        let (width, wide) = (config.hidden_size, config.intermediate_size);
         Ok(Self {
-            relative: buckets.map(|buckets| buckets.project(&query, &key, config.num_attention_heads)).transpose()?,
-            query,
-            key,
-            value: attention("value")?,
-            merge: Linear::new(&weights.pp("attention.output.dense"))?,
-            merge_norm: Norm::new(&weights.pp("attention.output"), config)?,
-            widen: Linear::new(&weights.pp("intermediate.dense"))?,
-            narrow: Linear::new(&weights.pp("output.dense"))?,
-            norm: Norm::new(&weights.pp("output"), config)?,
+            attention: Attention::new(config, weights, &format!("{name}.attention.self"))?,
+            merge: Linear::new(weights, &format!("{name}.attention.output.dense"), width, width)?,
+            merge_norm: Norm::new(config, weights, &format!("{name}.attention.output"))?,
+            widen: Linear::new(weights, &format!("{name}.intermediate.dense"), width, wide)?,
+            narrow: Linear::new(weights, &format!("{name}.output.dense"), wide, width)?,
+            norm: Norm::new(config, weights, &format!("{name}.output"))?,
         })
     }
 
-    fn apply(&self, state: &Tensor, lengths: &[usize], heads: usize) -> Result<Tensor> {
-        let project = |linear: &Linear| -> Result<Vec<Tensor>> {
-            unpack(&linear.apply(state)?, lengths)?.iter().map(|rows| by_head(rows, heads)).collect()
-        };
-        let (queries, keys, values) = (project(&self.query)?, project(&self.key)?, project(&self.value)?);
-        let attended =
-            (queries.iter().zip(&keys).zip(&values)).map(|((query, key), value)| self.attend(query, key, value));
-        let attended = Tensor::cat(&attended.collect::<Result<Vec<_>>>()?, 0)?;
-        let state = self.merge_norm.apply(&(self.merge.apply(&attended)? + state)?)?;
-        self.norm.apply(&(self.narrow.apply(&self.widen.apply_with_gelu(&state)?)? + state)?)
-    }
-
-    fn attend(&self, query: &Tensor, key: &Tensor, value: &Tensor) -> Result<Tensor> {
-        let by_content = query.matmul(&key.t()?)?;
-        let (scores, terms) = match &self.relative {
-            Some(relative) => ((by_content + relative.scores(query, key)?)?, 3),
-            None => (by_content, 1),
-        };
-        let scores = (scores / ((terms * query.dim(2)?) as f64).sqrt())?;
-        ops::softmax_last_dim(&scores)?.matmul(value)?.transpose(0, 1)?.flatten_from(1)
+    fn feed_forward(&self, state: &[f32], attended: &[f32]) -> Vec<f32> {
+        let merged = self.merge.apply(attended, |number, row| {
+            add(row, &state[number * row.len()..]);
+            self.merge_norm.apply(row);
+        });
+        let wide = self.widen.apply(&merged, |_, row| gelu(row));
+        self.narrow.apply(&wide, |number, row| {
+            add(row, &merged[number * row.len()..]);
+            self.norm.apply(row);
+        })
     }
 }
 
 struct Norm {
-    weight: Tensor,
-    bias: Tensor,
+    weight: Tensor<f32>,
+    bias: Tensor<f32>,
     epsilon: f32,
 }
 
 impl Norm {
-    fn new(parent: &VarBuilder, config: &Config) -> Result<Self> {
-        let get = |name| parent.pp("LayerNorm").get(config.hidden_size, name);
+    fn new(config: &Config, weights: &Weights, parent: &str) -> Result<Self, Cause> {
+        let get = |name| weights.get(&format!("{parent}.LayerNorm.{name}"), config.hidden_size);
         Ok(Self { weight: get("weight")?, bias: get("bias")?, epsilon: config.layer_norm_eps })
     }
 
-    fn apply(&self, rows: &Tensor) -> Result<Tensor> {
-        ops::layer_norm(rows, &self.weight, &self.bias, self.epsilon)
+    fn apply(&self, row: &mut [f32]) {
+        normalise(row, &self.weight, &self.bias, self.epsilon);
+    }
+}
+
+fn normalise(row: &mut [f32], weight: &[f32], bias: &[f32], epsilon: f32) {
+    let mean = Sum::new(row).dispatch() / row.len() as f32;
+    let variance = SumSquareSub::new(row, mean).dispatch() / row.len() as f32;
+    let options = NormalizeOptions {
+        pre_scale_bias: mean,
+        scale: (variance + epsilon).sqrt().recip(),
+        element_scale: Some(weight),
+        bias: 0.0,
+        element_bias: Some(bias),
+    };
+    Normalize::new_mut(row, options).dispatch();
+}
+
+pub(crate) fn gelu(row: &mut [f32]) {
+    Gelu {}.map_mut(row);
+}
+
+fn add(sum: &mut [f32], other: &[f32]) {
+    for (sum, other) in sum.iter_mut().zip(other) {
+        *sum += other;
     }
 }

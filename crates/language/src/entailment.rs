@@ -2,27 +2,21 @@
 
 use std::sync::Arc;
 
-use candle_nn::ops::softmax_last_dim;
-use tokenizers::Tokenizer;
-
-use crate::encoder::{Architecture, Encoder, Files, Linear};
+use crate::classifier::Classifier;
+use crate::encoder::{Architecture, Config};
 use crate::model::Loaded;
 use crate::{Error, Model};
 
 /// A DeBERTa-v3 model trained for natural language inference.
 pub struct Entailment {
-    tokenizer: Tokenizer,
-    encoder: Encoder,
-    pooler: Linear,
-    classifier: Linear,
+    classifier: Classifier,
     /// Models order their labels differently.
     entails_at: usize,
     contradicts_at: usize,
-    most_tokens: usize,
 }
 
 /// Probabilities. What is left over is that the premise does not settle it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Scores {
     pub entails: f32,
     pub contradicts: f32,
@@ -33,34 +27,27 @@ impl Entailment {
     pub fn load(model: &Model) -> Result<Arc<Self>, Error> {
         static LOADED: Loaded<Entailment> = Loaded::new();
         LOADED.get(model, |folder| {
-            let files = Files::read(folder, Architecture::DebertaV2)?;
-            let labels = &files.config.id2label;
+            let config = Config::read(folder, Architecture::DebertaV2, "a DeBERTa-v3 entailment")?;
             let place = |wanted| {
-                let place = labels.values().position(|label| label.eq_ignore_ascii_case(wanted));
+                let place = config.id2label.values().position(|label| label.eq_ignore_ascii_case(wanted));
                 place.ok_or_else(|| format!("its `id2label` has no {wanted}"))
             };
-            files.weights.get(labels.len(), "classifier.bias")?;
-            Ok(Self {
-                entails_at: place("entailment")?,
-                contradicts_at: place("contradiction")?,
-                encoder: Encoder::new(&files)?,
-                pooler: Linear::new(&files.weights.pp("pooler.dense"))?,
-                classifier: Linear::new(&files.weights.pp("classifier"))?,
-                most_tokens: files.config.max_position_embeddings,
-                tokenizer: files.tokenizer,
-            })
+            let (entails_at, contradicts_at) = (place("entailment")?, place("contradiction")?);
+            Ok(Self { classifier: Classifier::read(folder, &config)?, entails_at, contradicts_at })
         })
     }
 
-    /// `None` if the pair is too long to read whole: the part cut off might be the part that is false.
+    /// `None` if the pair is too long to read whole.
     pub fn score(&self, premise: &str, hypothesis: &str) -> Result<Option<Scores>, Error> {
-        let tokens = self.tokenizer.encode_fast((premise, hypothesis), true).map_err(candle_core::Error::msg)?;
-        if tokens.len() > self.most_tokens {
-            return Ok(None);
-        }
-        let first_token = self.encoder.encode(&[tokens.get_ids().to_vec()])?[0].narrow(0, 0, 1)?;
-        let logits = self.classifier.apply(&self.pooler.apply_with_gelu(&first_token)?)?;
-        let chances = softmax_last_dim(&logits)?.get(0)?.to_vec1::<f32>()?;
-        Ok(Some(Scores { entails: chances[self.entails_at], contradicts: chances[self.contradicts_at] }))
+        Ok(self.score_all(&[(premise, hypothesis)])?.remove(0))
+    }
+
+    /// Like [`Self::score`], for pairs of a premise and a hypothesis.
+    pub fn score_all(&self, pairs: &[(impl AsRef<str>, impl AsRef<str>)]) -> Result<Vec<Option<Scores>>, Error> {
+        let scores = |logits: Vec<f32>| {
+            let chance = |at: usize| logits.iter().map(|logit| (logit - logits[at]).exp()).sum::<f32>().recip();
+            Scores { entails: chance(self.entails_at), contradicts: chance(self.contradicts_at) }
+        };
+        Ok(self.classifier.logits(pairs)?.into_iter().map(|logits| logits.map(scores)).collect())
     }
 }

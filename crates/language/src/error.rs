@@ -18,5 +18,5 @@ pub enum Error {
     #[error("cannot load the model in {}: {cause}. Replace that folder, or delete it if Credence downloaded it", folder.display())]
     Unreadable { folder: PathBuf, cause: String },
     #[error("the model failed: {0}")]
-    Inference(#[from] candle_core::Error),
+    Inference(String),
 }

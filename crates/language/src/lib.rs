@@ -2,16 +2,20 @@
 //!
 //! Every call blocks: keep it off async threads. The models read English; see [`Embedder::is_english`].
 
+mod classifier;
 mod embedder;
 mod encoder;
 mod entailment;
 mod error;
+pub mod literal;
 mod model;
 mod quantity;
 mod reader;
+mod reranker;
 mod subject;
 #[cfg(test)]
 mod tests;
+mod tokens;
 pub mod words;
 
 pub use embedder::{Embedder, Embedding};
@@ -19,3 +23,4 @@ pub use entailment::{Entailment, Scores};
 pub use error::Error;
 pub use model::Model;
 pub use reader::{Bearing, Reader, Relation};
+pub use reranker::Reranker;

@@ -39,7 +39,25 @@ const EMBEDDING: Published = Published {
         "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
     ],
 };
+const RERANKING: Published = Published {
+    name: "cross-encoder/ms-marco-MiniLM-L6-v2",
+    revision: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    sha256: [
+        "380e02c93f431831be65d99a4e7e5f67c133985bf2e77d9d4eba46847190bacc",
+        "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66",
+        "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
+    ],
+};
 const ENTAILMENT: Published = Published {
+    name: "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
+    revision: "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
+    sha256: [
+        "7f9d420b616691c5b575bab8839719aefbddc656d8e1316519414b097ce43e3d",
+        "7aa118770f066a74530d161c7d0b994d0629cc0ff3a0df213f184192773f960a",
+        "c03cd208bf920b4fbbb182a0535859a566e8acc3477d2b536bf87b769978524b",
+    ],
+};
+const BASE_ENTAILMENT: Published = Published {
     name: "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
     revision: "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
     sha256: [
@@ -57,7 +75,7 @@ const SMALL_ENTAILMENT: Published = Published {
         "4e4fc4977f8d29d2a164255c8f69b9d6c158deeb309bb5e70445b94666ccd9e9",
     ],
 };
-const PUBLISHED: [&Published; 3] = [&EMBEDDING, &ENTAILMENT, &SMALL_ENTAILMENT];
+const PUBLISHED: [&Published; 5] = [&EMBEDDING, &RERANKING, &ENTAILMENT, &BASE_ENTAILMENT, &SMALL_ENTAILMENT];
 
 impl Model {
     pub fn new(name_or_folder: impl Into<PathBuf>) -> Self {
@@ -67,6 +85,11 @@ impl Model {
     /// The default for embeddings.
     pub fn embedding() -> Self {
         Self::new(EMBEDDING.name)
+    }
+
+    /// The default for ranking passages.
+    pub fn reranking() -> Self {
+        Self::new(RERANKING.name)
     }
 
     /// The default for entailment.
@@ -109,11 +132,15 @@ impl Model {
 
     fn folder(&self) -> Result<PathBuf, Error> {
         let Some(Published { name, revision, .. }) = self.published() else { return Ok(self.0.clone()) };
-        let setting = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let caches = || setting("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
-        let models = setting("CREDENCE_MODELS").or_else(|| Some(caches()?.join("credence/models")));
-        Ok(models.ok_or(Error::NoHome)?.join(name).join(revision))
+        Ok(store()?.join(name).join(revision))
     }
+}
+
+/// The folder in which models are kept.
+pub(crate) fn store() -> Result<PathBuf, Error> {
+    let setting = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let caches = || setting("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+    setting("CREDENCE_MODELS").or_else(|| Some(caches()?.join("credence/models"))).ok_or(Error::NoHome)
 }
 
 fn is_complete(folder: &Path) -> bool {
@@ -128,6 +155,10 @@ pub(crate) struct Loaded<T>(Mutex<BTreeMap<PathBuf, Weak<T>>>);
 impl<T> Loaded<T> {
     pub const fn new() -> Self {
         Self(Mutex::new(BTreeMap::new()))
+    }
+
+    pub fn all(&self) -> Vec<Arc<T>> {
+        self.0.lock().values().filter_map(Weak::upgrade).collect()
     }
 
     pub fn get(&self, model: &Model, read: impl FnOnce(&Path) -> Result<T, Cause>) -> Result<Arc<T>, Error> {

@@ -144,3 +144,7 @@ impl Word<'_> {
 fn has(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
+
+pub fn is_content(word: &str) -> bool {
+    words(word).iter().any(Word::is_content)
+}

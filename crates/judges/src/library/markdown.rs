@@ -7,6 +7,7 @@ use super::outline::{Block, Outline};
 
 pub(super) fn read(source: &str, outline: &mut Outline) {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+    let source = &without_admonitions(source);
     let mut events = Parser::new_ext(source, options).into_offset_iter();
     while let Some((event, span)) = events.next() {
         match event {
@@ -40,4 +41,23 @@ pub(super) fn read(source: &str, outline: &mut Outline) {
             _ => {}
         }
     }
+}
+
+/// MkDocs indents the prose under `!!! note` and `=== "Tab"`, which CommonMark would take for code. This moves the
+/// indent to the end of each such line, so that every line still starts where it did.
+fn without_admonitions(source: &str) -> String {
+    let (mut plain, mut is_inside) = (String::with_capacity(source.len()), false);
+    for line in source.split_inclusive('\n') {
+        let (text, ending) = line.split_at(line.trim_end().len());
+        if ["!!! ", "??? ", "???+ "].iter().any(|mark| text.starts_with(mark)) {
+            is_inside = true;
+            plain.extend([&" ".repeat(text.len()), ending]);
+        } else if is_inside && let Some(indented) = text.strip_prefix("    ") {
+            plain.extend([indented, "    ", ending]);
+        } else {
+            is_inside = text.starts_with("=== \"") || (is_inside && text.is_empty());
+            plain += line;
+        }
+    }
+    plain
 }

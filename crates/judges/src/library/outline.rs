@@ -96,12 +96,7 @@ impl Outline {
                 self.headings.push((level, label(&text)));
                 self.lead_in.clear();
             }
-            Block::Code => {
-                let starts = text
-                    .split_inclusive('\n')
-                    .scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
-                self.add_windows(&starts.filter(|(_, line)| !line.trim().is_empty()).collect::<Vec<_>>());
-            }
+            Block::Code => self.add_code(&text),
             Block::Item => self.add_windows(&words::sentences(&text)),
             Block::Paragraph => {
                 let sentences = words::sentences(&text);
@@ -138,8 +133,48 @@ impl Outline {
         self.passages
     }
 
-    /// Neighbouring windows share a sentence where it fits, so that "It" has something to refer to.
+    /// In a sample of settings, a comment is about the lines that follow it, so each such stanza is read alone.
+    fn add_code(&mut self, code: &str) {
+        let (mut comment, mut lines, mut start, mut at) = (String::new(), Vec::new(), 0, 0);
+        // The last, empty line ends the last stanza.
+        for line in code.split_inclusive('\n').chain([""]) {
+            let remark = ["#", "//"].iter().find_map(|mark| line.trim_start().strip_prefix(mark));
+            let is_blank = line.trim().is_empty();
+            if (remark.is_some() && !lines.is_empty()) || (is_blank && !comment.is_empty()) || line.is_empty() {
+                self.add_stanza(&std::mem::take(&mut comment), start, &std::mem::take(&mut lines));
+            }
+            if comment.is_empty() {
+                start = at;
+            }
+            match remark {
+                Some(remark) => comment += &remark.replace(['\r', '\n'], " "),
+                None if is_blank => {}
+                None => lines.push((at, line.trim())),
+            }
+            at += line.len();
+        }
+    }
+
+    /// Each window of the comment comes after the first line, which names what the comment is about.
+    fn add_stanza(&mut self, comment: &str, start: usize, lines: &[(usize, &str)]) {
+        let sentences: Vec<_> = words::sentences(comment).into_iter().map(|(_, sentence)| (start, sentence)).collect();
+        match lines {
+            [(_, first), rest @ ..] if !sentences.is_empty() => {
+                self.add_windows_after(&format!("{first}. "), &sentences);
+                if !rest.is_empty() {
+                    self.add_windows(lines);
+                }
+            }
+            _ => self.add_windows(&[&sentences, lines].concat()),
+        }
+    }
+
     fn add_windows(&mut self, sentences: &[(usize, &str)]) {
+        self.add_windows_after("", sentences);
+    }
+
+    /// Neighbouring windows share a sentence where it fits, so that "It" has something to refer to.
+    fn add_windows_after(&mut self, opening: &str, sentences: &[(usize, &str)]) {
         let fits = |window: &[(usize, &str)]| window.iter().map(|(_, text)| text.len()).sum::<usize>() <= PASSAGE_BYTES;
         let mut next = 0;
         while next < sentences.len() {
@@ -151,7 +186,7 @@ impl Outline {
             let at = sentences[first].0;
             let piece = self.pieces.partition_point(|(start, _)| *start <= at).saturating_sub(1);
             let text = sentences[first..next].iter().map(|(_, text)| *text).collect::<Vec<_>>().join(" ");
-            self.add(normalise(&text), self.pieces.get(piece).map_or(0, |piece| piece.1));
+            self.add(normalise(&format!("{opening}{text}")), self.pieces.get(piece).map_or(0, |piece| piece.1));
         }
     }
 
