@@ -6,6 +6,7 @@
 mod challenges;
 mod confidence;
 mod conflicts;
+pub(crate) mod layouts;
 mod revalidation;
 mod schedule;
 mod surveys;

@@ -29,7 +29,7 @@ pub(crate) struct Due {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Place {
+pub(super) struct Place {
     at: Timestamp,
     page: u64,
 }

@@ -15,7 +15,7 @@ pub(super) struct Attendance(BTreeMap<Name, Absence>);
 
 /// The rounds that went on without a validator since it was last heard.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-struct Absence {
+pub(super) struct Absence {
     first: Timestamp,
     last: Timestamp,
 }

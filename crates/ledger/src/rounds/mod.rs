@@ -13,6 +13,7 @@
 
 mod attendance;
 mod draw;
+pub(crate) mod layouts;
 mod phases;
 mod register;
 mod responses;

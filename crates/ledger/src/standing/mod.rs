@@ -5,6 +5,7 @@
 
 mod grading;
 mod history;
+pub(crate) mod layouts;
 mod outcomes;
 mod read;
 mod reports;

@@ -16,7 +16,7 @@ use crate::rounds::Round;
 
 /// Opened by a belief's first report.
 #[derive(Serialize, Deserialize)]
-struct Inquiry {
+pub(super) struct Inquiry {
     /// Each oracle's latest word, until there is an outcome.
     reports: BTreeMap<Name, bool>,
     /// Fixed at the first report: whoever speaks after it may have read the answer.
