@@ -14,6 +14,7 @@ mod admission;
 mod changes;
 mod dossier;
 mod inbox;
+pub(crate) mod layouts;
 mod outbox;
 mod peer;
 mod petitions;

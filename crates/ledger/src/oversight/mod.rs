@@ -16,6 +16,7 @@ mod case;
 mod decisions;
 mod decoys;
 mod figures;
+pub(crate) mod layouts;
 mod panels;
 mod read;
 mod receipts;
