@@ -139,10 +139,10 @@ async fn serve(
     let mut fetch = tokio::spawn(snapshot::fetch::run(home.clone(), pinned.clone(), streams, shared));
     let mut upkeep = tokio::spawn(snapshot::upkeep::run(home.clone(), stores, handle.clone()));
     let mut network = tokio::spawn(network.run());
-    let mut federation = tokio::spawn(federation::run(home.clone(), handle.clone()));
-    tokio::spawn(recall::keep_up(handle.shared.clone()));
-    tokio::spawn(sources::watch(home.clone(), judge.clone(), handle.clone()));
-    let mut hosted = tokio::spawn(hosted::run(home.clone(), judge, handle, assignments));
+    let mut federation = handle.spawn_once_upgraded(federation::run(home.clone(), handle.clone()));
+    handle.spawn_once_upgraded(recall::keep_up(handle.shared.clone()));
+    handle.spawn_once_upgraded(sources::watch(home.clone(), judge.clone(), handle.clone()));
+    let mut hosted = handle.spawn_once_upgraded(hosted::run(home.clone(), judge, handle.clone(), assignments));
     tracing::info!(hive = %pinned.hive(), api = %home.config().api.listen, peers = %home.config().listen, "started");
 
     let mut ending = Ending::Stopped;

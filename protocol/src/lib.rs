@@ -32,6 +32,7 @@ pub mod oversight;
 mod policy;
 mod recall;
 mod refusal;
+pub mod rules;
 mod schema;
 mod screening;
 mod signed_read;
@@ -61,6 +62,7 @@ pub use name::Name;
 pub use network::{Genesis, Network, NetworkError, parse_versioned};
 pub use policy::Policy;
 pub use refusal::{Invalid, Refusal, RefusalCode, from_json};
+pub use rules::RULES;
 pub use screening::{Factor, Recommendation, Risk, Screening};
 pub use signed_read::SignedRead;
 pub use statement::{Claim, Statement, normalise};
@@ -68,19 +70,20 @@ pub use submission::Submission;
 pub use time::Timestamp;
 pub use verdict::{Doubt, Mode, Stakes, Status, Verdict};
 
-/// The version of every stored and exchanged format. Anything newer is refused.
+/// The version of every file and message that is not a node's own data, which follows [`RULES`].
 pub const FORMAT: u32 = 1;
-
-/// The newest version of the ledger's rules that this build can execute.
-pub const RULES: u32 = 1;
 
 /// Refuses data that a later release wrote.
 pub fn check_format(what: &str, format: u32) -> Result<(), Invalid> {
+    check_format_up_to(FORMAT, what, format)
+}
+
+fn check_format_up_to(newest: u32, what: &str, format: u32) -> Result<(), Invalid> {
     match format {
-        1..=FORMAT => Ok(()),
         0 => Err(Invalid::new(format!("{what} has format 0, which no release wrote"))),
+        _ if format <= newest => Ok(()),
         _ => Err(Invalid::new(format!(
-            "{what} has format {format}, and this build reads up to format {FORMAT}: upgrade credence"
+            "{what} has format {format}, and this build reads up to format {newest}: upgrade credence"
         ))),
     }
 }

@@ -11,7 +11,6 @@ use crate::{Claim, Fraction, Invalid, Mode, Name, Stakes, Statement, Timestamp, 
 
 const CRITICAL_TAGS: [&str; 3] = ["security", "safety", "compliance"];
 const HIGH_TAGS: [&str; 2] = ["irreversible", "destructive"];
-const HIGH_DOMAINS: [&str; 3] = ["medical", "legal", "financial"];
 
 /// The body of `POST /v1/beliefs`. An unknown field is refused, since a misspelt `stakes` must not pass as none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -117,7 +116,7 @@ impl Submission {
         let tagged = |tags: &[&str]| self.tags.iter().any(|tag| tags.contains(&tag.lower_case().as_str()));
         let least = if tagged(&CRITICAL_TAGS) {
             Stakes::Critical
-        } else if tagged(&HIGH_TAGS) || HIGH_DOMAINS.contains(&domain.as_str()) {
+        } else if tagged(&HIGH_TAGS) || crate::rules::is_sensitive(domain.as_str()) {
             Stakes::High
         } else if self.claimed() > Fraction::percent(80) {
             Stakes::Medium

@@ -5,6 +5,7 @@
 //! state: whatever a client reads from it is provable, and a node that diverges stops before it stores anything wrong.
 //! The store need not be synced, because the journal can replay it.
 
+mod books;
 mod sampling;
 mod uncertified;
 mod watch;
@@ -20,6 +21,7 @@ use credence_protocol::{
 };
 use serde::Serialize;
 
+use crate::books::Books;
 use crate::sampling::Sampling;
 use crate::uncertified::Uncertified;
 use crate::watch::Watch;
@@ -39,7 +41,7 @@ const BALLOTS_ORDERED: Duration = Duration::from_millis(5);
 pub struct Engine {
     config: Config,
     replica: Replica,
-    ledger: Ledger,
+    books: Books,
     network: Network,
     uncertified: Uncertified,
     watch: Watch,
@@ -122,22 +124,18 @@ pub enum Error {
 impl Engine {
     /// Resumes from `disk`, which is empty on a new node. Only the genesis of `network` is used.
     pub fn open(config: Config, network: &Network, disk: &mut impl Disk, now: Now) -> Result<Self, Error> {
-        let ledger = loop {
-            match Ledger::open(disk.state(), network.hive())? {
-                Some(ledger) => break ledger,
-                None => disk.write_state(&credence_ledger::genesis(network).map_err(NetworkError::from)?)?,
-            }
-        };
+        let books = Books::open(disk, network)?;
         let mut network = network.at_genesis();
         certified::epoch_ends(disk.state())?.iter().try_for_each(|end| network.follow(end))?;
-        let (membership, latest) = (ledger.membership().clone(), certified::latest(disk.state())?);
-        let replica = Replica::open(config.consensus.clone(), disk.journal(), membership, latest, now)?;
+        let (membership, latest) = (network.latest().clone(), certified::latest(disk.state())?);
+        let mut replica = Replica::open(config.consensus.clone(), disk.journal(), membership, latest, now)?;
+        replica.set_upgrading(books.current().is_none());
         let nonce = now.wall.millis().unsigned_abs();
         Ok(Self {
             sampling: Sampling::new(&config.key),
             config,
             replica,
-            ledger,
+            books,
             network,
             uncertified: Uncertified::default(),
             watch: Watch::new(now),
@@ -152,11 +150,8 @@ impl Engine {
         if !assignments.is_empty() {
             act(Action::Assign(assignments));
         }
-        for command in self.watch.look(&self.ledger, &self.replica, &self.config.key.public(), now) {
+        for command in self.due_commands(disk, now)? {
             self.order_if_room(command, now);
-        }
-        if let Some(draw) = self.sampling.look((&self.ledger, &self.replica), disk.state(), now)? {
-            self.order_if_room(draw, now);
         }
 
         let output =
@@ -200,7 +195,8 @@ impl Engine {
 
     /// What a validator owes, as of the latest executed block.
     pub fn inbox(&self, disk: &impl Disk, validator: &Name, limit: usize) -> Result<Vec<Assignment>, StoreError> {
-        self.ledger.inbox(&self.uncertified.over(disk.state()), validator, limit)
+        let Some(ledger) = self.ledger() else { return Ok(Vec::new()) };
+        ledger.inbox(&self.uncertified.over(disk.state()), validator, limit)
     }
 
     pub fn replica(&self) -> &Replica {
@@ -212,9 +208,9 @@ impl Engine {
         &mut self.replica
     }
 
-    /// As of the latest executed block, which may not be certified yet.
-    pub fn ledger(&self) -> &Ledger {
-        &self.ledger
+    /// As of the latest executed block, which may not be certified yet. `None` while earlier rules are in force.
+    pub fn ledger(&self) -> Option<&Ledger> {
+        self.books.current()
     }
 
     /// The genesis, with the changes of membership that the store holds.
@@ -226,7 +222,8 @@ impl Engine {
     fn execute(&mut self, disk: &impl Disk, now: Now) -> Result<Vec<Digest>, Error> {
         let mut called = Vec::new();
         while let Some(block) = self.replica.next_block(disk.journal(), now)? {
-            let mut executed = self.ledger.execute(&self.uncertified.over(disk.state()), &self.network, &block)?;
+            let mut executed = self.books.execute(&self.uncertified.over(disk.state()), &self.network, &block)?;
+            self.replica.set_upgrading(self.books.current().is_none());
             let wait = self.expect_ballots(&executed.effects.called, now);
             // Its senders wait for verdicts, and the next block's certificate will prove this one too.
             let patience = wait.filter(|_| executed.effects.only_calls()).map(|wait| 2 * wait + BALLOTS_ORDERED);
@@ -237,9 +234,18 @@ impl Engine {
         Ok(called)
     }
 
+    /// What this node itself must order by now: timeouts, ticks and its draws of lots.
+    fn due_commands(&mut self, disk: &impl Disk, now: Now) -> Result<Vec<Command>, StoreError> {
+        let Some(ledger) = self.books.current() else { return Ok(Vec::new()) };
+        let mut commands = self.watch.look(ledger, &self.replica, &self.config.key.public(), now);
+        commands.extend(self.sampling.look((ledger, &self.replica), disk.state(), now)?);
+        Ok(commands)
+    }
+
     /// A quick judge's ballots come within moments of the block that called for them. A slow one's cost this wait.
     fn expect_ballots(&mut self, called: &[Digest], now: Now) -> Option<Duration> {
-        let mut hosts: Vec<_> = called.iter().take(HOSTS_SAMPLED).flat_map(|id| self.ledger.hosts_owing(id)).collect();
+        let ledger = self.books.current()?;
+        let mut hosts: Vec<_> = called.iter().take(HOSTS_SAMPLED).flat_map(|id| ledger.hosts_owing(id)).collect();
         if hosts.is_empty() {
             return None;
         }
@@ -251,8 +257,9 @@ impl Engine {
     }
 
     fn assignments(&mut self, disk: &impl Disk, called: &[Digest], now: Now) -> Result<Vec<Assignment>, StoreError> {
-        let reoffer = self.watch.should_reoffer(&self.ledger, &self.replica, now);
-        let hosted = self.config.validator.and_then(|key| self.ledger.directory().by_key(&key));
+        let Some(ledger) = self.books.current() else { return Ok(Vec::new()) };
+        let reoffer = self.watch.should_reoffer(ledger, &self.replica, now);
+        let hosted = self.config.validator.and_then(|key| ledger.directory().by_key(&key));
         let Some(validator) = hosted.filter(|actor| actor.is(Role::Validator)) else { return Ok(Vec::new()) };
         // Rounds met while catching up are long over.
         if (called.is_empty() && !reoffer) || self.replica.status(now).catching_up {
@@ -262,7 +269,7 @@ impl Engine {
             return self.inbox(disk, &validator.name, REOFFER_AT_MOST);
         }
         let view = self.uncertified.over(disk.state());
-        called.iter().filter_map(|id| self.ledger.assignment(&view, id, &validator.name).transpose()).collect()
+        called.iter().filter_map(|id| ledger.assignment(&view, id, &validator.name).transpose()).collect()
     }
 
     /// For commands that come again if they are still needed, or that other nodes send too.

@@ -47,7 +47,7 @@ impl Watch {
             looked: now,
             next_tick: now,
             next_reoffer: now,
-            wake: now,
+            wake: Duration::MAX,
         }
     }
 

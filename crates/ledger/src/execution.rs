@@ -77,17 +77,15 @@ pub(crate) enum Fault {
 }
 
 impl<'a> Execution<'a> {
-    pub fn run(
-        ledger: &'a mut Ledger,
-        base: &'a dyn View,
-        network: &'a Network,
-        block: &OrderedBlock,
-    ) -> Result<Executed, StoreError> {
+    pub fn begin(ledger: &'a mut Ledger, base: &'a dyn View, network: &'a Network, block: &OrderedBlock) -> Self {
         ledger.head.height = block.height;
         ledger.head.time = ledger.head.time.max(block.time);
         let store = Store { base, writes: Writes::default() };
-        let mut execution =
-            Self { ledger, network, store, effects: Effects::default(), next: None, log: Appender::default() };
+        Self { ledger, network, store, effects: Effects::default(), next: None, log: Appender::default() }
+    }
+
+    pub fn run(self, block: &OrderedBlock) -> Result<Executed, StoreError> {
+        let mut execution = self;
         execution.close_seasons();
         for envelope in &block.envelopes {
             let receipts = execution.envelope(envelope)?;

@@ -2,7 +2,7 @@
 
 use credence_protocol::kv::Writes;
 use credence_protocol::merkle::Frontier;
-use credence_protocol::{FORMAT, Genesis, Invalid, Network, Timestamp};
+use credence_protocol::{Genesis, Invalid, Network, RULES, Timestamp};
 
 use crate::keys::Table;
 use crate::standing::Seasons;
@@ -32,7 +32,7 @@ pub fn genesis(network: &Network) -> Result<Writes, Invalid> {
         snapshot_bytes: 0,
         swept: Timestamp::ZERO,
     };
-    writes.store(Table::Format.key(), &FORMAT);
+    writes.store(Table::Format.key(), &RULES);
     writes.store(Table::Head.key(), &head);
     writes.store(Table::Policy.key(), policy);
     writes.store(Table::Membership.key(), membership);

@@ -35,8 +35,9 @@ mod sponsorship;
 mod standing;
 #[cfg(test)]
 mod tests;
+mod upgrade;
 
-use credence_protocol::kv::{self, StoreError, View, Writes};
+use credence_protocol::kv::{StoreError, View, Writes};
 use credence_protocol::merkle::Frontier;
 use credence_protocol::{Digest, Invalid, Membership, Network, OrderedBlock, Policy, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -50,6 +51,7 @@ use crate::life::Schedule;
 pub use crate::read::Reader;
 use crate::rounds::Rounds;
 use crate::standing::Standings;
+pub use crate::upgrade::{Describe, stored_rules};
 
 pub struct Ledger {
     head: Head,
@@ -102,14 +104,20 @@ pub enum Error {
 impl Ledger {
     /// Opens the ledger that `view` holds; `None` if it holds none, and needs [`genesis`] written first.
     pub fn open(view: &dyn View, hive: Digest) -> Result<Option<Self>, Error> {
-        let Some(format) = kv::load(view, &Table::Format.key())? else { return Ok(None) };
-        credence_protocol::check_format("the node's data", format)?;
+        match stored_rules(view)? {
+            None => Ok(None),
+            Some(credence_protocol::RULES) => Self::load(view, hive).map(Some),
+            Some(old) => Err(Invalid::new(format!("the node's data has format {old}, and is not upgraded yet")).into()),
+        }
+    }
+
+    fn load(view: &dyn View, hive: Digest) -> Result<Self, Error> {
         let head: Head = keys::required(view, &Table::Head.key())?;
         if head.hive != hive {
             return Err(Error::OtherHive { stored: head.hive, given: hive });
         }
         let directory = Directory::load(view)?;
-        Ok(Some(Self {
+        Ok(Self {
             head,
             policy: keys::required(view, &Table::Policy.key())?,
             membership: keys::required(view, &Table::Membership.key())?,
@@ -119,19 +127,24 @@ impl Ledger {
             federation: federation::Federation::load(view)?,
             oversight: oversight::Oversight::load(view)?,
             directory,
-        }))
+        })
     }
 
     /// Executes the next block. `view` holds the writes of every block before it, and `network` exactly the
     /// membership changes before it. After an error the ledger must be dropped.
     pub fn execute(&mut self, view: &dyn View, network: &Network, block: &OrderedBlock) -> Result<Executed, Error> {
+        self.check_next(block)?;
+        Ok(execution::Execution::begin(self, view, network, block).run(block)?)
+    }
+
+    fn check_next(&self, block: &OrderedBlock) -> Result<(), Error> {
         if self.membership.rules > credence_protocol::RULES {
             return Err(Error::UnknownRules(self.membership.rules));
         }
         if block.height != self.head.height + 1 {
             return Err(StoreError(format!("block {} cannot follow block {}", block.height, self.head.height)).into());
         }
-        Ok(execution::Execution::run(self, view, network, block)?)
+        Ok(())
     }
 
     pub fn head(&self) -> &Head {

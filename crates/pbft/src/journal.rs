@@ -11,7 +11,8 @@
 
 use credence_protocol::evidence::BlockVote;
 use credence_protocol::kv::{self, Overlay, StoreError, View, Writes};
-use credence_protocol::{Certified, Digest, FORMAT, Membership, PublicKey, check_format, codec};
+use credence_protocol::rules::check_data_format;
+use credence_protocol::{Certified, Digest, Membership, PublicKey, RULES, codec};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -98,11 +99,12 @@ impl Journal {
         self.sync = true;
     }
 
-    /// Checks the format. Its write is synced, which covers any vote that the last run wrote but died before syncing.
+    /// Checks the format, and marks the journal as this build's, so that no earlier release executes the blocks that it
+    /// gets. That write is synced, which covers any vote that the last run wrote but died before syncing.
     pub fn open(disk: &dyn View) -> Result<Self, Halt> {
         let mut journal = Self::default();
-        check_format("the consensus journal", journal.load(disk, FORMAT_KEY)?.unwrap_or(FORMAT))?;
-        journal.store_synced(FORMAT_KEY, &FORMAT);
+        check_data_format("the consensus journal", journal.load(disk, FORMAT_KEY)?.unwrap_or(RULES))?;
+        journal.store_synced(FORMAT_KEY, &RULES);
         Ok(journal)
     }
 

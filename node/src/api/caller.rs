@@ -27,7 +27,9 @@ impl FromRequestParts<Arc<App>> for Caller {
         let header =
             header.ok_or_else(|| unknown("send `Authorization: Bearer TOKEN`, or sign the read with a key"))?;
         // A node that is joining or has left does not know whose credentials stand, and says only how it is doing.
-        if !matches!(parts.uri.path(), "/v1/status" | "/v1/vitals" | "/metrics") {
+        // One that waits for the upgrade can read no credential at all.
+        let is_upgrading = app.core.shared.pulse.borrow().is_upgrading;
+        if is_upgrading || !matches!(parts.uri.path(), "/v1/status" | "/v1/vitals" | "/metrics") {
             app.check_serving()?;
         }
         let shared = &app.core.shared;

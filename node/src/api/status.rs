@@ -47,8 +47,10 @@ pub(super) async fn live() -> Media<Text> {
 }
 
 pub(super) async fn ready(State(app): AppState) -> Reply<Media<Text>> {
-    let consensus = &app.core.shared.pulse.borrow().consensus;
+    let pulse = app.core.shared.pulse.borrow();
+    let consensus = &pulse.consensus;
     let cause = match () {
+        () if pulse.is_upgrading => "it waits until a quorum of the nodes is upgraded too",
         () if consensus.working => return Ok(Media::new("ok\n")),
         () if consensus.catching_up => "it is catching up",
         () if !consensus.member => "it is not a member of the hive",

@@ -4,19 +4,23 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use credence_engine::{Disk, Engine};
-use credence_ledger::{Directory, Head, Reader, Receipts, certified};
+use credence_ledger::{Directory, Head, Ledger, Reader, Receipts, certified, stored_rules};
 use credence_pbft::{Gossip, Lane, Message, Now, Status};
 use credence_protocol::api::Belief;
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Actor, Assignment, Command, Digest, Envelope, Name, Network, PublicKey, Refusal};
+use credence_protocol::{Actor, Assignment, Command, Digest, Envelope, Name, Network, PublicKey, RULES, Refusal};
 use parking_lot::RwLock;
 use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot, watch};
+use tokio::task::JoinHandle;
 
 use crate::api::Allowance;
 use crate::snapshot::Snapshots;
 use crate::store::{Store, Stores};
+
+const UPGRADING: &str =
+    "this node is upgraded, and waits until a quorum of the nodes is too: use another node meanwhile";
 
 #[derive(Clone)]
 pub(crate) struct Handle {
@@ -50,6 +54,8 @@ pub(crate) struct Pulse {
     pub head: Head,
     pub network: Arc<Network>,
     pub open_rounds: usize,
+    /// The store still holds the rows of earlier rules, of which only the head can be read.
+    pub is_upgrading: bool,
     /// False between installing a snapshot that has no certificate and storing the next block.
     is_proven: bool,
 }
@@ -118,6 +124,20 @@ pub(crate) struct BeliefWaiter {
     pub _allowance: Allowance,
 }
 
+impl Handle {
+    /// Starts `task` once the store holds rows that this build can read.
+    pub fn spawn_once_upgraded<T: Send + 'static>(
+        &self,
+        task: impl Future<Output = T> + Send + 'static,
+    ) -> JoinHandle<T> {
+        let shared = self.shared.clone();
+        tokio::spawn(async move {
+            let _ = shared.pulse.subscribe().wait_for(|pulse| !pulse.is_upgrading).await;
+            task.await
+        })
+    }
+}
+
 impl Pulse {
     pub(super) fn of(engine: &Engine, stores: &Stores, before: Option<&Self>, now: Now) -> Result<Self, StoreError> {
         let unchanged =
@@ -126,7 +146,9 @@ impl Pulse {
             consensus: engine.replica().status(now),
             head: Reader::new(stores.state()).head()?,
             network: unchanged.cloned().unwrap_or_else(|| Arc::new(engine.network().clone())),
-            open_rounds: engine.ledger().open_rounds(),
+            open_rounds: engine.ledger().map_or(0, Ledger::open_rounds),
+            is_upgrading: before.is_none_or(|before| before.is_upgrading)
+                && stored_rules(stores.state()).map_err(|error| StoreError(error.to_string()))? != Some(RULES),
             is_proven: before.is_some_and(|before| before.is_proven)
                 || certified::latest(stores.state())?.is_none_or(|latest| !latest.signatures.is_empty()),
         })
@@ -140,6 +162,7 @@ impl Pulse {
     /// Why the node with this key must answer no client: its state is not the hive's present one, or not provable.
     pub fn hindrance(&self, key: &PublicKey) -> Option<&'static str> {
         match () {
+            () if self.is_upgrading => Some(UPGRADING),
             () if !self.is_proven => Some("this node is catching up: try again, or use another node"),
             () if self.network.latest().by_key(key).is_some() => None,
             () if self.network.member_ever(key).is_some() => Some("this node has been retired: use another node"),
@@ -152,6 +175,9 @@ impl Pulse {
         if (epoch, view) != (before.consensus.epoch, before.consensus.view) {
             let primary = self.name_of(&self.consensus.primary).map(|name| name.to_string());
             tracing::info!(epoch, view, primary, member, height, "new view");
+        }
+        if before.is_upgrading && !self.is_upgrading {
+            tracing::info!(height, rules = RULES, "upgraded");
         }
         match (before.consensus.working, working) {
             (false, true) => tracing::info!(height, "ready"),

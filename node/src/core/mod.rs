@@ -62,13 +62,14 @@ impl Core {
         let config = credence_engine::Config { consensus, key, validator: Some(home.validator_key().public()) };
         let mut engine = Engine::open(config, network, &mut stores, now(started))?;
         // Replay the journal first, so that the API never shows less than it did before a crash.
-        while matches!(engine.replica().status(now(started)), status if engine.ledger().head().height < status.certified)
-        {
+        while matches!(engine.replica().status(now(started)), status if status.executed < status.certified) {
             engine.step(&mut stores, now(started), drop)?;
         }
 
         let pulse = Pulse::of(&engine, &stores, None, now(started))?;
         stores.snapshots.forgotten.send_replace(pulse.head.erased);
+        // The block that upgrades the state hands over every actor.
+        let directory = if pulse.is_upgrading { Directory::default() } else { Directory::load(stores.state())? };
         let shared = Arc::new(Shared {
             hive,
             key: home.node_key().public(),
@@ -76,7 +77,7 @@ impl Core {
             snapshots: stores.snapshots.clone(),
             damage: watch::Sender::new(None),
             index: crate::recall::open(home, &hive)?,
-            directory: RwLock::new(Directory::load(stores.state())?),
+            directory: RwLock::new(directory),
             log_size: watch::Sender::new(pulse.head.log.size()),
             pulse: watch::Sender::new(pulse),
             federation: Default::default(),

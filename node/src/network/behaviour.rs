@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use credence_protocol::{SecretKey, limits};
+use credence_protocol::{RULES, SecretKey, limits};
 use libp2p::Swarm;
 use libp2p::allow_block_list::{self, AllowedPeers};
 use libp2p::connection_limits::{self, ConnectionLimits};
@@ -66,5 +66,5 @@ fn gossip() -> Result<gossipsub::Behaviour> {
 }
 
 pub(super) fn topic() -> IdentTopic {
-    IdentTopic::new("credence/envelopes/1")
+    IdentTopic::new(format!("credence/envelopes/{RULES}"))
 }

@@ -7,10 +7,10 @@ use anyhow::{Result, bail};
 use bytes::Bytes;
 use credence_pbft::Gossip;
 use credence_pbft::limits::MESSAGE_BYTES;
-use credence_protocol::{PublicKey, codec};
+use credence_protocol::{PublicKey, RULES, codec};
 use futures::{SinkExt, StreamExt};
 use libp2p::{PeerId, Stream, StreamProtocol};
-use libp2p_stream::Control;
+use libp2p_stream::{Control, OpenStreamError};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::codec::{Framed, LengthDelimitedCodec};
@@ -20,7 +20,9 @@ use tokio_util::task::AbortOnDropHandle;
 use super::behaviour::GossipId;
 use crate::core::{FromPeer, PeerEvent};
 
-pub(super) const PROTOCOL: StreamProtocol = StreamProtocol::new("/credence/consensus/1");
+/// It names the version of the rules, since nodes that would execute a block differently must not vote together.
+pub(super) const PROTOCOL: StreamProtocol = StreamProtocol::new("/credence/consensus/2");
+const _: () = assert!(RULES == 2);
 
 /// Bytes that may wait in each direction for one peer. A small message counts as [`LEAST_COST`], which bounds how many.
 const ROOM: usize = MESSAGE_BYTES;
@@ -62,11 +64,22 @@ impl Link {
         let inbound = Inbound { peer, core: core.clone(), room: Arc::new(Semaphore::new(ROOM)), heard: Arc::default() };
         let writer = tokio::spawn(async move {
             loop {
-                if let Ok(stream) = control.open_stream(id, PROTOCOL).await {
-                    // Whatever went on an earlier stream may be lost.
-                    let _ = core.send(FromPeer { peer, event: PeerEvent::Connected }).await;
-                    let ended = write(stream, &mut frames).await;
-                    tracing::debug!(?ended, "a stream to a peer ended");
+                match control.open_stream(id, PROTOCOL).await {
+                    Ok(stream) => {
+                        // Whatever went on an earlier stream may be lost.
+                        let _ = core.send(FromPeer { peer, event: PeerEvent::Connected }).await;
+                        let ended = write(stream, &mut frames).await;
+                        tracing::debug!(?ended, "a stream to a peer ended");
+                    }
+                    Err(OpenStreamError::UnsupportedProtocol(_)) => {
+                        tracing::warn!(
+                            peer = format!("{peer:.12}"),
+                            "a peer does not run version {RULES} of the rules, so the two cannot work together: run \
+                             the same release of credence on every node"
+                        );
+                        tokio::time::sleep(super::SILENCE).await;
+                    }
+                    Err(_) => {}
                 }
                 tokio::time::sleep(REOPEN_AFTER).await;
             }

@@ -10,8 +10,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use credence_ledger::{REPLICATED, certified};
 use credence_protocol::kv::View;
+use credence_protocol::rules::check_data_format;
 use credence_protocol::snapshot::{Manifest, Snapshot};
-use credence_protocol::{Certified, Digest, FORMAT, Hasher, SecretKey, check_format, codec};
+use credence_protocol::{Certified, Digest, Hasher, RULES, SecretKey, codec};
 use fs_err::File;
 use tempfile::NamedTempFile;
 use tokio_util::sync::CancellationToken;
@@ -35,7 +36,7 @@ impl Dump {
         let what = path.display().to_string();
         ensure!(file.read_exact(&mut magic).is_ok() && magic == *MAGIC, "{what} is not a Credence snapshot or backup");
         let damaged = || format!("the header of {what} is cut short or altered");
-        check_format(&what, read_number(&mut file).with_context(damaged)?)?;
+        check_data_format(&what, read_number(&mut file).with_context(damaged)?)?;
         read_field(&mut file, &mut header).with_context(damaged)?;
         let (snapshot, _padding): (_, Vec<u8>) = codec::decode(&header).with_context(damaged)?;
         Ok(Self { snapshot, file })
@@ -112,7 +113,7 @@ impl Draft {
 
     fn write_header(&mut self, snapshot: &Snapshot) -> io::Result<()> {
         self.write_all(MAGIC)?;
-        self.write_all(&FORMAT.to_le_bytes())?;
+        self.write_all(&RULES.to_le_bytes())?;
         // It is written again once the dump's size is known, and must keep its length.
         let padding = vec![0u8; codec::encode(&u64::MAX).len() - codec::encode(&snapshot.manifest.bytes).len()];
         self.write_field(&codec::encode(&(snapshot, padding)))

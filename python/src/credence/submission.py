@@ -140,7 +140,7 @@ def _stakes(request: _Request, domain: str | None) -> Stakes:
     least: Stakes = "low"
     if tags & {"security", "safety", "compliance"}:
         least = "critical"
-    elif tags & {"irreversible", "destructive"} or domain in ("medical", "legal", "financial"):
+    elif tags & {"irreversible", "destructive"} or domain in ("security", "safety", "medical", "legal", "financial"):
         least = "high"
     elif millionths(request.confidence) > 800_000 and not request.imported:
         least = "medium"

@@ -52,6 +52,8 @@ pub struct Replica {
     /// See [`Replica::expect_urgent`].
     expected: (Vec<PublicKey>, Duration),
     execution: Execution,
+    /// The tick since which it has been set: see [`Replica::set_upgrading`].
+    upgrading_since: Option<u64>,
 
     /// Against the current view, each with the tick at which it last came.
     accusations: Tally<u64>,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use credence_protocol::evidence::{BlockVote, Evidence};
-use credence_protocol::{Digest, Endorsement, PublicKey, Signature};
+use credence_protocol::{Digest, Endorsement, Envelope, PublicKey, Signature};
 
 use super::Replica;
 use crate::limits::{BLOCK_ENVELOPES, BULK_SHARE, FORWARDED_SHARE, IN_FLIGHT, URGENT_SHARE, WINDOW};
@@ -20,6 +20,12 @@ impl Replica {
         self.expected = (origins, until);
     }
 
+    /// Says whether the ledger waits for the empty block at which it takes up new rules. Meanwhile this node proposes
+    /// nothing else, and accuses a primary that does not propose it.
+    pub fn set_upgrading(&mut self, is_upgrading: bool) {
+        self.upgrading_since = is_upgrading.then(|| self.upgrading_since.unwrap_or(self.timers.ticks));
+    }
+
     fn still_expects(&mut self) -> Option<Duration> {
         let (origins, until) = &mut self.expected;
         let has_sent = |origin: &PublicKey| {
@@ -33,6 +39,12 @@ impl Replica {
     /// As primary, starts the blocks that are due. Batches grow by themselves while a block is in flight.
     pub(super) fn propose(&mut self) {
         while let Some((height, in_flight)) = self.next_free_height() {
+            if self.upgrading_since.is_some() {
+                if height == self.execution.height + 1 {
+                    self.start_block(height, Vec::new());
+                }
+                return;
+            }
             if let Some(until) = self.still_expects() {
                 return self.wake_by(until);
             }
@@ -47,17 +59,22 @@ impl Replica {
             if in_flight > 0 && !selection.full && self.now.monotonic < due {
                 return self.wake_by(due);
             }
-            let contents = Contents::whole(FullBlock { height, time: self.now.wall, envelopes: selection.envelopes });
-            let vote = self.vote_for(height, contents.block.digest());
-            self.slots.entry(height).or_default().proposal = Some(Proposal::new(vote, Some(contents), due));
-            self.vote(height);
+            self.start_block(height, selection.envelopes);
         }
+    }
+
+    fn start_block(&mut self, height: u64, envelopes: Vec<Envelope>) {
+        let contents = Contents::whole(FullBlock { height, time: self.now.wall, envelopes });
+        let vote = self.vote_for(height, contents.block.digest());
+        self.slots.entry(height).or_default().proposal = Some(Proposal::new(vote, Some(contents), self.now.monotonic));
+        self.vote(height);
     }
 
     /// The height that this node may propose now, and how many below it are uncommitted.
     fn next_free_height(&self) -> Option<(u64, usize)> {
         let leads = self.primary() == self.me && !self.stage.is_changing();
-        if !leads || self.pool.is_empty() || self.execution.height < self.certified() || self.execution.ends_epoch {
+        let is_idle = self.pool.is_empty() && self.upgrading_since.is_none();
+        if !leads || is_idle || self.execution.height < self.certified() || self.execution.ends_epoch {
             return None;
         }
         let proposed = self.slots.iter().rfind(|(_, slot)| slot.proposal.is_some()).map_or(0, |(height, _)| *height);
@@ -80,7 +97,7 @@ impl Replica {
     pub(super) fn on_propose(&mut self, epoch: u64, view: u64, block: Block, by: Endorsement) {
         let current = view == self.stage.view() && !self.stage.is_changing() && by.signer == self.primary();
         let fresh = self.follows(self.notary.hive, epoch, block.height) && block.height > self.inherited;
-        if !current || !fresh || !(1..=BLOCK_ENVELOPES).contains(&block.envelopes.len()) {
+        if !current || !fresh || block.envelopes.len() > BLOCK_ENVELOPES {
             return;
         }
         let vote = self.vote_for(block.height, block.digest());

@@ -50,6 +50,7 @@ impl Replica {
             pool: Pool::default(),
             expected: Default::default(),
             execution: Execution::after(last_certified.as_ref()),
+            upgrading_since: None,
             accusations: Tally::default(),
             view_changes: BTreeMap::new(),
             convicted: BTreeSet::new(),

@@ -80,6 +80,7 @@ impl Replica {
         let (stalled, head) = self.waits();
         self.is_member()
             && !self.stage.is_changing()
+            && self.upgrading_since.is_none()
             && stalled.max(head) < self.timing.patience_ticks()
             && self.hears_quorum(now)
             && !self.is_catching_up()

@@ -106,7 +106,8 @@ impl Replica {
 
     fn has_work(&self) -> bool {
         let open = self.window().any(|(_, slot)| slot.proposal.is_some() || slot.certificate.is_some());
-        self.is_member() && (open || !self.pool.is_empty() || self.stage.is_changing())
+        self.is_member()
+            && (open || !self.pool.is_empty() || self.stage.is_changing() || self.upgrading_since.is_some())
     }
 
     fn resend(&mut self) {
@@ -128,7 +129,8 @@ impl Replica {
     /// The ticks for which the hive has certified nothing despite work, and for which the oldest head has waited.
     pub(super) fn waits(&self) -> (u64, u64) {
         let Timers { ticks, stalled_since, .. } = self.timers;
-        let oldest_head = self.pool.queues().map(|(_, queue)| queue.head_since).min().unwrap_or(ticks);
+        let oldest_head =
+            self.pool.queues().map(|(_, queue)| queue.head_since).chain(self.upgrading_since).min().unwrap_or(ticks);
         (ticks - stalled_since, ticks - oldest_head)
     }
 

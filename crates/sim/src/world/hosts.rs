@@ -60,7 +60,7 @@ impl World<'_> {
         let host = &mut self.hosts[index];
         let now = host.now(self.time);
         let engine = Engine::open(host.config.clone(), self.network, &mut host.disks, now).map_err(stopped)?;
-        (host.stored, host.engine) = (engine.ledger().head().height, Some(engine.into()));
+        (host.stored, host.engine) = (engine.replica().status(now).executed, Some(engine.into()));
         host.admitted.clear();
         for peer in 0..self.hosts.len() {
             if self.hosts[peer].engine.is_some() && self.hosts[peer].key != self.hosts[index].key {

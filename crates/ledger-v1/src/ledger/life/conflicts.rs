@@ -1,0 +1,166 @@
+//! Beliefs that cannot both hold. A conflict deletes nothing: it reopens the older belief, which is superseded only
+//! once validators no longer confirm it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::protocol::kv::{self, StoreError, View};
+use crate::protocol::{Digest, Happening, Hasher, Name, Policy, Statement, Status, Trigger, Verdict, limits};
+
+use crate::ledger::belief::Belief;
+use crate::ledger::catalogue::{self, Marks};
+use crate::ledger::execution::Execution;
+use crate::ledger::keys::Table;
+
+/// For one subject and predicate. It bounds the work that a claim causes.
+const CLAIMS_COMPARED: usize = 128;
+
+/// The claims that give `statement`'s subject another value, where it can have only one.
+pub(crate) fn rival_claims(view: &dyn View, policy: &Policy, statement: &Statement) -> Result<Vec<Belief>, StoreError> {
+    let Some((key, claim)) = slot(policy, statement).zip(statement.claim.as_ref()) else { return Ok(Vec::new()) };
+    let differs =
+        |other: &Statement| other.claim.as_ref().is_some_and(|it| !it.value.eq_ignore_ascii_case(&claim.value));
+    let mut rivals = Vec::new();
+    for number in kv::load::<Vec<u64>>(view, &key)?.unwrap_or_default() {
+        if catalogue::statement(view, number)?.is_some_and(|other| differs(&other) && other.overlaps(statement)) {
+            rivals.push(Belief::load(view, number)?.0);
+        }
+    }
+    Ok(rivals)
+}
+
+fn slot(policy: &Policy, statement: &Statement) -> Option<kv::Key> {
+    let claim = statement.claim.as_ref().filter(|_| !policy.single_valued.is_empty())?;
+    let predicate = Name::new(&claim.predicate).ok()?.lower_case();
+    policy.single_valued.contains(&predicate).then(|| {
+        let mut hasher = Hasher::new("credence slot v1");
+        Table::Claims.at(hasher
+            .bytes(&statement.scope)
+            .bytes(claim.subject.to_ascii_lowercase())
+            .bytes(&predicate)
+            .finish())
+    })
+}
+
+impl Belief {
+    /// Whether it once stood, and its validators have since turned against it or can no longer confirm it.
+    fn has_fallen(&self) -> bool {
+        let is_contradicted = self.verdict.as_ref().is_some_and(|verdict| verdict.status == Status::Contradicted);
+        self.life.since.is_some() && (is_contradicted || self.life.is_stale)
+    }
+}
+
+impl Execution<'_> {
+    /// The beliefs that more seats name than can lie, if they can conflict with this one at all.
+    pub(crate) fn named_conflicts(&self, belief: &Belief, verdict: &Verdict) -> Result<Vec<Belief>, StoreError> {
+        let mut seats = BTreeMap::<_, BTreeSet<_>>::new();
+        for ballot in verdict.first_ballots.iter().chain(&verdict.ballots) {
+            for id in ballot.conflicts.iter().filter(|id| **id != belief.id) {
+                seats.entry(id).or_default().insert(&ballot.validator);
+            }
+        }
+        let mut named = Vec::new();
+        for (id, _) in seats.into_iter().filter(|(_, seats)| seats.len() > verdict.f as usize) {
+            let Some((rival, _)) = self.belief(id)?.filter(|(it, _)| it.scope == belief.scope) else { continue };
+            let statements = belief.statement(&self.store)?.zip(rival.statement(&self.store)?);
+            named.extend(statements.is_some_and(|(ours, theirs)| ours.overlaps(&theirs)).then_some(rival));
+        }
+        Ok(named)
+    }
+
+    /// Follows the verdict just logged at `index`, while the belief still has its earlier status.
+    pub(crate) fn settle_conflicts(
+        &mut self,
+        belief: &mut Belief,
+        named: Vec<Belief>,
+        index: u64,
+    ) -> Result<(), StoreError> {
+        let has_begun = match belief.verdict.as_ref().map(|verdict| verdict.status) {
+            Some(Status::Confirmed) => belief.status != Status::Confirmed,
+            Some(Status::Inconclusive) => belief.life.since.is_none(),
+            _ => false,
+        };
+        if has_begun {
+            belief.life.since = Some(index);
+        }
+        self.confront(belief, named, has_begun)
+    }
+
+    /// Links a belief with `rivals` and with the claims that it conflicts with, and acts on each link. `has_begun`
+    /// makes the links that it already has count as new.
+    pub(super) fn confront(
+        &mut self,
+        belief: &mut Belief,
+        mut rivals: Vec<Belief>,
+        has_begun: bool,
+    ) -> Result<(), StoreError> {
+        let may_have_slot = belief.is_claim && !self.ledger.policy.single_valued.is_empty();
+        if may_have_slot && let Some(statement) = belief.statement(&self.store)? {
+            rivals.extend(rival_claims(&self.store, &self.ledger.policy, &statement)?);
+            self.file_claim(belief, &statement)?;
+        }
+        rivals.retain(|rival| !matches!(rival.status, Status::Superseded | Status::Retracted | Status::Rejected));
+        // The strongest go last, so that a full list keeps them.
+        rivals.sort_by_key(|rival| (rival.status == Status::Confirmed, rival.number));
+        for rival in &rivals[rivals.len().saturating_sub(limits::LIST_ITEMS)..] {
+            self.list_conflict(belief, rival.id);
+        }
+        // A belief that was contradicted from the first unsettles nobody.
+        if belief.life.since.is_none() {
+            return Ok(());
+        }
+        let is_confirmed = belief.verdict.as_ref().is_some_and(|verdict| verdict.status == Status::Confirmed);
+        for id in belief.life.conflicts.clone() {
+            let Some((mut rival, open)) = self.belief(&id)? else { continue };
+            let is_new = self.list_conflict(&mut rival, belief.id) || has_begun;
+            let is_older = rival.life.since < belief.life.since;
+            if !is_older && belief.has_fallen() && rival.status == Status::Confirmed {
+                belief.life.superseded_by.get_or_insert(id);
+            } else if is_older && rival.has_fallen() && is_confirmed && !belief.life.is_retracted {
+                rival.life.superseded_by.get_or_insert(belief.id);
+            } else if is_older && is_new && rival.stands() && !belief.has_fallen() {
+                rival.life.wanted.get_or_insert(Trigger::Conflict);
+            }
+            self.restate(&mut rival)?;
+            self.put_belief(rival, open);
+        }
+        Ok(())
+    }
+
+    /// Returns whether the conflict is new to the belief. A full list drops its oldest.
+    pub(crate) fn list_conflict(&mut self, belief: &mut Belief, with: Digest) -> bool {
+        let conflicts = &mut belief.life.conflicts;
+        if conflicts.contains(&with) {
+            return false;
+        }
+        conflicts.push(with);
+        conflicts.drain(..conflicts.len().saturating_sub(limits::LIST_ITEMS));
+        self.record_about(belief, Happening::Conflict { with });
+        true
+    }
+
+    /// Confirmed claims are the last to make way, so that a flood of unconfirmed ones cannot push them out.
+    fn file_claim(&mut self, belief: &Belief, statement: &Statement) -> Result<(), StoreError> {
+        let Some(key) = slot(&self.ledger.policy, statement).filter(|_| belief.life.since.is_some()) else {
+            return Ok(());
+        };
+        let mut numbers: Vec<u64> = kv::load(&self.store, &key)?.unwrap_or_default();
+        if numbers.contains(&belief.number) {
+            return Ok(());
+        }
+        if numbers.len() >= CLAIMS_COMPARED {
+            let mut weakest = None;
+            for (position, &number) in numbers.iter().enumerate() {
+                if Marks::around(&self.store, number)?.of(number).status != Status::Confirmed {
+                    weakest = Some(position);
+                    break;
+                }
+            }
+            let is_confirmed = belief.verdict.as_ref().is_some_and(|verdict| verdict.status == Status::Confirmed);
+            let Some(position) = weakest.or(is_confirmed.then_some(0)) else { return Ok(()) };
+            numbers.remove(position);
+        }
+        numbers.push(belief.number);
+        self.store.writes.store(key, &numbers);
+        Ok(())
+    }
+}

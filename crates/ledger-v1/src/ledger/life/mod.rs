@@ -1,0 +1,123 @@
+//! A belief's life after its first verdict.
+//!
+//! Status and confidence are derived from the belief's record. Whatever changes that record calls
+//! [`Execution::restate`], which logs any difference, so that every status has a leaf to prove it.
+
+mod challenges;
+mod confidence;
+mod conflicts;
+pub(crate) mod layouts;
+mod revalidation;
+mod schedule;
+mod surveys;
+
+use crate::protocol::kv::StoreError;
+use crate::protocol::{
+    Actor, Digest, Fraction, Happening, Reach, Refusal, RefusalCode, Restatement, Status, Timestamp, Trigger, Verdict,
+};
+use serde::{Deserialize, Serialize};
+
+use self::challenges::Challenges;
+use self::confidence::Confidence;
+pub(crate) use self::conflicts::rival_claims;
+use self::revalidation::Uses;
+use self::schedule::Due;
+pub(crate) use self::schedule::Schedule;
+use crate::ledger::belief::{Belief, Row};
+use crate::ledger::execution::{Execution, Fault};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Life {
+    confidence: Confidence,
+    challenges: Challenges,
+    pub uses: Uses,
+    pub reach: Option<Reach>,
+    pub confirmed_at: Option<Timestamp>,
+    /// The place in the log at which it last began to stand, which says which of two beliefs is the newer.
+    pub since: Option<u64>,
+    pub conflicts: Vec<Digest>,
+    pub superseded_by: Option<Digest>,
+    /// It was confirmed, and validators can no longer confirm it.
+    is_stale: bool,
+    pub is_retracted: bool,
+    /// The screen has rejected all that was sent since it last had a round.
+    pub is_rejected: bool,
+    /// Something outside its own rounds keeps its verdict from counting.
+    pub withheld: bool,
+    /// It is listed among the contradicted beliefs with its text.
+    pub is_disputed: bool,
+    /// A reason for a round that time alone does not give.
+    pub wanted: Option<Trigger>,
+    pub due: Option<Due>,
+}
+
+/// A status, and the confidence that goes with it.
+type Shown = (Status, Option<Fraction>);
+
+impl Belief {
+    fn shown(&self) -> Shown {
+        let (life, confidence) = (&self.life, self.earned_confidence());
+        match (&self.outcome, self.verdict.as_ref().map(|verdict| verdict.status)) {
+            _ if life.is_retracted => (Status::Retracted, None),
+            (Some(outcome), _) => (outcome.status(), Some(outcome.confidence())),
+            (None, None) if life.is_rejected => (Status::Rejected, self.sponsors.iter().map(|it| it.confidence).max()),
+            (None, None) => (Status::Pending, None),
+            _ if life.withheld => (Status::Inconclusive, None),
+            _ if life.superseded_by.is_some() => (Status::Superseded, confidence),
+            _ if life.is_stale => (Status::Stale, confidence),
+            (None, Some(status)) => (status, confidence),
+        }
+    }
+
+    /// Whether an agent might still rely on it.
+    fn stands(&self) -> bool {
+        matches!(self.status, Status::Confirmed | Status::Inconclusive) && !self.forgotten
+    }
+}
+
+impl Execution<'_> {
+    /// Brings a belief's status, confidence and next round into line with its record. The caller saves it.
+    pub(crate) fn restate(&mut self, belief: &mut Belief) -> Result<(), StoreError> {
+        if belief.shown() != (belief.status, belief.confidence) {
+            self.log_restatement(belief)?;
+        }
+        self.reschedule(belief)
+    }
+
+    /// The same, after logging at `index` a verdict or an outcome that gives `logged`.
+    pub(crate) fn announce(&mut self, belief: &mut Belief, logged: Shown, index: u64) -> Result<(), StoreError> {
+        self.set_disputed(belief, logged.0 == Status::Contradicted)?;
+        if belief.shown() == logged {
+            self.show(belief, Some(index))?;
+        } else {
+            self.log_restatement(belief)?;
+        }
+        self.reschedule(belief)
+    }
+
+    /// A belief in one of the actor's scopes.
+    pub(crate) fn belief_for(&self, actor: &Actor, id: &Digest) -> Result<Row, Fault> {
+        let row = self.belief(id)?.filter(|(belief, _)| actor.scopes.covers(&belief.scope));
+        Ok(row
+            .ok_or_else(|| Refusal::new(RefusalCode::NotFound, format!("no belief in your scopes has the id {id}")))?)
+    }
+
+    fn log_restatement(&mut self, belief: &mut Belief) -> Result<(), StoreError> {
+        let (status, confidence) = belief.shown();
+        let restatement = Restatement {
+            status,
+            confidence,
+            superseded_by: belief.life.superseded_by.filter(|_| status == Status::Superseded),
+            verdict: belief.verdict.as_ref().map(Verdict::digest),
+            outcome: belief.outcome.clone(),
+        };
+        let index = (status != Status::Pending).then(|| self.record_about(belief, Happening::Restated(restatement)));
+        self.show(belief, index)
+    }
+
+    fn show(&mut self, belief: &mut Belief, proof: Option<u64>) -> Result<(), StoreError> {
+        ((belief.status, belief.confidence), belief.status_event) = (belief.shown(), proof);
+        self.ledger.oversight.notice(belief);
+        self.mark(belief)
+    }
+}

@@ -1,0 +1,233 @@
+//! When a belief is judged again, and how urgently.
+
+use std::time::Duration;
+
+use crate::protocol::api::Receipt;
+use crate::protocol::kv::{self, StoreError};
+use crate::protocol::{
+    Actor, Digest, Doubt, Fraction, Happening, Hasher, Name, Refusal, RefusalCode, Role, Stakes, Status, Submission,
+    Timestamp, Trigger,
+};
+use serde::{Deserialize, Serialize};
+
+use super::schedule::{Due, PRIORITIES};
+use crate::ledger::belief::{Belief, Row};
+use crate::ledger::dispatch::Signer;
+use crate::ledger::execution::{Execution, Fault};
+use crate::ledger::keys::Table;
+use crate::ledger::rounds::Round;
+
+/// How many due beliefs a block may look at. Those that it cannot open a round for count too.
+const LOOKS_A_BLOCK: usize = 256;
+const URGENT_DOMAINS: [&str; 3] = ["security", "safety", "medical"];
+const USES_REMEMBERED: usize = 8;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Uses {
+    pub total: u32,
+    pub(super) since_check: u32,
+    /// The latest reports, so that a client's retry counts once.
+    recent: Vec<Digest>,
+}
+
+impl Belief {
+    pub fn can_be_revalidated(&self) -> bool {
+        self.verdict.is_some() && self.outcome.is_none() && !self.forgotten && !self.life.is_retracted
+    }
+
+    fn priority(&self) -> u8 {
+        let above = |percent| self.confidence > Some(Fraction::percent(percent));
+        let reasons = [
+            (above(60), 1),
+            (above(80), 2),
+            (URGENT_DOMAINS.contains(&self.domain.as_str()), 2),
+            (self.life.confirmed_at.is_none(), 2),
+            (self.life.uses.total > 20, 1),
+        ];
+        let added: u8 = reasons.into_iter().filter_map(|(applies, points)| applies.then_some(points)).sum();
+        (PRIORITIES.start() + added).min(*PRIORITIES.end())
+    }
+}
+
+impl Execution<'_> {
+    /// Has a belief judged again once its back-off allows. Nothing happens to one that cannot be.
+    pub(crate) fn ask_revalidation(&mut self, id: &Digest, trigger: Trigger) -> Result<(), StoreError> {
+        let Some((mut belief, open)) = self.belief(id)?.filter(|(it, _)| it.can_be_revalidated()) else {
+            return Ok(());
+        };
+        if belief.life.wanted != Some(Trigger::Challenge) {
+            belief.life.wanted = Some(trigger);
+        }
+        self.reschedule(&mut belief)?;
+        self.put_belief(belief, open);
+        Ok(())
+    }
+
+    pub(crate) fn request_revalidation(
+        &mut self,
+        signer: &Signer,
+        id: &Digest,
+        challenge: bool,
+    ) -> Result<Receipt, Fault> {
+        let actor = signer.actor()?;
+        let (belief, _) = self.belief_for(actor, id)?;
+        Refusal::unless(belief.can_be_revalidated(), RefusalCode::Conflict, || match &belief.outcome {
+            Some(_) => "this belief has an outcome, which no round can change".into(),
+            None => "this belief has no verdict, or is retracted or forgotten: send it again instead".into(),
+        })?;
+        Refusal::unless(!challenge || belief.status == Status::Confirmed, RefusalCode::Conflict, || {
+            format!("only a confirmed belief can be challenged, and this one is {}", belief.status)
+        })?;
+        self.count_against_rate(actor)?;
+        let trigger = match signer.holding(Role::Validator) {
+            _ if challenge => Trigger::Challenge,
+            Ok(_) => Trigger::SourceChanged,
+            Err(_) => Trigger::Request,
+        };
+        self.ask_revalidation(id, trigger)?;
+        Ok(Receipt::Done)
+    }
+
+    /// Use never raises confidence. It only brings the next check forward.
+    pub(crate) fn note_use(
+        &mut self,
+        agent: &Actor,
+        id: &Digest,
+        key: &Name,
+        stakes: Option<Stakes>,
+    ) -> Result<Receipt, Fault> {
+        let (mut belief, open) = self.belief_for(agent, id)?;
+        let report = Hasher::new("credence use v1").bytes(&agent.name).bytes(key).finish();
+        if belief.life.uses.recent.contains(&report) {
+            return Ok(Receipt::Done);
+        }
+        self.count_against_rate(agent)?;
+        let uses = &mut belief.life.uses;
+        (uses.total, uses.since_check) = (uses.total.saturating_add(1), uses.since_check.saturating_add(1));
+        uses.recent.truncate(USES_REMEMBERED - 1);
+        uses.recent.insert(0, report);
+        if stakes >= Some(Stakes::High) && belief.can_be_revalidated() {
+            belief.life.wanted.get_or_insert(Trigger::HighStakes);
+        }
+        self.reschedule(&mut belief)?;
+        self.put_belief(belief, open);
+        Ok(Receipt::Done)
+    }
+
+    pub(crate) fn reschedule(&mut self, belief: &mut Belief) -> Result<(), StoreError> {
+        // One that is already overdue keeps its place in the queue.
+        let now = belief.life.due.map_or(self.now(), |due| due.at.min(self.now()));
+        let due = self.next_check(belief).map(|(at, trigger)| {
+            let backoff = belief.recheck_after.filter(|_| trigger != Trigger::Variation);
+            Due { at: at.max(now).max(backoff.unwrap_or(now)), priority: belief.priority(), trigger }
+        });
+        self.set_due(belief, due)
+    }
+
+    /// Opens rounds for the beliefs that are due, the most urgent first.
+    pub(crate) fn run_schedule(&mut self) -> Result<(), StoreError> {
+        self.advance_surveys()?;
+        for _ in 0..LOOKS_A_BLOCK {
+            if self.ledger.rounds.scheduled() >= self.ledger.policy.revalidations_at_once {
+                break;
+            }
+            let Some(number) = self.first_due()? else { break };
+            let row = self.nth_belief(number)?;
+            let Some((mut belief, open, due)) = row.and_then(|(it, open)| it.life.due.map(|due| (it, open, due)))
+            else {
+                return Err(StoreError(format!("belief {number} is in the schedule, and is not due")));
+            };
+            self.set_due(&mut belief, None)?;
+            // The end of an open round schedules the next.
+            let round = if open.is_some() { open } else { self.revalidate(&mut belief, due)? };
+            self.put_belief(belief, round);
+        }
+        Ok(())
+    }
+
+    /// A new round on the last one's terms, if the hive can hold one.
+    pub(crate) fn reopen(&self, belief: &mut Belief, trigger: Option<Trigger>) -> Result<Round, Refusal> {
+        let sponsor = belief.backers().chain(&belief.sponsors).next().filter(|_| !belief.forgotten).cloned();
+        let sponsor = sponsor.ok_or_else(|| Refusal::new(RefusalCode::Conflict, "it has no sponsor, or no text"))?;
+        let last = belief.verdict.as_ref().filter(|verdict| verdict.stakes == belief.stakes);
+        let request = Submission { mode: last.map(|verdict| verdict.mode), ..Submission::default() };
+        let mut terms = self.terms(&request, belief.stakes, sponsor.confidence)?;
+        terms.trigger = trigger;
+        self.check_room(belief, &sponsor.agent, &terms)?;
+        Ok(Round::open(belief, terms, sponsor.agent))
+    }
+
+    /// `None` for a belief that this block began, which is not in the store yet.
+    pub(super) fn nth_belief(&self, number: u64) -> Result<Option<Row>, StoreError> {
+        let stored = kv::load::<Row>(&self.store, &Table::Beliefs.nth(number))?;
+        Ok(stored
+            .map(|row| self.ledger.rounds.get(&row.0.id).map_or(row, |(it, round)| (it.clone(), Some(round.clone())))))
+    }
+
+    fn revalidate(&mut self, belief: &mut Belief, due: Due) -> Result<Option<Round>, StoreError> {
+        let Some(statement) = belief.statement(&self.store)? else { return Ok(None) };
+        let trigger = match due.trigger {
+            Trigger::Variation if statement.varied().is_none() => {
+                belief.life.challenges.owes_variation = false;
+                return self.reschedule(belief).map(|()| None);
+            }
+            Trigger::Variation => Trigger::Variation,
+            // Today's sources say nothing of a period that is over, and would only turn it stale.
+            Trigger::Age | Trigger::SourceChanged if statement.valid_until.is_some_and(|end| end <= self.now()) => {
+                belief.life.wanted = None;
+                return Ok(None);
+            }
+            // Any other round could use up the last newcomer.
+            _ if self.needs_challenge(belief) => Trigger::Challenge,
+            trigger => trigger,
+        };
+        match self.reopen(belief, Some(trigger)) {
+            Ok(round) => {
+                belief.life.challenges.owes_variation = false;
+                belief.life.wanted.take_if(|_| trigger != Trigger::Variation);
+                self.record_about(belief, Happening::Reopened { round: round.number, trigger });
+                Ok(Some(round))
+            }
+            Err(refusal) => {
+                let policy = &self.ledger.policy;
+                let wait = if refusal.code == RefusalCode::Busy {
+                    policy.backoff_seconds
+                } else {
+                    policy.backoff_most_seconds
+                };
+                let at = self.now() + Duration::from_secs(wait.into());
+                self.set_due(belief, Some(Due { at, ..due })).map(|()| None)
+            }
+        }
+    }
+
+    /// Before the back-off. A time in the past means at once.
+    fn next_check(&self, belief: &Belief) -> Option<(Timestamp, Trigger)> {
+        let verdict = belief.verdict.as_ref().filter(|_| belief.can_be_revalidated())?;
+        let (life, policy, checked) = (&belief.life, &self.ledger.policy, verdict.decided_at);
+        let is_confirmed = belief.status == Status::Confirmed;
+        let is_unsettled = matches!(belief.status, Status::Inconclusive | Status::Stale);
+        let is_leaned_on = belief.confidence < Some(Fraction::percent(60)) && life.uses.since_check > 10;
+        let at_once = (is_confirmed && life.challenges.owes_variation)
+            .then_some(Trigger::Variation)
+            .or(life.wanted)
+            .or(((is_confirmed || is_unsettled) && is_leaned_on).then_some(Trigger::HeavyUse))
+            .or_else(|| self.needs_challenge(belief).then_some(Trigger::Challenge));
+        if let Some(trigger) = at_once {
+            return Some((checked, trigger));
+        }
+        let period = belief.period(policy);
+        let at = if is_confirmed {
+            // Counted from the last rise, so that extra checks neither delay nor hasten the next one.
+            let rise = life.confidence.raised_at? + period;
+            let is_sure = belief.confidence > Some(Fraction::percent(70));
+            if is_sure { rise.min(checked + Duration::from_secs(policy.revalidation_seconds.into())) } else { rise }
+        } else {
+            // Its judges may only have been down, so it gets further chances, ever more seldom.
+            let unconfirmed = checked.since(life.confirmed_at.filter(|_| is_unsettled)?);
+            let least = if verdict.reason == Some(Doubt::Silent) { 0 } else { policy.backoff_most_seconds };
+            checked + unconfirmed.max(Duration::from_secs(least.into())).min(period)
+        };
+        Some((at, Trigger::Age))
+    }
+}

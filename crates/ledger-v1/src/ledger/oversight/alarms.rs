@@ -1,0 +1,89 @@
+//! What time does to a case. Each has at most one alarm, which its row determines, so none is lost or rings twice.
+
+use std::time::Duration;
+
+use crate::protocol::Timestamp;
+use crate::protocol::kv::{self, StoreError, View};
+use crate::protocol::oversight::{Because, CaseState, CaseStep};
+
+use super::case::Case;
+use crate::ledger::execution::Execution;
+use crate::ledger::keys::Table;
+
+const ALARMS_A_BLOCK: usize = 256;
+/// A hive that works rings an alarm well within this, through a view change and on a skewed clock too.
+const PROMPTLY: Duration = Duration::from_secs(60);
+
+type Alarm = (Timestamp, u64);
+
+fn key((at, case): Alarm) -> kv::Key {
+    Table::Alarms.nth_at(at.millis().unsigned_abs(), case.to_be_bytes())
+}
+
+/// Starting from the old head skips what the store has yet to compact away.
+pub(super) fn first_from(view: &dyn View, from: Timestamp) -> Result<Option<Timestamp>, StoreError> {
+    Ok(kv::load_range::<Alarm>(view, &key((from, 0)), &Table::Alarms.end(), 1)?.first().map(|(_, (at, _))| *at))
+}
+
+impl Execution<'_> {
+    /// Runs after a block's commands, so that an objection in the same block wins.
+    pub(crate) fn ring_alarms(&mut self) -> Result<(), StoreError> {
+        let now = self.now();
+        let Some(first) = self.ledger.oversight.next_alarm.filter(|first| *first <= now) else { return Ok(()) };
+        let end = key((now + Duration::from_millis(1), 0));
+        for (_, (at, number)) in kv::load_range::<Alarm>(&self.store, &key((first, 0)), &end, ALARMS_A_BLOCK)? {
+            self.revise_case(&Case::load(&self.store, number)?, |this, case| this.ring(case, at))?;
+        }
+        self.ledger.oversight.next_alarm = first_from(&self.store, first)?;
+        Ok(())
+    }
+
+    pub(super) fn reset_alarm(&mut self, case: u64, old: Option<Timestamp>, new: Option<Timestamp>) {
+        if old == new {
+            return;
+        }
+        old.into_iter().for_each(|at| self.store.writes.delete(key((at, case))));
+        if let Some(at) = new {
+            self.store.writes.store(key((at, case)), &(at, case));
+            let next = &mut self.ledger.oversight.next_alarm;
+            *next = Some(next.map_or(at, |next| next.min(at)));
+        }
+    }
+
+    /// An action that went ahead stays approved, and only leaves the queue.
+    pub(super) fn expire(&mut self, case: &mut Case) -> Result<(), StoreError> {
+        case.leave_queue(if case.state.is_pending() { CaseState::Expired } else { case.state });
+        self.log_step(case, CaseStep::Expired);
+        case.peer
+            .as_ref()
+            .zip(case.petition)
+            .map_or(Ok(()), |(peer, request)| self.answer_petition(peer, request, false))
+    }
+
+    fn ring(&mut self, case: &mut Case, at: Timestamp) -> Result<(), StoreError> {
+        if case.expires_at() == Some(at) {
+            return self.expire(case);
+        }
+        if case.self_approves_at != Some(at) {
+            (case.state, case.escalated_at) = (CaseState::EscalatedOnAge, Some(self.now()));
+            self.log_step(case, CaseStep::EscalatedOnAge);
+            return Ok(());
+        }
+        if self.now() > at + PROMPTLY {
+            // Nobody could object while the hive was down, so their silence is no consent.
+            case.self_approves_at = Some(self.now() + Duration::from_secs(case.panel.objection_seconds.into()));
+            return Ok(());
+        }
+        let agent = case.agent.as_ref().and_then(|agent| self.ledger.directory.by_name(agent));
+        let because = if agent.is_none_or(|agent| agent.revoked) {
+            Because::AgentRevoked
+        } else if !self.are_confirmed(&case.beliefs)? {
+            Because::UnconfirmedBelief
+        } else {
+            return self.approve_by_machine(case, false);
+        };
+        case.hold(because);
+        self.log_step(case, CaseStep::Held);
+        Ok(())
+    }
+}

@@ -1,0 +1,200 @@
+//! Who may decide a case, and what a decision does.
+
+use crate::protocol::api::Receipt;
+use crate::protocol::kv::{self, StoreError, View};
+use crate::protocol::oversight::{
+    Because, CaseReceipt, CaseState, CaseStep, Choice, Decide, Decision, Obstacle, Stage, Subject,
+};
+use crate::protocol::standing::TrustCause;
+use crate::protocol::{Actor, Digest, Hasher, Name, Role, Timestamp, codec, limits, normalise};
+
+use super::case::Case;
+use super::setback::{Checked, ensure, obstructed};
+use crate::ledger::belief::Belief;
+use crate::ledger::dispatch::Signer;
+use crate::ledger::execution::{Execution, Fault};
+use crate::ledger::keys::Table;
+
+impl Case {
+    /// Whether `actor`, signing with its own key, may make `choice` now. The card's controls come from here too.
+    pub fn check_choice(&self, view: &dyn View, actor: &Actor, choice: Choice) -> Checked {
+        let (name, delegates) = (&actor.name, choice == Choice::Delegate);
+        if !(actor.is(Role::Reviewer) || (delegates && actor.is(Role::Admin))) {
+            ensure(actor.is(Role::Junior) && !delegates, Obstacle::NoAuthority, || {
+                format!("to {choice} a case takes the reviewer role, which {name} does not have: ask an admin")
+            })?;
+            ensure(self.delegation().is_some_and(|it| it.to.as_ref() == Some(name)), Obstacle::NotDelegated, || {
+                format!("{name} is a junior, and this case is not delegated to them: ask an admin")
+            })?;
+        }
+        self.check_impartial(view, actor)?;
+        let hindrances = [
+            (self.forgotten, "its text was erased"),
+            (self.decoy, "it was a decoy"),
+            (!self.is_queued() && self.standing().is_none(), "it is closed, and the agent must ask again"),
+            (self.subject == Subject::Petition && self.standing().is_some(), "the peer has had its answer"),
+            (self.decisions.len() >= limits::LIST_ITEMS, "it has as many decisions as a case can hold"),
+            (choice == Choice::Amend && self.subject != Subject::Action, "only an agent's action can be amended"),
+            (choice == Choice::Amend && self.stage().is_some_and(Stage::is_final), "its result is already reported"),
+            (delegates && !self.is_queued(), "it is no longer in the queue"),
+        ];
+        match hindrances.into_iter().find(|(applies, _)| *applies) {
+            Some((_, why)) => Err(obstructed(Obstacle::NotPossible, format!("you cannot {choice} this case: {why}"))),
+            None => Ok(()),
+        }
+    }
+
+    fn check_impartial(&self, view: &dyn View, actor: &Actor) -> Checked {
+        let mut parties: Vec<Name> = self.agent.iter().cloned().collect();
+        if self.is_about_a_belief() {
+            let sponsors = Belief::find(view, &self.request)?.into_iter().flat_map(|(belief, _)| belief.sponsors);
+            parties.extend(sponsors.map(|sponsor| sponsor.agent));
+        }
+        for party in parties {
+            let owner = kv::load::<Actor>(view, &Table::Actors.at(&party))?.map(|party| party.owner);
+            ensure(owner.as_ref() != Some(&actor.owner), Obstacle::OwnRequest, || {
+                format!("this case is {party}'s, so nobody of the owner {} can review it: ask another", actor.owner)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The next decision, with nothing said yet.
+    fn next_decision(&self, choice: Choice, by: Option<Name>, at: Timestamp) -> Decision {
+        Decision {
+            number: self.decisions.len() as u32 + 1,
+            choice,
+            machine: by.is_none(),
+            by,
+            delegated_by: None,
+            rationale: None,
+            amendment: None,
+            to: None,
+            at,
+            superseded: false,
+            reported_outcome: false,
+            review_seconds: None,
+            repair_seconds: None,
+        }
+    }
+}
+
+impl Execution<'_> {
+    pub(super) fn decide(&mut self, signer: &Signer, decide: Decide) -> Result<Receipt, Fault> {
+        let (actor, id) = (signer.as_seen()?, decide.case);
+        self.attempt(&actor, (&id, Some(Stage::ProjectionCommitted)), |this, case| {
+            ensure(matches!(signer, Signer::Actor(_)), Obstacle::NoAuthority, || {
+                "a token cannot decide a case: sign with a reviewer's own key".into()
+            })?;
+            let words = Hasher::new("credence decision v1").bytes(&actor.name).bytes(codec::encode(&decide)).finish();
+            if case.last_words == Some(words) {
+                return Ok(());
+            }
+            this.check_decision(case, &actor, &decide)?;
+            Ok(this.take_choice(case, &actor, decide, words)?)
+        })
+    }
+
+    /// One that is not `reviewed` after the fact leaves the queue, and may be sampled.
+    pub(super) fn approve_by_machine(&mut self, case: &mut Case, reviewed: bool) -> Result<(), StoreError> {
+        let (queued_at, decision) = (case.queued_at, case.next_decision(Choice::Approve, None, self.now()));
+        self.enter_decision(case, decision, None)?;
+        if reviewed {
+            case.queued_at = queued_at;
+        } else {
+            self.ledger.oversight.offer_case(case);
+        }
+        Ok(())
+    }
+
+    fn check_decision(&self, case: &Case, actor: &Actor, decide: &Decide) -> Checked {
+        case.check_choice(&self.store, actor, decide.choice)?;
+        let least = case.rationale_least();
+        let length = decide.rationale.as_deref().map_or(0, |text| normalise(text).chars().count());
+        ensure(length >= least, Obstacle::ShortRationale, || {
+            format!("the {} tier needs a rationale of {least} characters, and this has {length}: say why", case.tier)
+        })?;
+        if let Some(to) = &decide.to {
+            return self.check_delegate(case, actor, to);
+        }
+        match case.standing().and_then(|it| it.by.as_ref().map(|by| (by, it))) {
+            Some((by, Decision { number, choice, .. })) => {
+                ensure(decide.supersedes == Some(*number), Obstacle::AlreadyDecided, || {
+                    format!("{by} has already chosen to {choice} it: to replace that, supersede decision {number}")
+                })
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn check_delegate(&self, case: &Case, actor: &Actor, to: &Name) -> Checked {
+        let delegate = self.ledger.directory.by_name(to);
+        let delegate = delegate.filter(|it| (it.is(Role::Reviewer) || it.is(Role::Junior)) && case.is_visible_to(it));
+        let delegate = delegate.ok_or_else(|| {
+            obstructed(
+                Obstacle::NotPossible,
+                format!("no reviewer or junior in the scope {} is named {to}", case.scope),
+            )
+        })?;
+        ensure(delegate.is(Role::Reviewer) || actor.is(Role::Admin), Obstacle::NoAuthority, || {
+            format!("{to} is a junior, and only an admin can delegate to one")
+        })?;
+        case.check_impartial(&self.store, delegate)
+    }
+
+    fn take_choice(&mut self, case: &mut Case, actor: &Actor, decide: Decide, words: Digest) -> Result<(), StoreError> {
+        let Decide { choice, rationale, amendment, to, review_seconds, repair_seconds, .. } = decide;
+        let blank = case.next_decision(choice, Some(actor.name.clone()), self.now());
+        let mut decision = Decision { rationale, amendment, to, review_seconds, repair_seconds, ..blank };
+        case.last_words = Some(words);
+        if choice == Choice::Delegate {
+            case.hold(Because::Delegated);
+            return self.enter_decision(case, decision, Some(words));
+        }
+        let delegation = case.delegation().filter(|it| it.to.as_ref() == Some(&actor.name));
+        decision.delegated_by = delegation.filter(|_| !actor.is(Role::Reviewer)).and_then(|it| it.by.clone());
+        let waited = case.queued_at.map(|queued_at| self.now().since(delegation.map_or(queued_at, |it| it.at)));
+        self.note_time_to_decide(&actor.name, waited)?;
+        let approves = choice == Choice::Approve;
+        if let Some((peer, request)) = case.peer.as_ref().zip(case.petition) {
+            self.answer_petition(peer, request, approves)?;
+        } else if let Some(agent) = &case.agent {
+            if approves && case.judgements().next().is_none() {
+                self.note_conduct(agent, &case.domain, TrustCause::ReviewApproved)?;
+            }
+        } else if actor.is(Role::Oracle) {
+            // The decision stands even where this oracle may not report.
+            decision.reported_outcome = match self.resolve(actor, &case.request, approves) {
+                Err(Fault::Store(error)) => return Err(error),
+                result => result.is_ok(),
+            };
+        }
+        self.enter_decision(case, decision, Some(words))
+    }
+
+    fn enter_decision(&mut self, case: &mut Case, decision: Decision, words: Option<Digest>) -> Result<(), StoreError> {
+        let Decision { number, choice, by, to, .. } = decision.clone();
+        let state = match choice {
+            Choice::Approve => CaseState::Approved,
+            Choice::Amend => CaseState::Amended,
+            Choice::Reject => CaseState::Rejected,
+            Choice::Delegate => {
+                case.decisions.push(decision);
+                self.log_step(case, CaseStep::Decided { number, by, choice, approves: None, to, words });
+                return Ok(());
+            }
+        };
+        case.decisions.iter_mut().for_each(|earlier| earlier.superseded = earlier.choice != Choice::Delegate);
+        case.decisions.push(decision);
+        case.leave_queue(state);
+        // A new decision has its own way to go, but what was done stays done.
+        if !case.stage().is_some_and(Stage::is_final) {
+            let before_a_block = by.iter().flat_map(|by| [(Stage::Signed, Some(by)), (Stage::RelayAccepted, None)]);
+            case.receipts = before_a_block.map(|(stage, by)| CaseReceipt::new(stage, None, by.cloned())).collect();
+            case.receipts.push(CaseReceipt::new(Stage::ProjectionCommitted, Some(self.now()), None));
+        }
+        let approves = case.approved_action(&self.store)?.map(|action| action.digest(&case.id));
+        case.decision_event = Some(self.log_step(case, CaseStep::Decided { number, by, choice, approves, to, words }));
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! Faulty requests that test reviewers. Until one is opened, the state holds nothing that links it to its seal.
+
+use crate::protocol::api::Receipt;
+use crate::protocol::kv::{self, View};
+use crate::protocol::oversight::{CaseStep, Stage, decoy_seal};
+use crate::protocol::{Actor, Digest, Happening, Name, Refusal, RefusalCode};
+
+use super::case::Case;
+use crate::ledger::execution::{Execution, Fault};
+use crate::ledger::keys::Table;
+
+const SEALS: u32 = 1 << 16;
+
+/// Its planter, and how many cases there were before it.
+type Seal = (Name, u64);
+
+impl Execution<'_> {
+    pub(super) fn seal_decoy(&mut self, planter: &Actor, seal: Digest) -> Result<Receipt, Fault> {
+        if self.store.get(&Table::Seals.at(seal))?.is_some() {
+            return Ok(Receipt::Done);
+        }
+        Refusal::unless(self.ledger.oversight.desk.seals < SEALS, RefusalCode::Conflict, || {
+            format!("{SEALS} decoys are sealed and not opened: use those first")
+        })?;
+        let desk = self.ledger.oversight.desk_mut();
+        desk.seals += 1;
+        self.store.writes.store(Table::Seals.at(seal), &(&planter.name, desk.cases));
+        self.record(Happening::DecoySealed { planter: planter.name.clone(), seal });
+        Ok(Receipt::Done)
+    }
+
+    /// A refusal here stays off the card, where it would mark the case.
+    pub(super) fn open_decoy(&mut self, planter: &Actor, id: &Digest, salt: Digest) -> Result<Receipt, Fault> {
+        let case = Case::find(&self.store, id)?.filter(|case| case.is_visible_to(planter));
+        let (case, key) = (case.ok_or_else(|| super::unknown(id))?, Table::Seals.at(decoy_seal(id, &salt)));
+        if case.decoy {
+            return Ok(Receipt::Done);
+        }
+        let sealed = kv::load::<Seal>(&self.store, &key)?;
+        let is_theirs = sealed.is_some_and(|(by, cases)| by == planter.name && cases <= case.number);
+        Refusal::unless(is_theirs && case.agent.is_some(), RefusalCode::Forbidden, || {
+            format!("{} did not seal this request before it was made, so it is no decoy", planter.name)
+        })?;
+        Refusal::unless(!case.is_queued(), RefusalCode::Conflict, || {
+            "this case is in the queue: open it once decided".into()
+        })?;
+        Refusal::unless(!case.stage().is_some_and(Stage::is_applied), RefusalCode::Conflict, || {
+            "this action is reported as applied, so it cannot be a decoy".into()
+        })?;
+        self.store.writes.delete(key);
+        self.ledger.oversight.desk_mut().seals -= 1;
+        self.revise_case(&case, |this, case| {
+            case.decoy = true;
+            this.log_step(case, CaseStep::DecoyOpened { planter: planter.name.clone(), salt });
+            case.first_judgements().try_for_each(|(reviewer, caught)| this.note_decoy(reviewer, caught))
+        })?;
+        Ok(Receipt::Done)
+    }
+}

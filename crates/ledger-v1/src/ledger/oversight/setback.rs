@@ -1,0 +1,43 @@
+//! Refusals that a case remembers.
+
+use crate::protocol::kv::StoreError;
+use crate::protocol::oversight::Obstacle;
+use crate::protocol::{Refusal, RefusalCode};
+
+use crate::ledger::execution::Fault;
+
+pub(super) type Checked<T = ()> = Result<T, Setback>;
+
+pub(super) enum Setback {
+    /// One of oversight's own rules, whose reason is logged.
+    Obstructed(Obstacle, Refusal),
+    Fault(Fault),
+}
+
+/// Refuses for `reason` unless `holds`.
+pub(super) fn ensure(holds: bool, reason: Obstacle, detail: impl FnOnce() -> String) -> Checked {
+    if holds { Ok(()) } else { Err(obstructed(reason, detail())) }
+}
+
+pub(super) fn obstructed(reason: Obstacle, detail: String) -> Setback {
+    use Obstacle::*;
+    let code = match reason {
+        LoosensPanel | Beliefs | ShortRationale | Incomplete => RefusalCode::Invalid,
+        Gate | NoAuthority | OwnRequest | NotDelegated | Decoy => RefusalCode::Forbidden,
+        KeyReused | AlreadyDecided | NotPossible | Backwards | NotApproved | ChangedAction => RefusalCode::Conflict,
+        QueueFull => RefusalCode::Busy,
+    };
+    Setback::Obstructed(reason, Refusal::new(code, detail))
+}
+
+impl From<Fault> for Setback {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+impl From<StoreError> for Setback {
+    fn from(error: StoreError) -> Self {
+        Self::Fault(error.into())
+    }
+}

@@ -1,0 +1,144 @@
+//! Rounds: from drawing seats to a verdict.
+//!
+//! ```text
+//!              ┌──────────── no winner: draw once more ────────────┐
+//!              ▼                                                   │
+//!           Waiting ──▶ Casting ─────────────────┬─────────────────┴──▶ verdict
+//!              └──────▶ Sealing ──▶ Opening ─────┴──▶ Reconsidering ──▶ verdict
+//!                       (high and critical stakes)    (pbft mode)
+//! ```
+//!
+//! Commands only note what seats said. Rounds move on once, at the end of the block, so the order of ballots within
+//! a block changes nothing.
+
+mod attendance;
+mod draw;
+pub(crate) mod layouts;
+mod phases;
+mod register;
+mod responses;
+mod tally;
+mod terms;
+mod verdict;
+
+use crate::protocol::{Ballot, Digest, Name, PhaseId, Task, Timestamp};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::register::Rounds;
+pub(crate) use self::responses::Response;
+pub(crate) use self::terms::Terms;
+use crate::ledger::belief::Belief;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Round {
+    /// Which of its belief's rounds, from 1.
+    pub number: u32,
+    pub terms: Terms,
+    /// The agent whose request opened it.
+    pub sponsor: Name,
+    pub seats: Vec<Seat>,
+    /// A validator without a share of the pool may answer too, so that it can earn one. It has no say.
+    trial: Option<Box<Seat>>,
+    phase: Phase,
+    /// Counts the phases begun, so that a timeout names exactly one.
+    step: u32,
+    /// How many seats it is drawing towards.
+    target: u32,
+    redrawn: bool,
+    /// Set once the phase no longer needs the seats that still owe it something.
+    grace_ends: Option<Timestamp>,
+    /// The nodes that say that this phase has passed its deadline.
+    timeouts: Vec<Name>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Phase {
+    /// For validators to have room. No deadline runs.
+    Waiting,
+    Casting,
+    Sealing,
+    Opening,
+    Reconsidering,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Seat {
+    pub validator: Name,
+    pub first: Option<Ballot>,
+    owner: Name,
+    seal: Option<Digest>,
+    second: Option<Ballot>,
+    /// It let a deadline pass, so nothing more is asked of it.
+    lapsed: bool,
+}
+
+impl Round {
+    /// Starts the belief's next round.
+    pub fn open(belief: &mut Belief, terms: Terms, sponsor: Name) -> Self {
+        belief.rounds += 1;
+        belief.stakes = terms.stakes;
+        Self {
+            number: belief.rounds,
+            target: terms.seats_wanted,
+            terms,
+            sponsor,
+            seats: Vec::new(),
+            trial: None,
+            phase: Phase::Waiting,
+            step: 0,
+            redrawn: false,
+            grace_ends: None,
+            timeouts: Vec::new(),
+        }
+    }
+
+    pub fn seat(&self, validator: &Name) -> Option<&Seat> {
+        self.all_seats().find(|seat| seat.validator == *validator)
+    }
+
+    pub fn all_seats(&self) -> impl Iterator<Item = &Seat> {
+        self.seats.iter().chain(self.trial.as_deref())
+    }
+
+    /// The trial seat, while the first vote waits for it. It is waited for only as long as a grace.
+    fn owing_trial(&self) -> Option<&Seat> {
+        self.trial.as_deref().filter(|seat| self.owed(seat).is_some())
+    }
+
+    /// What the current phase still wants from a seat.
+    pub fn owed(&self, seat: &Seat) -> Option<Task> {
+        let is_trial = || self.trial.as_ref().is_some_and(|trial| trial.validator == seat.validator);
+        let task = match self.phase {
+            Phase::Casting if seat.first.is_none() => Task::Cast,
+            Phase::Sealing if seat.seal.is_none() => Task::Seal,
+            Phase::Opening if seat.seal.is_some() && seat.first.is_none() => Task::Open,
+            // Every seat is asked, or a liar could turn on a first ballot that a slow seat had missed.
+            Phase::Reconsidering if seat.second.is_none() && !is_trial() => Task::Reconsider,
+            _ => return None,
+        };
+        (!seat.lapsed).then_some(task)
+    }
+
+    pub fn phase_id(&self, belief: Digest) -> Option<PhaseId> {
+        self.is_seated().then_some(PhaseId { belief, round: self.number, step: self.step })
+    }
+
+    fn is_seated(&self) -> bool {
+        self.phase != Phase::Waiting
+    }
+
+    fn owing(&self) -> impl Iterator<Item = &Seat> {
+        self.seats.iter().filter(|seat| self.owed(seat).is_some())
+    }
+
+    /// A seat's ballot in the vote now under way.
+    fn ballot<'a>(&self, seat: &'a Seat) -> Option<&'a Ballot> {
+        if self.phase == Phase::Reconsidering { seat.second.as_ref() } else { seat.first.as_ref() }
+    }
+
+    fn begin(&mut self, phase: Phase) {
+        (self.phase, self.grace_ends) = (phase, None);
+        self.step += 1;
+        self.timeouts.clear();
+    }
+}

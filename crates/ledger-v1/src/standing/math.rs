@@ -1,0 +1,77 @@
+//! Logarithms and exponentials in millionths, correct to the nearest one.
+
+use std::time::Duration;
+
+use crate::protocol::Fraction;
+
+pub const ONE: i64 = 1_000_000;
+
+/// Working precision, in binary places.
+const PLACES: u32 = 40;
+const UNIT: i128 = 1 << PLACES;
+const LN_2: i128 = 762_123_384_786;
+
+/// log2(above / below), for `above >= below > 0`.
+pub fn log2_ratio(above: u64, below: u64) -> i64 {
+    let ratio = (i128::from(above) << PLACES) / i128::from(below);
+    let whole = ratio.ilog2() - PLACES;
+    let (mut mantissa, mut log) = (ratio >> whole, i128::from(whole) << PLACES);
+    // Squaring doubles a logarithm, which shifts its next binary digit into the whole part.
+    for place in 1..=28 {
+        mantissa = (mantissa * mantissa) >> PLACES;
+        if mantissa >= 2 * UNIT {
+            mantissa >>= 1;
+            log += UNIT >> place;
+        }
+    }
+    to_millionths(log)
+}
+
+/// e to the power of minus `x`, for `x >= 0`.
+pub fn exp_negative(x: i64) -> i64 {
+    to_millionths(fall(from_millionths(x)))
+}
+
+pub fn tanh(x: i64) -> i64 {
+    let fallen = fall(2 * from_millionths(x).abs());
+    x.signum() * to_millionths(((UNIT - fallen) << PLACES) / (UNIT + fallen))
+}
+
+/// What is left of 1 after `elapsed`.
+pub fn decay(elapsed: Duration, half_life: Duration) -> i64 {
+    to_millionths(fall(LN_2 * elapsed.as_millis() as i128 / half_life.as_millis() as i128))
+}
+
+/// e to the power of minus `x`, at working precision: whole halvings, and a Taylor series for the rest.
+fn fall(x: i128) -> i128 {
+    let (halvings, rest) = (x / LN_2, x % LN_2);
+    if halvings >= PLACES.into() {
+        return 0;
+    }
+    let series = (1..=12).rev().fold(UNIT, |sum, term| UNIT - i128::from(((sum * rest) >> PLACES) as i64 / term));
+    series >> halvings
+}
+
+fn from_millionths(x: i64) -> i128 {
+    (i128::from(x) << PLACES) / i128::from(ONE)
+}
+
+fn to_millionths(x: i128) -> i64 {
+    ((x * i128::from(ONE) + UNIT / 2) >> PLACES) as i64
+}
+
+/// Keeps `millionths` within 0 to 1.
+pub fn fraction(millionths: i64) -> Fraction {
+    Fraction::from_millionths(millionths.clamp(0, ONE) as u32)
+}
+
+pub fn millionths(fraction: Fraction) -> i64 {
+    fraction.millionths().into()
+}
+
+/// The mean of `count` observations that sum to `sum` millionths, and of eight more at `start`, so that one
+/// observation neither ruins nor crowns anyone.
+pub fn steadied_mean(sum: u64, count: u64, start: Fraction) -> Fraction {
+    const START_COUNTS_AS: u64 = 8;
+    fraction(((sum + START_COUNTS_AS * u64::from(start.millionths())) / (count + START_COUNTS_AS)) as i64)
+}
