@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use axum::extract::FromRequestParts;
+use axum::http::Method;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use credence_protocol::{Actor, Command, Invalid, RefusalCode, Role, SignedRead, Token};
@@ -11,6 +12,9 @@ use serde_json::value::RawValue;
 
 use super::connections::Connection;
 use super::{Allowance, App, Problem, Reply, in_turn};
+
+/// How the paths begin that read beliefs.
+const BELIEF_ROUTES: [&str; 2] = ["/v1/beliefs", "/v1/recall"];
 
 /// An actor that showed a token or signed its read. Taking one as an argument is what closes a route.
 pub(super) struct Caller {
@@ -31,6 +35,9 @@ impl FromRequestParts<Arc<App>> for Caller {
         let is_upgrading = app.core.shared.pulse.borrow().is_upgrading;
         if is_upgrading || !matches!(parts.uri.path(), "/v1/status" | "/v1/vitals" | "/metrics") {
             app.check_serving()?;
+        }
+        if parts.method == Method::GET && BELIEF_ROUTES.iter().any(|route| parts.uri.path().starts_with(route)) {
+            app.check_current()?;
         }
         let shared = &app.core.shared;
         let body_bytes = super::input::declared_length(&parts.headers);
