@@ -48,6 +48,8 @@ pub enum Happening {
         screening: Screening,
     },
     Verdict(Verdict<LoggedBallot>),
+    /// A round ended without a winner, and the belief's earlier verdict stands.
+    Attempt(Verdict<LoggedBallot>),
     Restated(Restatement),
     Retracted {
         sponsor: Name,
@@ -81,6 +83,12 @@ pub enum Happening {
         round: Option<u32>,
     },
     Outcome(Outcome),
+    /// Validators of kind `reality` found this, and the round's other ballots were graded by it.
+    Checked {
+        round: u32,
+        truth: bool,
+        by: Vec<Name>,
+    },
     Forgotten,
     /// A reviewer or an agent reported its experience of an actor.
     Reported {

@@ -135,10 +135,7 @@ impl Execution<'_> {
             self.store.writes.delete(belief.attachments_key(&sponsor.agent));
         }
         belief.sponsors.iter_mut().for_each(|sponsor| sponsor.attachments = None);
-        let counted = belief.verdict.iter_mut().flat_map(|it| it.ballots.iter_mut().chain(&mut it.first_ballots));
-        for ballot in counted.chain(&mut belief.late_ballots) {
-            (ballot.reasoning, ballot.evidence) = Default::default();
-        }
+        belief.erase_ballots();
         belief.awaited = seats.into_iter().map(|validator| (validator, None)).collect();
         self.set_forgotten(&mut belief, true)?;
         self.forget_cases_about(&belief)?;
@@ -185,7 +182,7 @@ impl Execution<'_> {
 /// Whoever may still send a ballot about a belief, or send one again.
 fn latest_seats((belief, round): &Row) -> BTreeSet<Name> {
     let seated = round.iter().flat_map(|round| round.all_seats()).map(|seat| &seat.validator);
-    let counted = belief.verdict.iter().flat_map(|it| it.ballots.iter().chain(&it.first_ballots));
+    let counted = belief.last_round().into_iter().flat_map(|it| it.ballots.iter().chain(&it.first_ballots));
     let voted = counted.chain(&belief.late_ballots).map(|ballot| &ballot.validator);
     seated.chain(voted).chain(belief.awaited.iter().map(|(validator, _)| validator)).cloned().collect()
 }
