@@ -11,8 +11,8 @@ pub use crate::listing::{BeliefPage, ListQuery};
 pub use crate::recall::{RecallBy, RecallQuery, Recalled};
 use crate::standing::Outcome;
 use crate::{
-    Actor, Assignment, Ballot, Certificate, Change, Claim, Digest, Event, Fraction, Membership, Mode, Name, Policy,
-    Reach, Refusal, RefusalCode, Screening, Stakes, Statement, Status, Timestamp, Verdict,
+    Actor, Assignment, Ballot, Certificate, Change, Claim, Digest, Doubt, Event, Fraction, Membership, Mode, Name,
+    Policy, Reach, Refusal, RefusalCode, Screening, Stakes, Statement, Status, Timestamp, Trigger, Verdict,
 };
 
 /// A belief as the hive holds it, under a certified checkpoint.
@@ -36,9 +36,15 @@ pub struct Belief {
     pub sponsors: Vec<Sponsor>,
     /// Of the submission that last opened a round, or else of the last that was rejected.
     pub screening: Screening,
-    /// The latest round's result.
+    /// The result of the latest round that counts.
     pub verdict: Option<Verdict>,
-    /// What proved true. It overrides the verdict.
+    /// A later round that had no winner, and so left that verdict standing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_attempt: Option<Box<Verdict>>,
+    /// Why it waits to be judged again, or is being judged again. Until then its status may be out of date.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check_due: Option<Trigger>,
+    /// What proved true. It overrides the verdict until the world changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Outcome>,
     /// Ballots of that round that had no say: they came after its verdict, or from a trial seat.
@@ -79,6 +85,20 @@ pub struct Belief {
 }
 
 impl Belief {
+    /// Refuses to let a verdict pass as the answer to a request for higher `stakes`, whose round had no winner.
+    pub fn check_stakes(&self, stakes: Stakes) -> Result<(), Refusal> {
+        let (Some(verdict), Some(attempt)) = (&self.verdict, &self.last_attempt) else { return Ok(()) };
+        Refusal::unless(verdict.stakes >= stakes || self.outcome.is_some(), RefusalCode::Inconclusive, || {
+            format!(
+                "there is no verdict at {stakes} stakes: {}. The belief {} stays {}, from a round at {} stakes",
+                attempt.reason.unwrap_or(Doubt::Unknown).explained(),
+                self.id,
+                self.status,
+                verdict.stakes
+            )
+        })
+    }
+
     pub fn statement(&self) -> Option<Statement> {
         Some(Statement {
             content: self.content.clone()?,

@@ -5,7 +5,15 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Fraction, Hasher, Invalid, Mode, Name, Stakes, Statement, Weight, limits};
+use crate::{Digest, Fraction, Hasher, Invalid, Mode, Name, Stakes, Statement, ValidatorKind, Weight, limits};
+
+// These say more about a ballot in its own words, so that its seal covers them and any judge can send them.
+/// Begins the reasoning of an `unable` whose judge could not do its work.
+const BROKEN: &str = "broken: ";
+/// Begins the piece of evidence that says where the judge looked for a refutation.
+const SEARCHED: &str = "searched: ";
+/// Begins the piece of evidence that names a weaker kind than the validator is registered with.
+const KIND: &str = "kind: ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -51,9 +59,34 @@ fn certain() -> Fraction {
     Fraction::ONE
 }
 
+fn says_broken(vote: Vote, reasoning: &str) -> bool {
+    vote == Vote::Unable && reasoning.starts_with(BROKEN)
+}
+
 impl Answer {
     pub fn new(vote: Vote, reasoning: impl Into<String>) -> Self {
         Self { vote, confidence: certain(), reasoning: reasoning.into(), evidence: Vec::new(), conflicts: Vec::new() }
+    }
+
+    /// The judge could not do its work, which is not the same as not knowing: the hive asks again later.
+    pub fn broken(why: impl std::fmt::Display) -> Self {
+        Self::new(Vote::Unable, format!("{BROKEN}{why}"))
+    }
+
+    pub fn is_broken(&self) -> bool {
+        says_broken(self.vote, &self.reasoning)
+    }
+
+    /// Says what the judge searched for a refutation. Without it, a confirmation earns a challenged belief nothing.
+    pub fn searched(mut self, what: impl std::fmt::Display) -> Self {
+        self.evidence.insert(0, format!("{SEARCHED}{what}"));
+        self
+    }
+
+    /// Says that this answer rests on `kind`, for a validator whose other judges are of a stronger one.
+    pub fn resting_on(mut self, kind: ValidatorKind) -> Self {
+        self.evidence.insert(0, format!("{KIND}{kind}"));
+        self
     }
 
     pub fn check(&self) -> Result<(), Invalid> {
@@ -108,6 +141,27 @@ impl Ballot {
     /// A ballot that is not weighed yet.
     pub fn new(validator: Name, Answer { vote, confidence, reasoning, evidence, conflicts }: Answer) -> Self {
         Self { validator, vote, confidence, weight: Weight::ZERO, good_standing: true, reasoning, evidence, conflicts }
+    }
+
+    /// See [`Answer::broken`].
+    pub fn is_broken(&self) -> bool {
+        says_broken(self.vote, &self.reasoning)
+    }
+
+    /// See [`Answer::searched`].
+    pub fn has_searched(&self) -> bool {
+        self.evidence.iter().any(|item| item.starts_with(SEARCHED))
+    }
+
+    /// What it rests on, from a validator of the `registered` kind. A ballot can only claim less.
+    pub fn kind(&self, registered: ValidatorKind) -> ValidatorKind {
+        let claimed = self.evidence.iter().filter_map(|item| item.strip_prefix(KIND)?.parse().ok());
+        claimed.fold(registered, ValidatorKind::max)
+    }
+
+    /// The evidence that names a source.
+    pub fn citations(&self) -> impl Iterator<Item = &String> {
+        self.evidence.iter().filter(|item| !item.starts_with(SEARCHED) && !item.starts_with(KIND))
     }
 
     pub fn logged(&self) -> LoggedBallot {

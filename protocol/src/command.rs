@@ -23,8 +23,12 @@ pub enum Command {
         key: Name,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         stakes: Option<Stakes>,
+        /// Whether it proved true in use, if the agent found out.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        held: Option<bool>,
     },
-    /// Asks for a belief to be judged again after its back-off. From a validator, it says that a source has changed.
+    /// Asks for a belief to be judged again after its back-off. From a validator, it says that a source has changed,
+    /// which does not wait.
     Revalidate {
         belief: Digest,
         #[serde(default)]
@@ -62,6 +66,8 @@ pub enum Command {
     Tick,
     /// A node reports that another signed two conflicting messages.
     Accuse(Box<Evidence>),
+    /// A validator's judge works again. Those of these beliefs that wait to be tried again are tried now.
+    Mended { beliefs: Vec<Digest> },
 }
 
 impl Command {
@@ -71,11 +77,19 @@ impl Command {
             // An objection races a timer.
             return matches!(**command, Oversee::Decide(_));
         }
-        !matches!(self, Self::Retract { .. } | Self::Use { .. } | Self::Revalidate { .. } | Self::RevalidateAll)
-            && !matches!(
-                self,
-                Self::Submit(_) | Self::Resolve { .. } | Self::Report(_) | Self::Federate(_) | Self::OnBehalf { .. }
-            )
+        !matches!(
+            self,
+            Self::Submit(_)
+                | Self::Retract { .. }
+                | Self::Use { .. }
+                | Self::Revalidate { .. }
+                | Self::RevalidateAll
+                | Self::Mended { .. }
+                | Self::Resolve { .. }
+                | Self::Report(_)
+                | Self::Federate(_)
+                | Self::OnBehalf { .. }
+        )
     }
 }
 

@@ -38,6 +38,31 @@ pub enum Trigger {
     Variation,
     SourceChanged,
     Request,
+    /// Its last round failed for want of working judges.
+    Retry,
+    /// An agent's experience of it goes against its status.
+    Experience,
+}
+
+impl Trigger {
+    pub fn explained(self) -> &'static str {
+        match self {
+            Self::Age => "its last check is old",
+            Self::HighStakes => "it is used at high stakes",
+            Self::Conflict => "a newer belief conflicts with it",
+            Self::HeavyUse => "it is used often",
+            Self::Challenge | Self::Variation => "it is challenged",
+            Self::SourceChanged => "a source has changed",
+            Self::Request => "a recheck was asked for",
+            Self::Retry => "its last round lacked working judges",
+            Self::Experience => "an agent found otherwise in use",
+        }
+    }
+
+    /// Whether it is a reason to think that the belief's status is out of date.
+    pub fn casts_doubt(self) -> bool {
+        matches!(self, Self::SourceChanged | Self::Experience | Self::Conflict)
+    }
 }
 
 /// What a verdict rests on, strongest first.

@@ -39,6 +39,8 @@ pub enum RefusalCode {
     RateLimited,
     Busy,
     Unavailable,
+    /// A round at the stakes that were asked for reached no verdict, and one from lower stakes stands.
+    Inconclusive,
 }
 
 /// A value that breaks a rule of its type. The text names the cause and the fix.

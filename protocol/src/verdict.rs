@@ -125,6 +125,19 @@ pub enum Doubt {
     Split,
     /// Seats that could have decided it did not answer.
     Silent,
+    /// Seats that could have decided it had a broken judge.
+    Broken,
+}
+
+impl Doubt {
+    pub fn explained(self) -> &'static str {
+        match self {
+            Self::Unknown => "too few validators knew",
+            Self::Split => "the validators disagreed",
+            Self::Silent => "validators that could have decided it did not answer",
+            Self::Broken => "validators that could have decided it have a broken judge",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

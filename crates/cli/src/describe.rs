@@ -20,6 +20,7 @@ pub fn outcome(outcome: &Outcome) -> Vec<String> {
 
 pub fn belief(belief: &Belief) -> Vec<String> {
     let mut rows = vec![field("id", belief.id)];
+    rows.extend(check_due(belief));
     rows.extend(belief.statement().iter().flat_map(circumstances));
     rows.extend(belief.confidence.map(|confidence| field("confidence", format!("{confidence:.2}"))));
     rows.extend((!belief.missing.is_empty()).then(|| field("to go higher", list(&belief.missing))));
@@ -29,6 +30,11 @@ pub fn belief(belief: &Belief) -> Vec<String> {
     rows.push(field("sponsors", list(belief.sponsors.iter().map(|sponsor| &sponsor.agent))));
     rows.extend(belief.outcome.as_ref().map(|outcome| field("outcome", proved(outcome))));
     rows.extend(belief.verdict.as_ref().map(|verdict| field("verdict", terms(verdict))));
+    if let Some(attempt) = &belief.last_attempt {
+        rows.push(field("last attempt", terms(attempt)));
+        let broken = attempt.ballots.iter().filter(|ballot| ballot.is_broken());
+        rows.extend(broken.map(|ballot| field("", format!("{} is {}", ballot.validator, ballot.reasoning))));
+    }
     rows.extend(belief.open_round.as_ref().map(|open| {
         let seats = if open.seats.is_empty() { "waiting for validators".into() } else { list(&open.seats) };
         field("open", format!("round {}, {} mode, {} stakes: {seats}", open.round, open.mode, open.stakes))
@@ -90,11 +96,17 @@ pub fn terms<B>(verdict: &Verdict<B>) -> String {
 }
 
 pub fn doubt(reason: Doubt) -> &'static str {
-    match reason {
-        Doubt::Unknown => "too few validators knew",
-        Doubt::Split => "the validators disagreed",
-        Doubt::Silent => "validators that could have decided it did not answer",
-    }
+    reason.explained()
+}
+
+/// That the belief's status may be out of date, as a row of a table.
+pub fn check_due(belief: &Belief) -> Option<[String; 2]> {
+    let reason = belief.check_due?.explained();
+    let state = match (&belief.open_round, belief.revalidate_at) {
+        (None, Some(time)) => format!("It has not been judged again yet, and will be at {time}"),
+        _ => "It is being judged again".into(),
+    };
+    Some(field("check due", format!("{reason}. {state}")))
 }
 
 pub fn ballots(verdict: &Verdict, late: &[Ballot]) -> Vec<String> {
@@ -111,6 +123,8 @@ pub fn entry(Entry { index, event }: &Entry) -> String {
     let what = match &event.what {
         Happening::Submitted { sponsor, confidence, .. } => format!("sent by {sponsor}, at confidence {confidence}"),
         Happening::Verdict(verdict) => format!("{}: {}", verdict.status, terms(verdict)),
+        Happening::Attempt(attempt) => format!("no winner, so the earlier verdict stands: {}", terms(attempt)),
+        Happening::Checked { truth, by, .. } => format!("found {truth} by {}, which graded the ballots", list(by)),
         Happening::Screened { sponsor, screening: it } => format!("screened for {sponsor}: {}", screening(it)),
         Happening::Restated(now) => match (now.superseded_by, now.confidence) {
             (Some(newer), _) => format!("superseded by {newer}"),

@@ -15,6 +15,7 @@ mod output;
 use std::process::ExitCode;
 
 use clap::Parser;
+use credence_protocol::RefusalCode;
 
 use commands::Command;
 use context::Context;
@@ -48,7 +49,10 @@ fn main() -> ExitCode {
             if !error.is::<output::Closed>() {
                 output::complain(&error);
             }
-            exit::Exit::Failed.into()
+            match error.downcast_ref().and_then(credence_client::Error::code) {
+                Some(RefusalCode::Inconclusive) => exit::Exit::Inconclusive.into(),
+                _ => exit::Exit::Failed.into(),
+            }
         }
     }
 }

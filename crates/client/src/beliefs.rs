@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use credence_protocol::api::{Belief, Pending, Receipt};
-use credence_protocol::{Command, Digest, Invalid, Stakes, Status, Submission, limits};
+use credence_protocol::{Command, Digest, Invalid, RefusalCode, Stakes, Status, Submission, limits};
 use futures::{StreamExt, stream};
 use reqwest::{Method, StatusCode};
 use serde::Serialize;
@@ -127,6 +127,9 @@ impl Client {
                 Ok(Sent::Decided(belief)) => return Ok(Outcome::Decided(belief)),
                 Ok(Sent::Ordered(node)) => match self.follow(node, request, deadline).await {
                     Ok(belief) => return Ok(Outcome::Decided(Box::new(belief))),
+                    Err(Fault::Refused(refusal)) if refusal.code == RefusalCode::Inconclusive => {
+                        return Err(refusal.into());
+                    }
                     Err(fault) => {
                         ordered = true;
                         self.report(node, &fault);
@@ -231,6 +234,7 @@ impl<'a> Request<'a> {
         if belief.open_round.is_some() || belief.status == Status::Pending {
             return Ok(false);
         }
+        belief.check_stakes(self.stakes).map_err(Fault::Refused)?;
         match belief.verdict.as_ref().filter(|_| belief.outcome.is_none()) {
             Some(verdict) if verdict.stakes < self.stakes => {
                 Err(Fault::unsound("its verdict is from a round at lower stakes than were asked for"))

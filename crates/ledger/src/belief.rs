@@ -1,5 +1,7 @@
 //! A belief's record. Its text is stored apart, once, and so are its sponsors' tags and evidence.
 
+use std::collections::BTreeMap;
+
 use credence_protocol::kv::{self, StoreError, View, Writes};
 use credence_protocol::standing::Outcome;
 use credence_protocol::{
@@ -10,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::keys::{self, Table};
 use crate::life::Life;
+use crate::standing::Lessons;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Belief {
@@ -25,14 +28,19 @@ pub(crate) struct Belief {
     pub screening: Screening,
     pub life: Life,
     pub sponsors: Vec<Sponsorship>,
+    /// What agents claimed before they retracted or claimed less. An outcome holds them to it.
+    #[serde(default)]
+    pub withdrawn_claims: BTreeMap<Name, Fraction>,
     /// The highest so far, which every later round inherits.
     pub stakes: Stakes,
     /// How many rounds have been opened.
     pub rounds: u32,
     pub verdict: Option<Verdict>,
-    /// It overrides the verdict, and no round opens after it.
+    /// It overrides the verdict until the world changes.
     pub outcome: Option<Outcome>,
-    /// The seats of that verdict whose ballot may still come, each with its seal if the round was sealed.
+    #[serde(default)]
+    pub lessons: Lessons,
+    /// The seats of its last finished round whose answer may still come, each with its seal if it sent one.
     pub awaited: Vec<(Name, Option<Digest>)>,
     pub late_ballots: Vec<Ballot>,
     pub recheck_after: Option<Timestamp>,
@@ -85,10 +93,12 @@ impl Belief {
             screening: Screening::default(),
             life: Life::default(),
             sponsors: Vec::new(),
+            withdrawn_claims: BTreeMap::new(),
             stakes: Stakes::Low,
             rounds: 0,
             verdict: None,
             outcome: None,
+            lessons: Lessons::default(),
             awaited: Vec::new(),
             late_ballots: Vec::new(),
             recheck_after: None,
@@ -118,6 +128,20 @@ impl Belief {
 
     pub fn sponsor(&self, agent: &Name) -> Option<&Sponsorship> {
         self.sponsors.iter().find(|sponsor| sponsor.agent == *agent)
+    }
+
+    /// The result of its last finished round, whether or not that replaced the verdict.
+    pub fn last_round(&self) -> Option<&Verdict> {
+        self.life.last_attempt.as_deref().or(self.verdict.as_ref())
+    }
+
+    /// Erases the free text of every ballot that it holds.
+    pub fn erase_ballots(&mut self) {
+        let results = self.verdict.iter_mut().chain(self.life.last_attempt.as_deref_mut());
+        let counted = results.flat_map(|it| it.ballots.iter_mut().chain(&mut it.first_ballots));
+        for ballot in counted.chain(&mut self.late_ballots) {
+            (ballot.reasoning, ballot.evidence) = Default::default();
+        }
     }
 
     /// The sponsors that the screen let through.

@@ -62,9 +62,12 @@ impl Execution<'_> {
         match command {
             Command::Submit(submission) => self.submit(signer.holding(Role::Agent)?, *submission),
             Command::Retract { belief } => self.retract(signer.holding(Role::Agent)?, &belief),
-            Command::Use { belief, key, stakes } => self.note_use(signer.holding(Role::Agent)?, &belief, &key, stakes),
+            Command::Use { belief, key, stakes, held } => {
+                self.note_use(signer.holding(Role::Agent)?, &belief, &key, stakes, held)
+            }
             Command::Revalidate { belief, challenge } => self.request_revalidation(signer, &belief, challenge),
             Command::RevalidateAll => self.revalidate_all(signer.actor()?),
+            Command::Mended { beliefs } => self.note_mended(signer.holding(Role::Validator)?, &beliefs),
             Command::Seal { belief, round, seal } => self.respond(validator()?, &belief, round, Response::Seal(seal)),
             Command::Cast { belief, round, answer, salt } => {
                 self.respond(validator()?, &belief, round, Response::First(answer, salt))

@@ -60,11 +60,10 @@ impl Ledger {
 
     /// When the next grace ends or revalidation is due. Nothing happens without a block, so a node then asks for one.
     pub fn next_due(&self) -> Option<Timestamp> {
-        let has_room = self.rounds.scheduled() < self.policy.revalidations_at_once;
         self.rounds
             .next_grace()
             .into_iter()
-            .chain(self.schedule.next_due(has_room))
+            .chain(self.schedule.next_due(self.open_lanes()))
             .chain(self.oversight.next_alarm)
             .min()
     }

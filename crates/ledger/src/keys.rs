@@ -53,11 +53,13 @@ pub(crate) enum Table {
     /// By belief number: whether its text is gone. And how often that has changed.
     Forgotten = 22,
     Erasures = 23,
+    /// By validator: about when it last answered.
+    Answered = 24,
     /// By actor: what outcomes and admins have settled about it.
     Accounts = 32,
     Clock = 33,
     Seasons = 34,
-    /// By belief number: oracles' reports, and what the outcome taught.
+    /// By belief number: what its outcome taught. With a suffix: oracles' reports that are no outcome yet.
     Inquiries = 35,
     /// By truster, actor and domain.
     Trust = 36,

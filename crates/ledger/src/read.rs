@@ -70,6 +70,8 @@ impl<'a> Reader<'a> {
             missing: belief.missing(),
             conflicts: life::standing_conflicts(self.view, &belief)?,
             superseded_by: belief.life.superseded_by.filter(|_| belief.status == Status::Superseded),
+            check_due: belief.check_due(),
+            last_attempt: belief.life.last_attempt,
             reach: belief.life.reach,
             uses: belief.life.uses.total,
             revalidate_at: belief.life.due.map(|due| due.at),

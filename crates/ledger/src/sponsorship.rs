@@ -3,11 +3,12 @@
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, StoreError};
 use credence_protocol::{
-    Actor, Digest, Fraction, Happening, Mode, Recommendation, Refusal, RefusalCode, Stakes, Statement, Status,
-    Submission, limits,
+    Actor, Digest, Fraction, Happening, Mode, Name, Recommendation, Refusal, RefusalCode, Stakes, Statement, Status,
+    Submission, Trigger, limits,
 };
 
 use crate::belief::{Attachments, Belief, Sponsorship};
+use crate::disputes;
 use crate::execution::{Execution, Fault};
 use crate::keys::Table;
 use crate::life::Life;
@@ -44,7 +45,7 @@ impl Execution<'_> {
         if belief.screening.recommendation == Recommendation::Quarantine || is_quarantined {
             submission.mode.take_if(|mode| *mode == Mode::Majority && asked < Stakes::High);
         }
-        let terms = if (is_due || stakes > belief.stakes) && !rejected && belief.outcome.is_none() {
+        let terms = if (is_due || stakes > belief.stakes) && !rejected {
             let terms = self.terms(&submission, stakes.max(belief.stakes), claimed)?;
             self.check_room(&belief, &agent.name, &terms)?;
             Some(terms)
@@ -65,10 +66,18 @@ impl Execution<'_> {
             sponsorship.reject();
         }
         let receipt = Receipt::Submitted { id, open: open.is_some() || terms.is_some() };
+        // A recheck that comes within the back-off waits for its end.
+        let is_put_off = submission.recheck && !rejected && open.is_none() && terms.is_none();
+        let involved = belief.sponsors.len().max(belief.withdrawn_claims.len());
         match earlier {
-            Some(same) if *same == sponsorship && terms.is_none() => return Ok(receipt),
+            Some(same) if *same == sponsorship && terms.is_none() => {
+                if is_put_off {
+                    self.ask_revalidation(&id, Trigger::Request)?;
+                }
+                return Ok(receipt);
+            }
             Some(_) => {}
-            None => Refusal::unless(belief.sponsors.len() < limits::SPONSORS, RefusalCode::Conflict, || {
+            None => Refusal::unless(involved < limits::SPONSORS, RefusalCode::Conflict, || {
                 format!("the belief {id} has reached its limit of {} sponsors: read it instead", limits::SPONSORS)
             })?,
         }
@@ -84,7 +93,16 @@ impl Execution<'_> {
             self.count_claim(&belief, claimed)?;
         }
         sponsorship.trajectory.add(claimed, self.now());
-        let round = terms.map(|terms| Round::open(&mut belief, terms, agent.name.clone()));
+        let mut round = terms.map(|terms| Round::open(&mut belief, terms, agent.name.clone()));
+        if let Some(round) = &mut round
+            && !disputes::against(&self.store, &statement)?.is_empty()
+        {
+            // Another context makes another belief, but it does not buy a luckier draw.
+            round.seat_everyone();
+        }
+        if is_put_off {
+            belief.want(Trigger::Request);
+        }
         let (sponsor, opened) = (agent.name.clone(), round.as_ref().map(|round| round.number));
         let attached = sponsorship.attachments;
         let what = Happening::Submitted { sponsor, confidence: claimed, attachments: attached, round: opened };
@@ -109,7 +127,9 @@ impl Execution<'_> {
         let Some(position) = belief.sponsors.iter().position(|sponsor| sponsor.agent == agent.name) else {
             return Ok(Receipt::Done);
         };
-        if belief.sponsors.remove(position).attachments.is_some() {
+        let withdrawn = belief.sponsors.remove(position);
+        belief.keep_claim(&withdrawn.agent, withdrawn.confidence);
+        if withdrawn.attachments.is_some() {
             self.store.writes.delete(belief.attachments_key(&agent.name));
         }
         self.record_about(&mut belief, Happening::Retracted { sponsor: agent.name.clone() });
@@ -123,7 +143,9 @@ impl Execution<'_> {
     /// pre-empt a critical one and nobody can roll again until the verdict suits them.
     fn is_due(&self, belief: &Belief, is_open: bool, stakes: Stakes, recheck: bool) -> bool {
         let is_unsettled = matches!(belief.status, Status::Inconclusive | Status::Stale | Status::Retracted);
-        let wanted = !is_open && (recheck || is_unsettled);
+        let falls_short =
+            belief.life.last_attempt.is_some() && belief.verdict.as_ref().is_some_and(|it| it.stakes < stakes);
+        let wanted = !is_open && (recheck || is_unsettled || falls_short);
         stakes > belief.stakes || (wanted && belief.recheck_after.is_none_or(|after| after <= self.now()))
     }
 
@@ -144,6 +166,11 @@ impl Execution<'_> {
         } else if belief.sponsor(&sponsorship.agent).is_some_and(|old| old.attachments.is_some()) {
             self.store.writes.delete(key());
         }
+        if let Some(earlier) = belief.sponsor(&sponsorship.agent).map(|old| old.confidence)
+            && earlier > sponsorship.confidence
+        {
+            belief.keep_claim(&sponsorship.agent, earlier);
+        }
         match belief.sponsors.iter_mut().find(|old| old.agent == sponsorship.agent) {
             Some(old) => *old = sponsorship,
             None => belief.sponsors.push(sponsorship),
@@ -158,6 +185,13 @@ impl Execution<'_> {
             self.store.writes.store(key, &meter);
         }
         Ok(())
+    }
+}
+
+impl Belief {
+    fn keep_claim(&mut self, agent: &Name, claimed: Fraction) {
+        let highest = self.withdrawn_claims.entry(agent.clone()).or_default();
+        *highest = claimed.max(*highest);
     }
 }
 

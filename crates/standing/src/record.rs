@@ -11,7 +11,7 @@ pub const FLOOR: Weight = Weight::from_millionths(1000);
 const CEILING: i64 = 2_500_000;
 const NEWCOMER_ACCURACY: Fraction = Fraction::percent(70);
 /// log2(0.7 / 0.3).
-const NEWCOMER_WEIGHT: u64 = 1_222_392;
+const NEWCOMER_WEIGHT: Weight = Weight::from_millionths(1_222_392);
 const NEWCOMER_EXPERTISE: Fraction = Fraction::percent(30);
 /// The share of its form, or of the gap to full form, that a ballot leaves.
 const FORM_KEPT: Fraction = Fraction::percent(60);
@@ -29,15 +29,22 @@ pub struct Record {
 
 impl Default for Record {
     fn default() -> Self {
-        Self::starting_in(Fraction::ONE)
+        Self { checked: 0, right: 0, mistakes: 0, form: Fraction::ONE, earned: NEWCOMER_WEIGHT }
     }
 }
 
 impl Record {
-    /// An empty record of a validator whose form is known from elsewhere.
-    pub(crate) fn starting_in(form: Fraction) -> Self {
-        let earned = Weight::from_millionths(form.of(NEWCOMER_WEIGHT) as u32).max(FLOOR);
-        Self { checked: 0, right: 0, mistakes: 0, form, earned }
+    /// The same, in no better form than `overall`, and no heavier than that if it is less accurate than a newcomer.
+    pub(crate) fn held_back_by(mut self, overall: &Self) -> Self {
+        if overall.form < self.form {
+            let earned = u64::from(self.earned.millionths()) * u64::from(overall.form.millionths());
+            self.earned = Weight::from_millionths((earned / u64::from(self.form.millionths())) as u32).max(FLOOR);
+            self.form = overall.form;
+        }
+        if overall.accuracy() < NEWCOMER_ACCURACY {
+            self.earned = self.earned.min(overall.earned);
+        }
+        self
     }
 
     /// Form times the log-odds of recent accuracy, between the floor and the ceiling.

@@ -9,6 +9,9 @@ use crate::{Record, Reputation, math};
 /// Past this many, the domain that was checked longest ago is forgotten.
 const DOMAINS: usize = 256;
 
+/// A domain's record stands on its own after this many right ballots: as many as a newcomer is imagined to have cast.
+const PROVEN: u64 = 8;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Standing {
     reputation: Reputation,
@@ -62,16 +65,14 @@ impl Standing {
         &self.reputation
     }
 
-    /// Its record in `domain`. Sponsors choose domains, so a liar's bad form follows it into those where it has none.
+    /// Its record in `domain`. Sponsors choose domains, so a liar's past follows it wherever it is not yet proven.
     pub fn record(&self, domain: &Name) -> Record {
-        match self.find(domain) {
-            Ok(place) => self.domains[place].record.clone(),
-            Err(_) => Record::starting_in(self.overall.form()),
-        }
+        let own = self.find(domain).map(|place| self.domains[place].record.clone()).unwrap_or_default();
+        if own.right() < PROVEN { own.held_back_by(&self.overall) } else { own }
     }
 
-    pub fn records(&self) -> impl Iterator<Item = (&Name, &Record)> {
-        self.domains.iter().map(|domain| (&domain.name, &domain.record))
+    pub fn records(&self) -> impl Iterator<Item = (&Name, Record)> {
+        self.domains.iter().map(|domain| (&domain.name, self.record(&domain.name)))
     }
 
     /// How well it suits a seat: 0.4 reputation + 0.4 domain expertise + 0.2 the sponsor's rapport with it.
@@ -180,6 +181,26 @@ mod tests {
         let (standing, _) = taught(&[[(0, true); 20], [(1, false); 20]].concat());
         let earned = [0, 1, 2].map(|number| standing.record(&domain(number)).earned());
         assert_eq!(earned, [credence_protocol::Weight::from_millionths(2_500_000), FLOOR, FLOOR]);
+    }
+
+    #[test]
+    fn being_caught_in_a_new_domain_never_raises_a_weight() {
+        for past in 0..1u32 << 10 {
+            let mut marks: Vec<_> = (0..10).map(|n| (usize::from(n >= 7), past >> n & 1 == 1)).collect();
+            for number in [1, 2] {
+                let before = taught(&marks).0.record(&domain(number)).earned();
+                marks.push((number, false));
+                assert!(taught(&marks).0.record(&domain(number)).earned() <= before, "{marks:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_known_liar_earns_a_new_domain_only_by_a_run_of_right_ballots() {
+        let earned =
+            |right| taught(&[vec![(0, false); 30], vec![(1, true); right]].concat()).0.record(&domain(1)).earned();
+        assert_eq!([0, 1, 7].map(earned), [FLOOR; 3]);
+        assert!(earned(8) > Record::default().earned());
     }
 
     #[test]

@@ -48,11 +48,15 @@ pub(super) async fn submit(
     let statement = submission.statement()?;
     caller.actor.check_scope(&statement.scope)?;
     app.allowances.count_against_rate(&caller.actor, 1, SystemTime::now().into())?;
-    let id = statement.id();
+    let (id, stakes) = (statement.id(), submission.stakes_in(&statement.domain()));
     let command = caller.on_behalf(Command::Submit(submission))?;
     let wait = query.wait.unwrap_or(Wait::USUAL);
     match app.wait(caller, query.certificate, wait, |waiter| Request::Submit { command, waiter }).await? {
-        Waited::Answered(belief) => Ok(ok(&*belief.ok_or_else(|| app.no_such_belief(&id))?)),
+        Waited::Answered(belief) => {
+            let belief = belief.ok_or_else(|| app.no_such_belief(&id))?;
+            belief.check_stakes(stakes)?;
+            Ok(ok(&*belief))
+        }
         Waited::RanOut { ordered } => Ok(accepted(&Pending { id, status: Status::Pending, ordered })),
     }
 }
@@ -70,6 +74,8 @@ pub(super) async fn show(
     {
         return Ok(ok(&*belief));
     }
+    // The wait may have run out because the node lost its peers.
+    app.check_current()?;
     Ok(ok(&app.belief(id, reader, query.certificate).await?))
 }
 
@@ -94,6 +100,15 @@ pub(super) async fn certificate(
 }
 
 impl App {
+    /// A node that does not see the hive working may have missed a retraction or a new verdict.
+    pub(super) fn check_current(&self) -> Reply<()> {
+        if self.core.shared.pulse.borrow().consensus.working {
+            return Ok(());
+        }
+        let cause = "this node is not ready, so its beliefs may be out of date: try again, or use another node";
+        Err(Problem::new(RefusalCode::Unavailable, cause))
+    }
+
     pub(super) async fn belief(&self, id: Digest, actor: Arc<Actor>, certify: bool) -> Reply<Belief> {
         self.read(move |reader| reader.belief(&id, &actor, certify)).await?.ok_or_else(|| self.no_such_belief(&id))
     }

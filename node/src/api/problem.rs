@@ -51,7 +51,7 @@ impl From<Refusal> for Problem {
             RefusalCode::Unauthenticated => StatusCode::UNAUTHORIZED,
             RefusalCode::Forbidden => StatusCode::FORBIDDEN,
             RefusalCode::NotFound => StatusCode::NOT_FOUND,
-            RefusalCode::Conflict | RefusalCode::Replayed => StatusCode::CONFLICT,
+            RefusalCode::Conflict | RefusalCode::Replayed | RefusalCode::Inconclusive => StatusCode::CONFLICT,
             RefusalCode::TooFewValidators => StatusCode::UNPROCESSABLE_ENTITY,
             RefusalCode::RateLimited | RefusalCode::Busy => StatusCode::TOO_MANY_REQUESTS,
             RefusalCode::Unavailable => StatusCode::SERVICE_UNAVAILABLE,

@@ -43,6 +43,12 @@ pub struct Use {
     /// Of the action that it supports. At high or critical it is judged again
     #[arg(long)]
     stakes: Option<Stakes>,
+    /// It proved true in use. If it is not confirmed, it is judged again
+    #[arg(long, conflicts_with = "failed")]
+    held: bool,
+    /// It proved false in use. If it is not contradicted, it is judged again
+    #[arg(long)]
+    failed: bool,
 }
 
 pub async fn retract(context: &Context, One { id }: One) -> Result<Exit> {
@@ -69,19 +75,26 @@ pub async fn revalidate(context: &Context, Revalidate { id, challenge, wait, .. 
     let judged = timeout(Duration::from_secs(wait.into()), judged_again(&client, &before)).await;
     drop(spinner);
     match judged {
-        Ok(belief) => print(context, belief?),
+        Ok(belief) => {
+            let belief = belief?;
+            if belief.last_attempt.is_none() {
+                return print(context, belief);
+            }
+            output::note("The round had no winner, so there is no new verdict. The earlier one stands.");
+            print(context, belief).map(|_| Exit::Inconclusive)
+        }
         Err(_) => print(context, client.belief(&id, Duration::ZERO).await?).map(|_| Exit::Pending),
     }
 }
 
-pub async fn report_use(context: &Context, Use { id, stakes }: Use) -> Result<Exit> {
+pub async fn report_use(context: &Context, Use { id, stakes, held, failed }: Use) -> Result<Exit> {
     let client = context.client()?;
-    client.report_use(&id, stakes).await?;
+    client.report_experience(&id, stakes, (held || failed).then_some(held)).await?;
     print(context, client.belief(&id, Duration::ZERO).await?)
 }
 
 async fn judged_again(client: &Client, before: &Belief) -> Result<Belief> {
-    let round = |belief: &Belief| belief.verdict.as_ref().map(|verdict| verdict.round);
+    let round = |belief: &Belief| belief.last_attempt.as_deref().or(belief.verdict.as_ref()).map(|it| it.round);
     loop {
         match client.belief(&before.id, POLL).await? {
             belief if round(&belief) > round(before) => return Ok(belief),

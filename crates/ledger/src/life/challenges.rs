@@ -1,4 +1,5 @@
-//! A challenge asks validators to refute a belief. Surviving counts only if someone or something new took part.
+//! A challenge asks validators to refute a belief. Surviving counts only if someone searched for a refutation,
+//! and they or their sources are new to the belief.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,6 +21,9 @@ pub(super) struct Challenges {
     pub survived: bool,
     /// While the standing verdict is a challenge's that does not count yet: how many of its ballots cite a new source.
     undecided: Option<u32>,
+    /// An actor has asked for one.
+    #[serde(default)]
+    pub is_asked: bool,
     /// The second question is still to be asked.
     pub owes_variation: bool,
     /// Who sat on the verdicts before the standing one, and whether they took a side.
@@ -31,6 +35,9 @@ pub(super) struct Challenges {
 impl Challenges {
     /// Takes a ballot that confirms the standing verdict. A liar can invent a source, so more than `f` must cite one.
     pub fn is_survived_by(&mut self, ballot: &Ballot, f: u32) -> bool {
+        if !ballot.has_searched() {
+            return false;
+        }
         let Some(citing_new) = &mut self.undecided else { return false };
         let is_new = self.seated.get(&ballot.validator).map_or(self.seated.len() < REMEMBERED, |voted| !voted);
         *citing_new +=
@@ -45,7 +52,7 @@ impl Challenges {
 
 /// Evidence begins with its place. A line number is left out, since an edit above a passage makes no new source.
 fn sources(ballot: &Ballot) -> impl Iterator<Item = Digest> {
-    ballot.evidence.iter().map(|evidence| {
+    ballot.citations().map(|evidence| {
         let place = evidence.split(' ').next().unwrap_or_default();
         let place = place.trim_end_matches(|it: char| it.is_ascii_digit() || matches!(it, ':' | '-'));
         Hasher::new("credence source v1").bytes(place).finish()
@@ -60,6 +67,16 @@ impl Belief {
             verdict.absent.contains(validator) || verdict.ballots.iter().any(|ballot| ballot.validator == *validator)
         };
         earlier.len() >= REMEMBERED || earlier.contains_key(validator) || self.verdict.as_ref().is_some_and(sat_on)
+    }
+
+    /// Those who answered a challenge that had no winner are not asked again.
+    pub fn note_unsettled_challenge(&mut self, attempt: &Verdict) {
+        let seated = &mut self.life.challenges.seated;
+        for ballot in attempt.ballots.iter().filter(|ballot| !ballot.is_broken()) {
+            if seated.len() < REMEMBERED {
+                seated.entry(ballot.validator.clone()).or_default();
+            }
+        }
     }
 
     /// Remembers who and what stood behind the standing verdict, which another is about to replace.
@@ -83,20 +100,25 @@ impl Belief {
 }
 
 impl Execution<'_> {
-    /// One is due only while it could count, so that a small hive does not challenge a belief for ever.
+    /// Unless asked for, one is due only while it could count, so that a small hive does not challenge a belief for ever.
     pub(super) fn needs_challenge(&self, belief: &Belief) -> bool {
         let has_newcomer = |sponsor: &Name| self.eligible(belief, sponsor).any(|it| !belief.has_seated(&it.name));
-        belief.status == Status::Confirmed
-            && !belief.life.challenges.survived
-            && belief.life.confidence.working >= Some(WORTH_CHALLENGING)
-            && belief.sponsors.first().is_some_and(|sponsor| has_newcomer(&sponsor.agent))
+        let could_count = || {
+            belief.outcome.is_none()
+                && !belief.life.challenges.survived
+                && belief.life.confidence.working >= Some(WORTH_CHALLENGING)
+                && belief.sponsors.first().is_some_and(|sponsor| has_newcomer(&sponsor.agent))
+        };
+        belief.status == Status::Confirmed && (belief.life.challenges.is_asked || could_count())
     }
 
     /// Takes the answer to the second question. It changes neither status nor confidence.
     pub(crate) fn note_reach(&mut self, belief: &mut Belief, verdict: &Verdict) -> Result<(), StoreError> {
         let against = verdict.ballots.iter().filter(|it| matches!(it.vote, Vote::Contradict | Vote::ContextMismatch));
+        // A judge that ignores the context confirms anywhere, which shows nothing.
+        let searched = verdict.ballots.iter().filter(|it| it.vote == Vote::Confirm && it.has_searched());
         let reach = match verdict.status {
-            Status::Confirmed => Some(Reach::General),
+            Status::Confirmed => (searched.count() > verdict.f as usize).then_some(Reach::General),
             _ => (against.count() > verdict.f as usize).then_some(Reach::Contextual),
         };
         belief.life.reach = reach.or(belief.life.reach);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use credence_protocol::kv::StoreError;
 use credence_protocol::{
-    Ballot, Doubt, Fraction, Grounds, Happening, Name, Policy, Status, Timestamp, Trigger, ValidatorKind, Verdict, Vote,
+    Ballot, Doubt, Fraction, Grounds, Happening, Policy, Status, Timestamp, Trigger, ValidatorKind, Verdict, Vote,
 };
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +60,11 @@ impl Band {
 }
 
 impl Belief {
+    /// Whether it was confirmed, and validators can no longer confirm it.
+    pub fn is_stale(&self) -> bool {
+        self.life.is_stale
+    }
+
     pub(super) fn earned_confidence(&self) -> Option<Fraction> {
         self.confidence_under(self.verdict.as_ref()?)
     }
@@ -166,7 +171,7 @@ impl Execution<'_> {
         }
         let confidence = &mut belief.life.confidence;
         confidence.confirming += 1;
-        confidence.documentation += u32::from(self.kind(&ballot.validator) == Some(ValidatorKind::Documentation));
+        confidence.documentation += u32::from(self.kind(ballot) == Some(ValidatorKind::Documentation));
         let survived = belief.life.challenges.is_survived_by(ballot, f);
         if survived {
             let lift = Fraction::percent(10).millionths();
@@ -180,7 +185,7 @@ impl Execution<'_> {
         let side = (verdict.status != Status::Inconclusive).then_some(verdict.status == Status::Confirmed)?;
         let winners = verdict.ballots.iter().filter(|ballot| ballot.vote.side() == Some(side));
         let mut agents = 0;
-        let grounds = winners.filter_map(|ballot| self.kind(&ballot.validator)).map(|kind| match kind {
+        let grounds = winners.filter_map(|ballot| self.kind(ballot)).map(|kind| match kind {
             ValidatorKind::Reality => Grounds::Reality,
             ValidatorKind::Expert => Grounds::Expert,
             ValidatorKind::Documentation => Grounds::Documentation,
@@ -192,7 +197,8 @@ impl Execution<'_> {
         grounds.min()
     }
 
-    fn kind(&self, validator: &Name) -> Option<ValidatorKind> {
-        Some(self.ledger.directory.by_name(validator)?.validator.as_ref()?.kind)
+    /// What a ballot rests on.
+    pub(crate) fn kind(&self, ballot: &Ballot) -> Option<ValidatorKind> {
+        Some(ballot.kind(self.ledger.directory.by_name(&ballot.validator)?.validator.as_ref()?.kind))
     }
 }

@@ -4,6 +4,7 @@
 //! [`Execution::restate`], which logs any difference, so that every status has a leaf to prove it.
 
 mod challenges;
+mod checks;
 mod confidence;
 mod conflicts;
 pub(crate) mod layouts;
@@ -18,6 +19,8 @@ use credence_protocol::{
 use serde::{Deserialize, Serialize};
 
 use self::challenges::Challenges;
+use self::checks::Checks;
+pub(crate) use self::checks::Sequel;
 use self::confidence::Confidence;
 pub(crate) use self::conflicts::{rival_claims, standing_conflicts};
 use self::revalidation::Uses;
@@ -46,9 +49,14 @@ pub(crate) struct Life {
     pub withheld: bool,
     /// It is listed among the contradicted beliefs with its text.
     pub is_disputed: bool,
-    /// A reason for a round that time alone does not give.
+    /// A reason for a round that time alone does not give. Set it with [`Belief::want`].
     pub wanted: Option<Trigger>,
+    #[serde(default)]
+    checks: Checks,
     pub due: Option<Due>,
+    /// A round after the standing verdict that had no winner.
+    #[serde(default)]
+    pub last_attempt: Option<Box<Verdict>>,
 }
 
 /// A status, and the confidence that goes with it.
@@ -84,7 +92,7 @@ impl Execution<'_> {
         self.reschedule(belief)
     }
 
-    /// The same, after logging at `index` a verdict or an outcome that gives `logged`.
+    /// The same, after logging at `index` the belief's outcome, or a verdict if it has none, that gives `logged`.
     pub(crate) fn announce(&mut self, belief: &mut Belief, logged: Shown, index: u64) -> Result<(), StoreError> {
         self.set_disputed(belief, logged.0 == Status::Contradicted)?;
         if belief.shown() == logged {
@@ -92,6 +100,21 @@ impl Execution<'_> {
         } else {
             self.log_restatement(belief)?;
         }
+        self.reschedule(belief)
+    }
+
+    /// The same, after logging the belief's verdict at `index`.
+    pub(crate) fn announce_verdict(
+        &mut self,
+        belief: &mut Belief,
+        logged: Shown,
+        index: u64,
+    ) -> Result<(), StoreError> {
+        if belief.outcome.is_none() {
+            return self.announce(belief, logged, index);
+        }
+        // Only a restatement names both.
+        self.log_restatement(belief)?;
         self.reschedule(belief)
     }
 

@@ -5,12 +5,12 @@ use std::time::Duration;
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, StoreError};
 use credence_protocol::{
-    Actor, Digest, Doubt, Fraction, Happening, Hasher, Name, Refusal, RefusalCode, Role, Stakes, Status, Submission,
-    Timestamp, Trigger,
+    Actor, Digest, Fraction, Happening, Hasher, Invalid, Name, Refusal, RefusalCode, Role, Stakes, Status, Submission,
+    Timestamp, Trigger, limits,
 };
 use serde::{Deserialize, Serialize};
 
-use super::schedule::{Due, PRIORITIES};
+use super::schedule::{Due, PRIORITIES, URGENT};
 use crate::belief::{Belief, Row};
 use crate::dispatch::Signer;
 use crate::execution::{Execution, Fault};
@@ -25,17 +25,20 @@ const USES_REMEMBERED: usize = 8;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Uses {
     pub total: u32,
-    pub(super) since_check: u32,
+    pub since_check: u32,
     /// The latest reports, so that a client's retry counts once.
     recent: Vec<Digest>,
 }
 
 impl Belief {
     pub fn can_be_revalidated(&self) -> bool {
-        self.verdict.is_some() && self.outcome.is_none() && !self.forgotten && !self.life.is_retracted
+        self.verdict.is_some() && !self.forgotten && !self.life.is_retracted
     }
 
     fn priority(&self) -> u8 {
+        if self.is_urgent() {
+            return URGENT;
+        }
         let above = |percent| self.confidence > Some(Fraction::percent(percent));
         let reasons = [
             (above(60), 1),
@@ -55,9 +58,7 @@ impl Execution<'_> {
         let Some((mut belief, open)) = self.belief(id)?.filter(|(it, _)| it.can_be_revalidated()) else {
             return Ok(());
         };
-        if belief.life.wanted != Some(Trigger::Challenge) {
-            belief.life.wanted = Some(trigger);
-        }
+        belief.want(trigger);
         self.reschedule(&mut belief)?;
         self.put_belief(belief, open);
         Ok(())
@@ -70,31 +71,51 @@ impl Execution<'_> {
         challenge: bool,
     ) -> Result<Receipt, Fault> {
         let actor = signer.actor()?;
-        let (belief, _) = self.belief_for(actor, id)?;
-        Refusal::unless(belief.can_be_revalidated(), RefusalCode::Conflict, || match &belief.outcome {
-            Some(_) => "this belief has an outcome, which no round can change".into(),
-            None => "this belief has no verdict, or is retracted or forgotten: send it again instead".into(),
+        let (mut belief, open) = self.belief_for(actor, id)?;
+        Refusal::unless(belief.can_be_revalidated(), RefusalCode::Conflict, || {
+            "this belief has no verdict, or is retracted or forgotten: send it again instead".into()
         })?;
         Refusal::unless(!challenge || belief.status == Status::Confirmed, RefusalCode::Conflict, || {
             format!("only a confirmed belief can be challenged, and this one is {}", belief.status)
         })?;
         self.count_against_rate(actor)?;
-        let trigger = match signer.holding(Role::Validator) {
-            _ if challenge => Trigger::Challenge,
-            Ok(_) => Trigger::SourceChanged,
-            Err(_) => Trigger::Request,
-        };
-        self.ask_revalidation(id, trigger)?;
+        if challenge {
+            belief.want(Trigger::Challenge);
+        } else if signer.holding(Role::Validator).is_ok() {
+            belief.want(Trigger::SourceChanged);
+            belief.hear_report(&actor.name);
+        } else {
+            belief.want(Trigger::Request);
+        }
+        self.reschedule(&mut belief)?;
+        self.put_belief(belief, open);
         Ok(Receipt::Done)
     }
 
-    /// Use never raises confidence. It only brings the next check forward.
+    pub(crate) fn note_mended(&mut self, validator: &Actor, ids: &[Digest]) -> Result<Receipt, Fault> {
+        Invalid::unless(ids.len() <= limits::LIST_ITEMS, || {
+            format!("`mended` lists at most {} beliefs: send several commands", limits::LIST_ITEMS)
+        })?;
+        for id in ids {
+            let Some((mut belief, open)) = self.belief(id)? else { continue };
+            // The open round may hold its broken ballot, and fail by it.
+            if validator.scopes.covers(&belief.scope) && (belief.awaits_retry() || open.is_some()) {
+                belief.hear_report(&validator.name);
+                self.reschedule(&mut belief)?;
+                self.put_belief(belief, open);
+            }
+        }
+        Ok(Receipt::Done)
+    }
+
+    /// Use never raises confidence, even if the belief held. It only brings the next check forward.
     pub(crate) fn note_use(
         &mut self,
         agent: &Actor,
         id: &Digest,
         key: &Name,
         stakes: Option<Stakes>,
+        held: Option<bool>,
     ) -> Result<Receipt, Fault> {
         let (mut belief, open) = self.belief_for(agent, id)?;
         let report = Hasher::new("credence use v1").bytes(&agent.name).bytes(key).finish();
@@ -106,8 +127,11 @@ impl Execution<'_> {
         (uses.total, uses.since_check) = (uses.total.saturating_add(1), uses.since_check.saturating_add(1));
         uses.recent.truncate(USES_REMEMBERED - 1);
         uses.recent.insert(0, report);
-        if stakes >= Some(Stakes::High) && belief.can_be_revalidated() {
-            belief.life.wanted.get_or_insert(Trigger::HighStakes);
+        if stakes >= Some(Stakes::High) {
+            belief.want(Trigger::HighStakes);
+        }
+        if held.is_some() && held != belief.status.side() {
+            belief.want(Trigger::Experience);
         }
         self.reschedule(&mut belief)?;
         self.put_belief(belief, open);
@@ -118,8 +142,8 @@ impl Execution<'_> {
         // One that is already overdue keeps its place in the queue.
         let now = belief.life.due.map_or(self.now(), |due| due.at.min(self.now()));
         let due = self.next_check(belief).map(|(at, trigger)| {
-            let backoff = belief.recheck_after.filter(|_| trigger != Trigger::Variation);
-            Due { at: at.max(now).max(backoff.unwrap_or(now)), priority: belief.priority(), trigger }
+            let allowed = if trigger == Trigger::Variation { None } else { self.next_round_allowed(belief) };
+            Due { at: at.max(now).max(allowed.unwrap_or(now)), priority: belief.priority(), trigger }
         });
         self.set_due(belief, due)
     }
@@ -128,9 +152,6 @@ impl Execution<'_> {
     pub(crate) fn run_schedule(&mut self) -> Result<(), StoreError> {
         self.advance_surveys()?;
         for _ in 0..LOOKS_A_BLOCK {
-            if self.ledger.rounds.scheduled() >= self.ledger.policy.revalidations_at_once {
-                break;
-            }
             let Some(number) = self.first_due()? else { break };
             let row = self.nth_belief(number)?;
             let Some((mut belief, open, due)) = row.and_then(|(it, open)| it.life.due.map(|due| (it, open, due)))
@@ -138,9 +159,11 @@ impl Execution<'_> {
                 return Err(StoreError(format!("belief {number} is in the schedule, and is not due")));
             };
             self.set_due(&mut belief, None)?;
-            // The end of an open round schedules the next.
-            let round = if open.is_some() { open } else { self.revalidate(&mut belief, due)? };
-            self.put_belief(belief, round);
+            // The end of an open round schedules the next. But no sponsor's long deadline holds up a changed source.
+            let is_drawn_out = |round: &Round| round.terms.deadline > self.ledger.policy.deadline_seconds;
+            let can_open = open.as_ref().is_none_or(|round| due.priority == URGENT && is_drawn_out(round));
+            let round = if can_open { self.revalidate(&mut belief, due)? } else { None };
+            self.put_belief(belief, round.or(open));
         }
         Ok(())
     }
@@ -174,17 +197,23 @@ impl Execution<'_> {
             Trigger::Variation => Trigger::Variation,
             // Today's sources say nothing of a period that is over, and would only turn it stale.
             Trigger::Age | Trigger::SourceChanged if statement.valid_until.is_some_and(|end| end <= self.now()) => {
-                belief.life.wanted = None;
+                belief.drop_checks();
                 return Ok(None);
             }
+            // A challenge that nobody can answer changes nothing, so it cannot stand in for a check that is needed.
+            trigger if trigger.casts_doubt() || belief.life.last_attempt.is_some() => trigger,
             // Any other round could use up the last newcomer.
             _ if self.needs_challenge(belief) => Trigger::Challenge,
             trigger => trigger,
         };
         match self.reopen(belief, Some(trigger)) {
             Ok(round) => {
-                belief.life.challenges.owes_variation = false;
-                belief.life.wanted.take_if(|_| trigger != Trigger::Variation);
+                match trigger {
+                    Trigger::Variation => belief.life.challenges.owes_variation = false,
+                    Trigger::Challenge => belief.life.challenges.is_asked = false,
+                    _ => {}
+                }
+                belief.take_in_hand(due.trigger);
                 self.record_about(belief, Happening::Reopened { round: round.number, trigger });
                 Ok(Some(round))
             }
@@ -204,29 +233,33 @@ impl Execution<'_> {
     /// Before the back-off. A time in the past means at once.
     fn next_check(&self, belief: &Belief) -> Option<(Timestamp, Trigger)> {
         let verdict = belief.verdict.as_ref().filter(|_| belief.can_be_revalidated())?;
-        let (life, policy, checked) = (&belief.life, &self.ledger.policy, verdict.decided_at);
+        let (life, policy, checked) = (&belief.life, &self.ledger.policy, belief.last_round()?.decided_at);
         let is_confirmed = belief.status == Status::Confirmed;
         let is_unsettled = matches!(belief.status, Status::Inconclusive | Status::Stale);
         let is_leaned_on = belief.confidence < Some(Fraction::percent(60)) && life.uses.since_check > 10;
-        let at_once = (is_confirmed && life.challenges.owes_variation)
-            .then_some(Trigger::Variation)
-            .or(life.wanted)
+        let at_once = life
+            .wanted
+            .or((is_confirmed && life.challenges.owes_variation).then_some(Trigger::Variation))
             .or(((is_confirmed || is_unsettled) && is_leaned_on).then_some(Trigger::HeavyUse))
             .or_else(|| self.needs_challenge(belief).then_some(Trigger::Challenge));
         if let Some(trigger) = at_once {
             return Some((checked, trigger));
         }
         let period = belief.period(policy);
-        let at = if is_confirmed {
+        let at = if is_confirmed && verdict.status != Status::Confirmed {
+            // Its outcome is more than its validators know.
+            return None;
+        } else if is_confirmed && life.last_attempt.is_some() {
+            checked + Duration::from_secs(policy.revalidation_seconds.into())
+        } else if is_confirmed {
             // Counted from the last rise, so that extra checks neither delay nor hasten the next one.
             let rise = life.confidence.raised_at? + period;
             let is_sure = belief.confidence > Some(Fraction::percent(70));
             if is_sure { rise.min(checked + Duration::from_secs(policy.revalidation_seconds.into())) } else { rise }
         } else {
-            // Its judges may only have been down, so it gets further chances, ever more seldom.
+            // Its source may come back, so it gets further chances, ever more seldom.
             let unconfirmed = checked.since(life.confirmed_at.filter(|_| is_unsettled)?);
-            let least = if verdict.reason == Some(Doubt::Silent) { 0 } else { policy.backoff_most_seconds };
-            checked + unconfirmed.max(Duration::from_secs(least.into())).min(period)
+            checked + unconfirmed.max(Duration::from_secs(policy.backoff_most_seconds.into())).min(period)
         };
         Some((at, Trigger::Age))
     }

@@ -3,17 +3,24 @@
 //! Neighbouring beliefs that are decided in one block fall due together and share a key.
 
 use std::collections::BTreeMap;
+use std::ops::{RangeFrom, RangeInclusive};
 
 use credence_protocol::kv::{self, StoreError, View};
 use credence_protocol::{Timestamp, Trigger};
 use serde::{Deserialize, Serialize};
 
 use super::surveys::Surveys;
+use crate::Ledger;
 use crate::belief::Belief;
 use crate::execution::Execution;
 use crate::keys::Table;
 
-pub(super) const PRIORITIES: std::ops::RangeInclusive<u8> = 5..=10;
+pub(super) const PRIORITIES: RangeInclusive<u8> = 5..=10;
+/// The lane of the beliefs whose sources have changed.
+pub(super) const URGENT: u8 = 11;
+/// How many rounds that lane may open beyond the policy's number, so that slow routine checks never hold it up. It is
+/// what one validator judges at once.
+const URGENT_AT_ONCE: u32 = 64;
 
 pub(crate) struct Schedule {
     /// The first key of each lane that has one, by priority. A block with nothing due so reads nothing.
@@ -50,23 +57,35 @@ impl Place {
 impl Schedule {
     pub fn load(view: &dyn View) -> Result<Self, StoreError> {
         let mut heads = BTreeMap::new();
-        for priority in PRIORITIES {
+        for priority in PRIORITIES.chain([URGENT]) {
             heads.extend(Place::default().next(view, priority)?.map(|head| (priority, head)));
         }
         Ok(Self { heads, surveys: Surveys::load(view)? })
     }
 
     /// Without room, the next round waits for a verdict, which brings its own block.
-    pub fn next_due(&self, has_room: bool) -> Option<Timestamp> {
+    pub fn next_due(&self, lanes: RangeFrom<u8>) -> Option<Timestamp> {
         let surveyed = self.surveys.is_busy().then_some(Timestamp::ZERO);
-        surveyed.or_else(|| self.heads.values().map(|head| head.at).min().filter(|_| has_room))
+        surveyed.or_else(|| self.heads.range(lanes).map(|(_, head)| head.at).min())
+    }
+}
+
+impl Ledger {
+    /// The lanes that have room for another round.
+    pub(crate) fn open_lanes(&self) -> RangeFrom<u8> {
+        match self.rounds.scheduled().checked_sub(self.policy.revalidations_at_once) {
+            None => 0..,
+            Some(extra) if extra < URGENT_AT_ONCE => URGENT..,
+            Some(_) => URGENT + 1..,
+        }
     }
 }
 
 impl Execution<'_> {
-    /// The number of the belief to revalidate next, if any is due.
+    /// The number of the belief to revalidate next, if any is due and has room.
     pub(super) fn first_due(&self) -> Result<Option<u64>, StoreError> {
-        let Some((&priority, head)) = self.ledger.schedule.heads.iter().rfind(|(_, head)| head.at <= self.now()) else {
+        let mut heads = self.ledger.schedule.heads.range(self.ledger.open_lanes());
+        let Some((&priority, head)) = heads.rfind(|(_, head)| head.at <= self.now()) else {
             return Ok(None);
         };
         let (_, bits): (Place, u64) = crate::keys::required(&self.store, &head.key(priority))?;

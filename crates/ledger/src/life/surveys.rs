@@ -67,7 +67,7 @@ impl Execution<'_> {
                     self.confront(&mut belief, Vec::new(), false)?;
                 }
                 Purpose::Revalidation(actor) if self.would_revalidate_for(actor, &belief) => {
-                    belief.life.wanted.get_or_insert(Trigger::Request);
+                    belief.want(Trigger::Request);
                 }
                 _ => continue,
             }

@@ -4,10 +4,10 @@
 use std::time::Duration;
 
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Actor, Digest, Name, Refusal, RefusalCode, Trigger};
+use credence_protocol::{Actor, Digest, Name, Refusal, RefusalCode, Trigger, ValidatorKind};
 use credence_standing::Few;
 
-use super::{Phase, Round, Seat, Terms};
+use super::{Phase, Round, Seat, Seeking, Terms};
 use crate::belief::Belief;
 use crate::execution::Execution;
 
@@ -16,6 +16,13 @@ const MOST_PASSED_OVER: usize = 1024;
 
 /// One round in this many has a trial seat, if a validator needs one.
 const TRIAL_EVERY: u64 = 4;
+
+/// One round in this many whose seats all agree is checked by validators of kind `reality`. A liar's every lie is
+/// checked anyway, since dissent seats everyone, so this share only has to grade those who agree.
+const CHECK_EVERY: u64 = 4;
+
+/// A round that seeks everyone stops here, which is 3f+1 for the largest f. It bounds the size of a verdict.
+const MOST_SEATS: usize = 64;
 
 enum Draw {
     /// With a trial seat, now and then.
@@ -71,28 +78,79 @@ impl Execution<'_> {
         Ok(())
     }
 
-    /// How many more owners a round could seat.
-    pub(super) fn unseated_owners(&self, belief: &Belief, round: &Round) -> usize {
-        owners(self.unseated(belief, round))
+    /// How many seats the round's next draw would add.
+    pub(super) fn seats_to_add(&self, belief: &Belief, round: &Round) -> usize {
+        let (seated, f) = (round.seats.len(), round.terms.f as usize);
+        let to_reach = |target: usize| owners(self.unseated(belief, round)).min(target.saturating_sub(seated));
+        match round.seeking {
+            Seeking::Sample => to_reach(round.target as usize),
+            Seeking::Everyone => {
+                let present = owners(self.unseated(belief, round).filter(|actor| !self.is_away(&actor.name)));
+                to_reach((seated + present).min(MOST_SEATS).max(3 * f + 1).max(round.target as usize))
+            }
+            Seeking::Checkers => {
+                let is_seated = |actor: &&Actor| round.seats.iter().any(|seat| seat.validator == actor.name);
+                let sitting = owners(self.eligible(belief, &round.sponsor).filter(is_reality).filter(is_seated));
+                let free = owners(self.unseated(belief, round).filter(|actor| self.can_check(actor)));
+                // More than f must agree. With 2f+1, they still do when f are down.
+                if sitting > f || sitting + free <= f { 0 } else { free.min(2 * f + 1 - sitting) }
+            }
+        }
+    }
+
+    /// Whether a round whose ballots are in is one of those that are checked.
+    pub(super) fn is_picked_for_checking(&self, belief: &Belief) -> bool {
+        self.dice(belief).roll().is_multiple_of(CHECK_EVERY)
+    }
+
+    /// A check is never waited for, so it takes only validators that can start at once.
+    fn can_check(&self, actor: &Actor) -> bool {
+        let missed_lately = self.ledger.rounds.attendance.missed_lately(&actor.name, self.now(), self.usual_deadline());
+        is_reality(&actor) && self.has_room(actor) && !missed_lately
+    }
+
+    /// Whether it has been silent for a whole deadline, and was tried again a moment ago.
+    fn is_away(&self, validator: &Name) -> bool {
+        let (attendance, deadline) = (&self.ledger.rounds.attendance, self.usual_deadline());
+        attendance.is_silent(validator, self.now(), deadline)
+            && attendance.missed_lately(validator, self.now(), deadline)
+    }
+
+    fn has_room(&self, actor: &Actor) -> bool {
+        actor.validator.as_ref().is_some_and(|it| self.ledger.rounds.held_by(&actor.name) < it.capacity)
+    }
+
+    pub(super) fn usual_deadline(&self) -> Duration {
+        Duration::from_secs(self.ledger.policy.deadline_seconds.into())
+    }
+
+    /// The block's time is part of the seed, so that a sponsor cannot work the draw out from the last checkpoint.
+    fn dice(&self, belief: &Belief) -> Dice {
+        let word = |digest: &Digest| u64::from_be_bytes(std::array::from_fn(|byte| digest.0[byte]));
+        Dice(word(&self.ledger.head.state) ^ word(&belief.id) ^ self.now().millis().cast_unsigned())
     }
 
     fn draw(&self, belief: &Belief, round: &Round) -> Draw {
-        let wanted = self.unseated_owners(belief, round).min((round.target as usize).saturating_sub(round.seats.len()));
+        let wanted = self.seats_to_add(belief, round);
         if round.seats.len() + wanted < round.terms.least_seats() as usize {
             return Draw::TooFew;
         }
-        let (rounds, deadline) = (&self.ledger.rounds, Duration::from_secs(self.ledger.policy.deadline_seconds.into()));
-        let has_room =
-            |actor: &&Actor| actor.validator.as_ref().is_some_and(|it| rounds.held_by(&actor.name) < it.capacity);
+        let (rounds, deadline) = (&self.ledger.rounds, self.usual_deadline());
+        let can_sit = |actor: &&Actor| match round.seeking {
+            Seeking::Checkers => self.can_check(actor),
+            Seeking::Sample | Seeking::Everyone => self.has_room(actor),
+        };
         let standing = &self.ledger.standing;
         let mut candidates: Few<_> = self
             .unseated(belief, round)
-            .filter(has_room)
+            .filter(can_sit)
             .map(|actor| Candidate {
                 actor,
                 chance: standing.chance(&actor.name, &belief.domain, &round.sponsor, self.now()),
                 tier: if round.terms.trigger == Some(Trigger::Challenge) && !belief.has_seated(&actor.name) {
                     Tier::NewToTheBelief
+                } else if self.is_away(&actor.name) {
+                    Tier::Away
                 } else if rounds.attendance.missed_lately(&actor.name, self.now(), deadline) {
                     Tier::LatelySilent
                 } else if standing.has_share(&actor.name) {
@@ -102,7 +160,7 @@ impl Execution<'_> {
                 },
             })
             .collect();
-        let mut dice = Dice::new(&self.ledger.head.state, &belief.id);
+        let mut dice = self.dice(belief);
         let mut seats = Vec::with_capacity(wanted);
         while seats.len() < wanted {
             let Some(seat) = pick(&candidates, &mut dice) else { return Draw::Wait };
@@ -124,6 +182,11 @@ impl Execution<'_> {
         })
     }
 
+    /// How many distinct owners these actors have.
+    pub(crate) fn owners_of<'n>(&self, names: impl Iterator<Item = &'n Name>) -> usize {
+        owners(names.filter_map(|name| self.ledger.directory.by_name(name)).map(AsRef::as_ref))
+    }
+
     fn unseated<'s>(&'s self, belief: &'s Belief, round: &'s Round) -> impl Iterator<Item = &'s Actor> {
         let is_free =
             |actor: &&Actor| round.seats.iter().all(|it| it.owner != actor.owner && it.validator != actor.name);
@@ -141,6 +204,10 @@ impl Round {
         }
         self.trial = self.trial.take().or(trial);
     }
+}
+
+fn is_reality(actor: &&Actor) -> bool {
+    actor.validator.as_ref().is_some_and(|profile| profile.kind == ValidatorKind::Reality)
 }
 
 fn owners<'a>(actors: impl Iterator<Item = &'a Actor>) -> usize {
@@ -164,6 +231,7 @@ enum Tier {
     WithShare,
     WithoutShare,
     LatelySilent,
+    Away,
 }
 
 fn pick(candidates: &[Candidate<'_>], dice: &mut Dice) -> Option<Seat> {
@@ -175,18 +243,21 @@ fn pick(candidates: &[Candidate<'_>], dice: &mut Dice) -> Option<Seat> {
         roll < reached
     });
     let Actor { name, owner, .. } = picked?.actor;
-    Some(Seat { validator: name.clone(), owner: owner.clone(), seal: None, first: None, second: None, lapsed: false })
+    Some(Seat {
+        validator: name.clone(),
+        owner: owner.clone(),
+        seal: None,
+        first: None,
+        second: None,
+        lapsed: false,
+        came_late: false,
+    })
 }
 
 /// SplitMix64, written out because its exact output is part of the rules.
 struct Dice(u64);
 
 impl Dice {
-    fn new(previous_state: &Digest, belief: &Digest) -> Self {
-        let word = |digest: &Digest| u64::from_be_bytes(std::array::from_fn(|byte| digest.0[byte]));
-        Self(word(previous_state) ^ word(belief))
-    }
-
     fn roll(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);

@@ -1,16 +1,19 @@
 //! Rounds: from drawing seats to a verdict.
 //!
 //! ```text
-//!              ┌──────────── no winner: draw once more ────────────┐
-//!              ▼                                                   │
-//!           Waiting ──▶ Casting ─────────────────┬─────────────────┴──▶ verdict
+//!              ┌── more seats ──┐
+//!              ▼                │
+//!           Waiting ──▶ Casting ┴────────────────┬────────────────────▶ verdict
 //!              └──────▶ Sealing ──▶ Opening ─────┴──▶ Reconsidering ──▶ verdict
 //!                       (high and critical stakes)    (pbft mode)
 //! ```
 //!
+//! A sealed round may draw again after sealing, and never once a ballot is open.
+//!
 //! Commands only note what seats said. Rounds move on once, at the end of the block, so the order of ballots within
 //! a block changes nothing.
 
+mod attempts;
 mod attendance;
 mod draw;
 pub(crate) mod layouts;
@@ -21,7 +24,7 @@ mod tally;
 mod terms;
 mod verdict;
 
-use credence_protocol::{Ballot, Digest, Name, PhaseId, Task, Timestamp};
+use credence_protocol::{Ballot, Digest, Name, PhaseId, Task, Timestamp, Trigger};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::register::Rounds;
@@ -42,9 +45,14 @@ pub(crate) struct Round {
     phase: Phase,
     /// Counts the phases begun, so that a timeout names exactly one.
     step: u32,
-    /// How many seats it is drawing towards.
+    /// How many seats it is drawing towards, at the least.
     target: u32,
+    #[serde(default)]
+    seeking: Seeking,
     redrawn: bool,
+    /// How often this phase's deadline has been put off for seats that were at work.
+    #[serde(default)]
+    extensions: u32,
     /// Set once the phase no longer needs the seats that still owe it something.
     grace_ends: Option<Timestamp>,
     /// The nodes that say that this phase has passed its deadline.
@@ -61,6 +69,17 @@ enum Phase {
     Reconsidering,
 }
 
+/// Whom a round's latest draw is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+enum Seeking {
+    /// As many as its target.
+    #[default]
+    Sample,
+    /// Validators of kind `reality`, to check a sample that agreed.
+    Checkers,
+    Everyone,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Seat {
     pub validator: Name,
@@ -70,6 +89,16 @@ pub(crate) struct Seat {
     second: Option<Ballot>,
     /// It let a deadline pass, so nothing more is asked of it.
     lapsed: bool,
+    /// Its seal came after sealing had closed without it.
+    #[serde(default)]
+    came_late: bool,
+}
+
+impl Seat {
+    /// In a round whose sealing has closed: whether that went on without waiting for it, and it is still unheard.
+    fn is_passed_over(&self) -> bool {
+        self.seal.is_none() && !self.lapsed && !self.came_late
+    }
 }
 
 impl Round {
@@ -77,9 +106,15 @@ impl Round {
     pub fn open(belief: &mut Belief, terms: Terms, sponsor: Name) -> Self {
         belief.rounds += 1;
         belief.stakes = terms.stakes;
+        if terms.trigger != Some(Trigger::Variation) {
+            belief.begin_check();
+        }
         Self {
             number: belief.rounds,
             target: terms.seats_wanted,
+            // Whoever was seated after the ballots were opened could copy them.
+            seeking: if terms.is_sealed() { Seeking::Everyone } else { Seeking::Sample },
+            extensions: 0,
             terms,
             sponsor,
             seats: Vec::new(),
@@ -90,6 +125,11 @@ impl Round {
             grace_ends: None,
             timeouts: Vec::new(),
         }
+    }
+
+    /// Has its next draw seat every validator that it can.
+    pub fn seat_everyone(&mut self) {
+        self.seeking = Seeking::Everyone;
     }
 
     pub fn seat(&self, validator: &Name) -> Option<&Seat> {
@@ -137,7 +177,11 @@ impl Round {
     }
 
     fn begin(&mut self, phase: Phase) {
-        (self.phase, self.grace_ends) = (phase, None);
+        (self.phase, self.grace_ends, self.extensions) = (phase, None, 0);
+        self.restart_deadline();
+    }
+
+    fn restart_deadline(&mut self) {
         self.step += 1;
         self.timeouts.clear();
     }

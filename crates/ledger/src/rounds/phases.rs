@@ -8,9 +8,15 @@ use credence_protocol::{Answer, Ballot, Digest, Mode, Vote};
 use credence_standing::Few;
 
 use super::verdict::Ending;
-use super::{Phase, Round, Seat, tally};
+use super::{Phase, Round, Seat, Seeking, tally};
 use crate::belief::Belief;
 use crate::execution::Execution;
+
+/// How often a deadline is put off for seats that are working through other rounds. If more than f are, one of them is
+/// honest: an hour of default deadlines covers a full capacity at three seconds a ballot.
+const EXTENSIONS: u32 = 120;
+/// The same when they may all be liars, who answer other rounds only to hold this one up.
+const EXTENSIONS_FOR_FEW: u32 = 3;
 
 type Entry = Box<(Belief, Round)>;
 
@@ -59,8 +65,8 @@ impl Execution<'_> {
                 return self.conclude(*entry, Ending::CutShort);
             }
             if timed_out {
-                self.lapse(round);
-                return self.end_phase(entry);
+                self.pass_deadline(round);
+                return self.advance(entry);
             }
         } else {
             let grace = Duration::from_millis(self.ledger.policy.grace_millis.into());
@@ -82,29 +88,40 @@ impl Execution<'_> {
             .clamp(membership.tolerated() + 1, membership.members.len() - membership.tolerated())
     }
 
-    /// The seats that the phase needed let its whole deadline pass.
-    fn lapse(&mut self, round: &mut Round) {
+    /// The seats that the phase needed have let a whole deadline pass. Those with a slow judge and a queue get another.
+    fn pass_deadline(&mut self, round: &mut Round) {
         let (now, deadline) = (self.now(), Duration::from_secs(round.terms.deadline.into()));
-        let violation = if round.phase == Phase::Opening { Violation::Hard } else { Violation::Soft };
+        let attendance = &self.ledger.rounds.attendance;
+        let at_work: Few<_> = (round.owing().map(|seat| seat.validator.clone()))
+            .filter(|validator| attendance.is_at_work(validator, now, deadline))
+            .collect();
+        let (violation, extensions) = match round.phase {
+            // Opening takes no judging.
+            Phase::Opening => (Violation::Hard, 0),
+            _ if at_work.len() > round.terms.f as usize => (Violation::Soft, EXTENSIONS),
+            _ => (Violation::Soft, EXTENSIONS_FOR_FEW),
+        };
         for position in 0..round.seats.len() {
-            if round.owed(&round.seats[position]).is_some() {
-                let seat = &mut round.seats[position];
-                seat.lapsed = true;
+            let seat = &round.seats[position];
+            let is_excused = round.extensions < extensions && at_work.contains(&seat.validator);
+            if round.owed(seat).is_some() && !is_excused {
                 self.violate(&seat.validator, violation);
                 self.ledger.rounds.attendance.missed(&seat.validator, now - deadline, now, &mut self.store.writes);
+                round.seats[position].lapsed = true;
             }
         }
+        round.extensions += 1;
+        round.restart_deadline();
     }
 
     /// Whether the phase can do without the seats that still owe it something.
     fn can_go_on(&self, belief: &Belief, round: &Round) -> bool {
-        if round.phase == Phase::Sealing && !round.redrawn {
-            // Nothing is known of the votes yet. Only seats that have long been silent are passed over, and the second
-            // draw waits for them if they turn out to matter.
-            let deadline = Duration::from_secs(self.ledger.policy.deadline_seconds.into());
-            let is_silent =
-                |seat: &Seat| self.ledger.rounds.attendance.is_silent(&seat.validator, self.now(), deadline);
-            return round.owing().count() <= round.terms.f as usize && round.owing().all(is_silent);
+        if round.phase == Phase::Sealing {
+            // Nothing is known of the votes yet, so only seats that have long been silent are passed over.
+            let (attendance, f) = (&self.ledger.rounds.attendance, round.terms.f as usize);
+            let is_silent = |seat: &Seat| attendance.is_silent(&seat.validator, self.now(), self.usual_deadline());
+            let sealed = round.seats.iter().filter(|seat| seat.seal.is_some()).count();
+            return (round.owing().count() <= f || sealed > 3 * f) && round.owing().all(is_silent);
         }
         let as_it_stands = self.winner(belief, round, None);
         [Vote::Confirm, Vote::Contradict].into_iter().all(|vote| self.winner(belief, round, Some(vote)) == as_it_stands)
@@ -112,12 +129,12 @@ impl Execution<'_> {
 
     /// The winner of the vote under way, if every seat that can still vote chose `missing`.
     fn winner(&self, belief: &Belief, round: &Round, missing: Option<Vote>) -> Option<Vote> {
-        let can_vote = |seat: &Seat| round.owed(seat).is_some() || (round.phase == Phase::Sealing && !seat.lapsed);
         let mut ballots: Few<_> = (round.seats.iter())
             .filter_map(|seat| {
                 let answer = match round.ballot(seat) {
                     Some(ballot) => Answer { confidence: ballot.confidence, ..Answer::new(ballot.vote, "") },
-                    None => Answer::new(missing.filter(|_| can_vote(seat))?, ""),
+                    None if round.owed(seat).is_some() => Answer::new(missing?, ""),
+                    None => return None,
                 };
                 Some(Ballot::new(seat.validator.clone(), answer))
             })
@@ -128,25 +145,48 @@ impl Execution<'_> {
 
     fn end_phase(&mut self, mut entry: Entry) -> Result<(), StoreError> {
         let (belief, round) = entry.as_mut();
-        match (round.phase, round.terms.mode) {
-            (Phase::Sealing, _) => return self.begin_phase(entry, Phase::Opening),
-            (Phase::Reconsidering, _) => return self.conclude(*entry, Ending::Tallied),
-            (_, mode) => match self.winner(belief, round, None) {
-                Some(_) if mode == Mode::Pbft => return self.begin_phase(entry, Phase::Reconsidering),
-                Some(_) => return self.conclude(*entry, Ending::Tallied),
-                None => {}
-            },
+        if self.seeks_more_seats(belief, round) {
+            round.redrawn = true;
+            round.begin(Phase::Waiting);
+            self.ledger.rounds.put(entry);
+            return Ok(());
         }
+        match round.phase {
+            Phase::Sealing => self.begin_phase(entry, Phase::Opening),
+            Phase::Casting | Phase::Opening
+                if round.terms.mode == Mode::Pbft && self.winner(belief, round, None).is_some() =>
+            {
+                self.begin_phase(entry, Phase::Reconsidering)
+            }
+            _ => self.conclude(*entry, Ending::Tallied),
+        }
+    }
+
+    /// Says whom the round should draw next, and whether there is anyone. Each kind of draw happens at most once.
+    fn seeks_more_seats(&self, belief: &Belief, round: &mut Round) -> bool {
         let (seated, lapsed) = (round.seats.len(), round.seats.iter().filter(|seat| seat.lapsed).count());
+        let votes = |vote| round.seats.iter().filter(|it| it.first.as_ref().is_some_and(|it| it.vote == vote)).count();
+        let (confirming, contradicting) = (votes(Vote::Confirm), votes(Vote::Contradict));
+        let has_dissent = confirming > 0 && contradicting > 0;
+        let is_unanimous = confirming.max(contradicting) == seated;
+        // No verdict is made, and none falls, on a sample that does not agree.
+        let has_much_to_learn = confirming + contradicting > 0 || belief.decided_side().is_some();
+        let replaces_lapsed = lapsed > 0 && !round.redrawn;
+        round.seeking = match (round.phase, round.seeking) {
+            (Phase::Sealing | Phase::Casting, Seeking::Everyone) if replaces_lapsed => Seeking::Everyone,
+            (Phase::Casting, Seeking::Checkers) if has_dissent => Seeking::Everyone,
+            (Phase::Casting, Seeking::Sample) if is_unanimous => {
+                // In `pbft` mode, a checker that abstained would count against the winner.
+                if round.terms.mode == Mode::Pbft || !self.is_picked_for_checking(belief) {
+                    return false;
+                }
+                Seeking::Checkers
+            }
+            (Phase::Casting, Seeking::Sample) if has_much_to_learn => Seeking::Everyone,
+            (Phase::Casting, Seeking::Sample) if !round.redrawn => Seeking::Sample,
+            _ => return false,
+        };
         round.target = (3 * round.terms.f + 1).max((seated + lapsed) as u32);
-        let can_grow = round.target as usize > seated && self.unseated_owners(belief, round) > 0;
-        let passed_over = round.phase == Phase::Opening && round.seats.iter().any(|it| it.seal.is_none() && !it.lapsed);
-        if round.redrawn || !(can_grow || passed_over) {
-            return self.conclude(*entry, Ending::Tallied);
-        }
-        round.redrawn = true;
-        round.begin(Phase::Waiting);
-        self.ledger.rounds.put(entry);
-        Ok(())
+        self.seats_to_add(belief, round) > 0
     }
 }

@@ -5,6 +5,7 @@ use credence_protocol::kv::StoreError;
 use credence_protocol::{Answer, Ballot, Digest, Happening, Name, PhaseId, Refusal, RefusalCode, Task};
 
 use super::Phase;
+use super::terms::SEALED_FROM;
 use crate::belief::Belief;
 use crate::execution::{Execution, Fault};
 
@@ -26,7 +27,6 @@ impl Execution<'_> {
         if let Response::First(answer, _) | Response::Second(answer) = &response {
             answer.check()?;
         }
-        self.ledger.rounds.attendance.heard(validator, &mut self.store.writes);
         let hive = self.ledger.head.hive;
         let opens = |seal: Option<Digest>, answer: &Answer, salt: Option<Digest>| {
             Refusal::unless(
@@ -42,6 +42,7 @@ impl Execution<'_> {
         };
         let (task, is_sealed) = (round.seat(validator).and_then(|seat| round.owed(seat)), round.terms.is_sealed());
         let is_first_vote = round.phase != Phase::Reconsidering;
+        let is_past_sealing = is_sealed && matches!(round.phase, Phase::Opening | Phase::Reconsidering);
         let seat = round.seats.iter_mut().chain(round.trial.as_deref_mut()).find(|seat| seat.validator == *validator);
         let (seat, ballot) =
             (seat.ok_or_else(|| not_seated(validator))?, |answer| Some(Ballot::new(validator.clone(), answer)));
@@ -58,9 +59,18 @@ impl Execution<'_> {
                 opens(seat.seal, &answer, salt)?;
                 seat.first = ballot(answer);
             }
-            _ => {}
+            // Too late to count, but later rounds will wait for it.
+            (Response::Seal(_), _) if is_past_sealing && seat.is_passed_over() => seat.came_late = true,
+            _ => return Ok(Receipt::Done),
         }
+        self.note_heard(validator);
         Ok(Receipt::Done)
+    }
+
+    /// Only for an answer that a round still lacked, or a validator could clear its silence with junk.
+    fn note_heard(&mut self, validator: &Name) {
+        let now = self.now();
+        self.ledger.rounds.attendance.heard(validator, now, &mut self.store.writes);
     }
 
     /// A first ballot that comes after the verdict changes no result, but counts towards its validator's standing.
@@ -82,11 +92,26 @@ impl Execution<'_> {
             }
             return Ok(Receipt::Done);
         }
-        let is_latest = belief.verdict.as_ref().is_some_and(|verdict| verdict.round == number);
-        let awaited = belief.awaited.iter().position(|(name, _)| name == validator).filter(|_| is_latest);
-        let (Some(position), Response::First(answer, salt)) = (awaited, response) else { return Ok(Receipt::Done) };
-        opens(belief.awaited.remove(position).1, &answer, salt)?;
-        self.add_late_ballot(&mut belief, number, Ballot::new(validator.clone(), answer))?;
+        let Some(last) = belief.last_round().filter(|last| last.round == number) else { return Ok(Receipt::Done) };
+        let Some(position) = belief.awaited.iter().position(|(name, _)| name == validator) else {
+            return Ok(Receipt::Done);
+        };
+        let is_sealed = last.stakes >= SEALED_FROM;
+        let (_, seal) = belief.awaited.remove(position);
+        // In a sealed round, a ballot without a seal could be a copy.
+        let was_passed_over = is_sealed && seal.is_none();
+        match response {
+            Response::Seal(_) if was_passed_over => {}
+            Response::First(answer, salt) if !was_passed_over => {
+                opens(seal, &answer, salt)?;
+                if belief.life.last_attempt.is_none() {
+                    self.add_late_ballot(&mut belief, number, Ballot::new(validator.clone(), answer))?;
+                    self.learn_from_reality(&mut belief)?;
+                }
+            }
+            _ => return Ok(Receipt::Done),
+        }
+        self.note_heard(validator);
         self.put_belief(belief, open);
         Ok(Receipt::Done)
     }

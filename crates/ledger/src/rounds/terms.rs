@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::execution::Execution;
 
+pub(super) const SEALED_FROM: Stakes = Stakes::High;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Terms {
     pub mode: Mode,
@@ -26,7 +28,7 @@ impl Execution<'_> {
     /// The terms of a round that opens now.
     pub(crate) fn terms(&self, submission: &Submission, stakes: Stakes, claimed: Fraction) -> Result<Terms, Invalid> {
         let policy = &self.ledger.policy;
-        Terms::new(submission, stakes, claimed, self.ledger.standing.faults(policy), policy)
+        Terms::new(submission, stakes, claimed, policy.faults, policy)
     }
 }
 
@@ -67,6 +69,6 @@ impl Terms {
     }
 
     pub fn is_sealed(&self) -> bool {
-        self.stakes >= Stakes::High
+        self.stakes >= SEALED_FROM
     }
 }

@@ -1,13 +1,12 @@
 //! Closing a round.
 
-use std::time::Duration;
-
 use credence_protocol::kv::StoreError;
 use credence_protocol::{Ballot, Doubt, Happening, Mode, Status, Trigger, Verdict, Vote};
 
-use super::{Phase, Round, Seat, tally};
+use super::{Phase, Round, Seat, Terms, attempts, tally};
 use crate::belief::Belief;
 use crate::execution::Execution;
+use crate::life::Sequel;
 use crate::screening::Rescreened;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,12 +23,12 @@ impl Execution<'_> {
         ending: Ending,
     ) -> Result<(), StoreError> {
         let is_sealed = round.terms.is_sealed();
-        // In a sealed round, a ballot without a seal could be a copy.
-        let awaited = round.all_seats().filter(|seat| seat.first.is_none() && seat.seal.is_some() == is_sealed);
+        let may_still_answer = |seat: &&Seat| !is_sealed || seat.seal.is_some() || seat.is_passed_over();
+        let awaited = round.all_seats().filter(|seat| seat.first.is_none()).filter(may_still_answer);
         let awaited = awaited.map(|seat| (seat.validator.clone(), seat.seal)).collect();
         let trial_ballot = round.trial.take().and_then(|seat| seat.first);
         let (terms, sponsor) = (round.terms.clone(), round.sponsor.clone());
-        let mut verdict = self.verdict(&belief, round, ending);
+        let verdict = self.verdict(&belief, round, ending);
         if terms.trigger == Some(Trigger::Variation) {
             self.note_reach(&mut belief, &verdict)?;
             return self.close(belief);
@@ -48,31 +47,48 @@ impl Execution<'_> {
 
         let independent = if verdict.first_ballots.is_empty() { &verdict.ballots } else { &verdict.first_ballots };
         self.ledger.standing.note_votes(independent);
-        let policy = &self.ledger.policy;
-        let backoff = u64::from(policy.backoff_seconds) << (verdict.round - 1).min(31);
-        belief.recheck_after = Some(self.now() + Duration::from_secs(backoff.min(policy.backoff_most_seconds.into())));
         self.ledger.head.verdicts += 1;
-        // Silence changes nothing, or a recheck during an outage would wipe a verdict out.
-        let stands = |old: &Verdict| old.status != Status::Inconclusive && old.stakes >= verdict.stakes;
-        if verdict.reason == Some(Doubt::Silent) && belief.verdict.as_ref().is_some_and(stands) {
-            self.record_about(&mut belief, Happening::Verdict(verdict.logged()));
-            belief.life.wanted = belief.life.wanted.or(terms.trigger.filter(|_| belief.status == Status::Confirmed));
-            self.reschedule(&mut belief)?;
-            return self.close(belief);
+        belief.awaited = awaited;
+        match self.leaves_standing(&belief, &verdict, &terms, ending, &sponsor) {
+            Some(sequel) => self.keep_verdict(&mut belief, verdict, &terms, sequel)?,
+            None => {
+                let number = verdict.round;
+                self.replace_verdict(&mut belief, verdict, &terms, named)?;
+                trial_ballot.map_or(Ok(()), |ballot| self.add_late_ballot(&mut belief, number, ballot))?;
+                self.learn_from_reality(&mut belief)?;
+            }
         }
-
-        self.ledger.oversight.offer_verdict(belief.id);
-        let survived = self.earn(&mut belief, &mut verdict, &terms);
-        let (index, shown) = (self.record_about(&mut belief, Happening::Verdict(verdict.logged())), verdict.confidence);
-        let (number, status) = (verdict.round, verdict.status);
-        (belief.verdict, belief.awaited, belief.late_ballots) = (Some(verdict), awaited, Vec::new());
-        if survived {
-            self.record_about(&mut belief, Happening::ChallengeSurvived { round: number });
-        }
-        self.settle_conflicts(&mut belief, named, index)?;
-        self.announce(&mut belief, (status, shown), index)?;
-        trial_ballot.map_or(Ok(()), |ballot| self.add_late_ballot(&mut belief, number, ballot))?;
         self.close(belief)
+    }
+
+    fn replace_verdict(
+        &mut self,
+        belief: &mut Belief,
+        mut verdict: Verdict,
+        terms: &Terms,
+        named: Vec<Belief>,
+    ) -> Result<(), StoreError> {
+        let earlier = belief.verdict.as_ref().map(|earlier| earlier.status);
+        let follows_source = belief.check_due() == Some(Trigger::SourceChanged);
+        let sequel = if attempts::is_worth_retrying(&verdict, terms) {
+            Sequel::Failed
+        } else if earlier == Some(verdict.status) {
+            Sequel::Unchanged
+        } else {
+            Sequel::Changed
+        };
+        self.end_check(belief, sequel);
+        self.ledger.oversight.offer_verdict(belief.id);
+        let survived = self.earn(belief, &mut verdict, terms);
+        let (index, shown) = (self.record_about(belief, Happening::Verdict(verdict.logged())), verdict.confidence);
+        let (number, status) = (verdict.round, verdict.status);
+        (belief.verdict, belief.life.last_attempt, belief.late_ballots) = (Some(verdict), None, Vec::new());
+        if survived {
+            self.record_about(belief, Happening::ChallengeSurvived { round: number });
+        }
+        self.follow_the_world(belief, earlier, follows_source);
+        self.settle_conflicts(belief, named, index)?;
+        self.announce_verdict(belief, (status, shown), index)
     }
 
     fn close(&mut self, belief: Belief) -> Result<(), StoreError> {
@@ -85,7 +101,7 @@ impl Execution<'_> {
     fn verdict(&self, belief: &Belief, round: Round, ending: Ending) -> Verdict {
         let absent: Vec<_> =
             round.seats.iter().filter(|it| round.ballot(it).is_none()).map(|it| it.validator.clone()).collect();
-        let was_silent = ending == Ending::CutShort || round.seats.iter().any(|seat| seat.lapsed);
+        let has_lapsed = round.seats.iter().any(|seat| seat.lapsed);
         let Round { number, terms, mut seats, phase, .. } = round;
         let seated = seats.len();
         let mut tallied = |take: fn(&mut Seat) -> Option<Ballot>| {
@@ -108,7 +124,19 @@ impl Execution<'_> {
             None if ending == Ending::Tallied && was_cast(Vote::Confirm) && was_cast(Vote::Contradict) => {
                 (Status::Inconclusive, Some(Doubt::Split))
             }
-            None => (Status::Inconclusive, Some(if was_silent { Doubt::Silent } else { Doubt::Unknown })),
+            None => {
+                let broken = ballots.iter().filter(|ballot| ballot.is_broken()).count();
+                let doubt = if ending == Ending::CutShort || has_lapsed {
+                    Doubt::Silent
+                } else if attempts::could_decide(broken, absent.len(), &ballots, terms.f) {
+                    Doubt::Broken
+                } else if attempts::could_decide(absent.len(), 0, &ballots, terms.f) {
+                    Doubt::Silent
+                } else {
+                    Doubt::Unknown
+                };
+                (Status::Inconclusive, Some(doubt))
+            }
         };
         Verdict {
             round: number,

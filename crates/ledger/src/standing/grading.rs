@@ -14,6 +14,19 @@ use crate::execution::Execution;
 /// Asking is free: only a sponsor who claimed more than this loses trust when the belief proves false.
 const ASSERTED: Fraction = Fraction::percent(70);
 
+/// What a belief has taught so far, so that nothing is graded twice or by the truth of another time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Lessons {
+    /// The truth that it last taught.
+    pub(super) truth: Option<bool>,
+    /// The validators whose ballots on the standing verdict are graded.
+    pub(super) graded: Vec<Name>,
+    /// Its sponsors have been graded, or the world has changed since they spoke.
+    pub(super) spares_sponsors: bool,
+    /// Its validators went against its outcome, and have not agreed with it since.
+    pub(super) is_overruled: bool,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Grades {
     stakes: Stakes,
@@ -42,7 +55,7 @@ struct Sponsor {
 }
 
 impl Grades {
-    /// Those who took a side on the standing verdict; `None` if there is none.
+    /// Those who took a side on the standing verdict, and its sponsors, unless graded already; `None` if there is none.
     pub fn of(belief: &Belief) -> Option<Self> {
         let verdict = belief.verdict.as_ref()?;
         let mut judges: Vec<Judge> = Vec::new();
@@ -59,13 +72,34 @@ impl Grades {
             }
         }
         judges.sort_by(|a, b| a.validator.cmp(&b.validator));
-        let sponsors = belief.sponsors.iter().map(|sponsor| Sponsor {
-            agent: sponsor.agent.clone(),
-            claimed: sponsor.confidence,
-            trust_moved: Points(0),
-            rapport_moved: vec![0; judges.len()],
-        });
-        Some(Self { stakes: verdict.stakes, sponsors: sponsors.collect(), judges, taught: None })
+        let mut claims = belief.withdrawn_claims.clone();
+        for sponsor in &belief.sponsors {
+            let highest = claims.entry(sponsor.agent.clone()).or_default();
+            *highest = sponsor.confidence.max(*highest);
+        }
+        if belief.lessons.spares_sponsors || belief.outcome.is_some() {
+            claims.clear();
+        }
+        let sponsor = |(agent, claimed)| Sponsor { agent, claimed, trust_moved: Points(0), rapport_moved: Vec::new() };
+        let sponsors = claims.into_iter().map(sponsor).collect();
+        let mut grades = Self { stakes: verdict.stakes, sponsors, judges, taught: None };
+        grades.leave_out(&belief.lessons.graded);
+        Some(grades)
+    }
+
+    /// Only before it has taught.
+    pub fn leave_out(&mut self, validators: &[Name]) {
+        self.judges.retain(|judge| !validators.contains(&judge.validator));
+    }
+
+    /// For an outcome that is about another time than the ballots and claims were.
+    pub fn leave_out_everyone(&mut self) {
+        self.judges.clear();
+        self.sponsors.clear();
+    }
+
+    pub fn has_taught(&self) -> bool {
+        self.taught.is_some()
     }
 
     pub fn involves(&self, actor: &Name) -> bool {
@@ -75,8 +109,12 @@ impl Grades {
 
 impl Execution<'_> {
     /// Teaches `truth`. If these grades taught before, they taught the opposite, which is taken back.
-    pub(super) fn teach(&mut self, grades: &mut Grades, domain: &Name, truth: bool) -> Result<(), StoreError> {
-        let now = self.now();
+    pub(super) fn teach(&mut self, grades: &mut Grades, belief: &mut Belief, truth: bool) -> Result<(), StoreError> {
+        let (now, domain, lessons) = (self.now(), &belief.domain, &mut belief.lessons);
+        (lessons.truth, lessons.spares_sponsors) = (Some(truth), true);
+        if !grades.has_taught() {
+            lessons.graded.extend(grades.judges.iter().map(|judge| judge.validator.clone()));
+        }
         self.ledger.standing.teach_sponsors(grades, truth, now);
         self.ledger.standing.teach_judges(grades, domain, truth);
         for sponsor in &mut grades.sponsors {
@@ -123,6 +161,7 @@ impl Standings {
                 None => account.standing.learn_belief(sponsor.claimed, truth),
                 Some(_) => account.standing.reverse_belief(sponsor.claimed, truth),
             }
+            sponsor.rapport_moved.resize(grades.judges.len(), 0);
             for (judge, moved) in grades.judges.iter().zip(&mut sponsor.rapport_moved) {
                 let rapport = account.rapport_with(&judge.validator);
                 if let Some((then, _)) = grades.taught {

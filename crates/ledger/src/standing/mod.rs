@@ -8,6 +8,7 @@ mod history;
 pub(crate) mod layouts;
 mod outcomes;
 mod read;
+mod reality;
 mod reports;
 mod rulings;
 mod seasons;
@@ -17,10 +18,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use credence_protocol::kv::{self, StoreError, View, Writes};
-use credence_protocol::{Actor, Ballot, Fraction, Name, Policy, Stakes, Timestamp, Weight};
+use credence_protocol::{Actor, Ballot, Fraction, Name, Stakes, Timestamp, Weight};
 use credence_standing::{Cast, Clock, Few, Merit, Rapport, Standing, weigh};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::grading::Lessons;
 pub(crate) use self::rulings::Decision;
 pub(crate) use self::seasons::Seasons;
 use crate::Directory;
@@ -122,11 +124,6 @@ impl Standings {
 
     pub fn is_barred(&self, validator: &Actor) -> bool {
         self.barred.contains(&validator.owner)
-    }
-
-    /// The faults that are left to guard against: each barred owner is one that is known, and has no seat.
-    pub fn faults(&self, policy: &Policy) -> u32 {
-        policy.faults.saturating_sub(self.barred.len() as u32)
     }
 
     pub fn save(&mut self, writes: &mut Writes) {

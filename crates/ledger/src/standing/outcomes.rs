@@ -1,17 +1,18 @@
-//! Oracles report what proved true of a belief, and admins correct them.
+//! Oracles report what proved true of a belief, and admins correct them. An outcome is true of its time.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use credence_protocol::api::Receipt;
-use credence_protocol::kv::{self, StoreError};
+use credence_protocol::kv::{self, Key, StoreError};
 use credence_protocol::standing::Outcome;
-use credence_protocol::{Actor, Digest, Happening, Name, Refusal, RefusalCode, Role};
+use credence_protocol::{Actor, Digest, Happening, Name, Refusal, RefusalCode, Role, Status};
 use serde::{Deserialize, Serialize};
 
 use super::grading::Grades;
 use crate::belief::{Belief, Row};
 use crate::execution::{Execution, Fault};
 use crate::keys::{self, Table};
+use crate::life::Sequel;
 use crate::rounds::Round;
 
 /// Opened by a belief's first report.
@@ -28,18 +29,20 @@ impl Execution<'_> {
         let known = self.belief(id)?.filter(|(belief, _)| oracle.scopes.covers(&belief.scope));
         let (mut belief, mut open) = known.ok_or_else(|| unknown(id))?;
         if let Some(outcome) = &belief.outcome {
-            Refusal::unless(outcome.truth == truth, RefusalCode::Conflict, || {
+            if outcome.truth == truth {
+                return Ok(Receipt::Resolved { missing: 0 });
+            }
+            // Otherwise a mistake could be covered over, and all that it taught would stay.
+            let is_later = belief.last_round().is_some_and(|last| last.decided_at > outcome.settled_at);
+            Refusal::unless(is_later, RefusalCode::Conflict, || {
                 format!(
-                    "this belief already proved {}: only admins can change that, with `credence resolve --correct`",
+                    "this belief already proved {}. If that was a mistake, admins can run `credence resolve --correct`. \
+                     If the world has changed, run `credence revalidate` first",
                     outcome.truth
                 )
             })?;
-            return Ok(Receipt::Resolved { missing: 0 });
         }
-        let key = Table::Inquiries.nth(belief.number);
-        let inquiry = kv::load(&self.store, &key)?;
-        let opened = || Some(Inquiry { reports: BTreeMap::new(), grades: Grades::of(&belief)? });
-        let mut inquiry = inquiry.or_else(opened).ok_or_else(|| {
+        let mut inquiry = self.inquiry(&belief)?.ok_or_else(|| {
             Refusal::new(
                 RefusalCode::Conflict,
                 "this belief has no verdict yet: report its outcome once its ballots are in",
@@ -60,10 +63,11 @@ impl Execution<'_> {
         let missing = self.ledger.policy.approvals.saturating_sub(owners as u32);
         if missing == 0 {
             let oracles = agreed.iter().map(|actor| actor.name.clone()).collect();
-            inquiry.reports.clear();
-            self.teach(&mut inquiry.grades, &belief.domain, truth)?;
-            self.settle(&mut belief, Outcome { truth, oracles, corrected: false, settled_at: self.now() })?;
-            self.effects.decided.extend(open.take().map(|_| belief.id));
+            if open.take().is_some() {
+                self.end_check(&mut belief, Sequel::Unanswered);
+                self.effects.decided.push(belief.id);
+            }
+            self.establish(&mut belief, inquiry.grades, truth, oracles)?;
         } else if earlier == Some(truth) {
             return Ok(Receipt::Resolved { missing });
         } else {
@@ -72,10 +76,63 @@ impl Execution<'_> {
             let round = reopened.as_ref().map(|round| round.number);
             self.record_about(&mut belief, Happening::OutcomeReported { oracle: oracle.name.clone(), round });
             open = reopened.or(open);
+            self.store.writes.store(open_inquiry_key(&belief), &inquiry);
         }
-        self.store.writes.store(key, &inquiry);
         self.put_belief(belief, open);
         Ok(Receipt::Resolved { missing })
+    }
+
+    /// The inquiry that earlier reports opened, or a new one; `None` if the belief has no verdict.
+    fn inquiry(&self, belief: &Belief) -> Result<Option<Inquiry>, StoreError> {
+        if let Some(open) = kv::load(&self.store, &open_inquiry_key(belief))? {
+            return Ok(Some(open));
+        }
+        // Version 1 of the rules kept an open inquiry under the plain key.
+        let stored = kv::load::<Inquiry>(&self.store, &Table::Inquiries.nth(belief.number))?;
+        if let Some(open) = stored.filter(|inquiry| !inquiry.grades.has_taught()) {
+            return Ok(Some(open));
+        }
+        let Some((mut grades, verdict)) = Grades::of(belief).zip(belief.verdict.as_ref()) else { return Ok(None) };
+        let has_had_its_outcome = belief.outcome.as_ref().is_some_and(|it| it.settled_at >= verdict.decided_at);
+        if has_had_its_outcome || self.is_overtaken(belief) {
+            grades.leave_out_everyone();
+        }
+        Ok(Some(Inquiry { reports: BTreeMap::new(), grades }))
+    }
+
+    /// Gives a belief an outcome, and keeps what that taught so that it can be corrected.
+    pub(super) fn establish(
+        &mut self,
+        belief: &mut Belief,
+        mut grades: Grades,
+        truth: bool,
+        oracles: Vec<Name>,
+    ) -> Result<(), StoreError> {
+        self.teach(&mut grades, belief, truth)?;
+        self.store.writes.delete(open_inquiry_key(belief));
+        self.store.writes.store(Table::Inquiries.nth(belief.number), &Inquiry { reports: BTreeMap::new(), grades });
+        self.settle(belief, Outcome { truth, oracles, corrected: false, settled_at: self.now() })
+    }
+
+    /// Follows a verdict that has replaced one of the `earlier` status. Validators that have changed their minds end an
+    /// outcome. Those that only repeat the mistake that it overruled do not.
+    pub(crate) fn follow_the_world(&mut self, belief: &mut Belief, earlier: Option<Status>, follows_source: bool) {
+        let Some(status) = belief.verdict.as_ref().map(|verdict| verdict.status) else { return };
+        belief.lessons.graded.clear();
+        if follows_source && earlier.is_some_and(|earlier| earlier.side().is_some() && earlier != status) {
+            belief.lessons.spares_sponsors = true;
+            self.store.writes.delete(open_inquiry_key(belief));
+        }
+        let Some(proved) = belief.outcome.as_ref().map(Outcome::status) else { return };
+        let has_turned = status.opposes(proved) || (proved == Status::Confirmed && belief.is_stale());
+        let lessons = &mut belief.lessons;
+        // A belief that was forgotten has no earlier verdict, and its validators may be the ones who were wrong.
+        lessons.is_overruled |= earlier.is_none_or(|earlier| earlier.opposes(proved));
+        if status == proved {
+            lessons.is_overruled = false;
+        } else if has_turned && !lessons.is_overruled {
+            (lessons.spares_sponsors, belief.outcome) = (true, None);
+        }
     }
 
     /// Checks that the outcome of a belief could be corrected to `truth`, and returns the belief.
@@ -89,27 +146,32 @@ impl Execution<'_> {
     }
 
     /// Turns a belief's outcome, and all that it taught, into the opposite.
-    pub(super) fn correct(&mut self, mut belief: Belief) -> Result<(), StoreError> {
+    pub(super) fn correct(&mut self, (mut belief, open): Row) -> Result<(), StoreError> {
         let Some(mistaken) = belief.outcome.take() else { return Ok(()) };
         let key = Table::Inquiries.nth(belief.number);
         let mut inquiry: Inquiry = keys::required(&self.store, &key)?;
-        self.teach(&mut inquiry.grades, &belief.domain, !mistaken.truth)?;
+        self.teach(&mut inquiry.grades, &mut belief, !mistaken.truth)?;
         self.store.writes.store(key, &inquiry);
         self.settle(
             &mut belief,
             Outcome { truth: !mistaken.truth, corrected: true, settled_at: self.now(), ..mistaken },
         )?;
-        self.put_belief(belief, None);
+        self.store.writes.delete(open_inquiry_key(&belief));
+        self.put_belief(belief, open);
         Ok(())
     }
 
     fn settle(&mut self, belief: &mut Belief, outcome: Outcome) -> Result<(), StoreError> {
         let index = self.record_about(belief, Happening::Outcome(outcome.clone()));
         let (status, confidence) = (outcome.status(), Some(outcome.confidence()));
-        (belief.outcome, belief.recheck_after) = (Some(outcome), None);
+        (belief.outcome, belief.lessons.is_overruled) = (Some(outcome), false);
         belief.awaited.clear();
         self.announce(belief, (status, confidence), index)
     }
+}
+
+fn open_inquiry_key(belief: &Belief) -> Key {
+    Table::Inquiries.nth_at(belief.number, "open")
 }
 
 fn took_part(actor: &Name, belief: &Belief, open: Option<&Round>) -> bool {
@@ -118,6 +180,7 @@ fn took_part(actor: &Name, belief: &Belief, open: Option<&Round>) -> bool {
     let awaited = belief.awaited.iter().map(|(validator, _)| validator);
     ballots.map(|ballot| &ballot.validator).chain(absent).chain(awaited).any(|seat| seat == actor)
         || belief.sponsor(actor).is_some()
+        || belief.withdrawn_claims.contains_key(actor)
         || open.is_some_and(|round| round.seat(actor).is_some())
 }
 

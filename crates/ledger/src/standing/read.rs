@@ -68,7 +68,7 @@ fn sees_all(reader: &Actor, actor: &Actor) -> bool {
         Grant::All => reader.scopes == Grant::All,
         Grant::Only(scopes) => scopes.iter().all(|scope| reader.scopes.covers(scope)),
     };
-    reader.name == actor.name || reader.is(Role::Admin) || holds_its_scopes
+    reader.name == actor.name || holds_its_scopes
 }
 
 pub(super) fn stored_account(view: &dyn View, name: &Name) -> Result<Option<Account>, StoreError> {

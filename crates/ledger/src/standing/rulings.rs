@@ -6,7 +6,7 @@ use credence_protocol::{Digest, Fraction, Invalid, Name, Role, limits};
 use credence_standing::Trust;
 
 use super::trust::Truster;
-use crate::belief::Belief;
+use crate::belief::Row;
 use crate::execution::{Execution, Fault};
 
 const LEAST_BOOTSTRAP: Fraction = Fraction::percent(10);
@@ -25,7 +25,7 @@ const GATES: [(&str, u32); 8] = [
 /// A change that has passed its checks.
 pub(crate) enum Decision {
     Rule { name: Name, ruling: Ruling, needs_threshold: bool },
-    Correct(Box<Belief>),
+    Correct(Box<Row>),
 }
 
 impl Decision {
@@ -36,7 +36,7 @@ impl Decision {
 
 impl Execution<'_> {
     pub(crate) fn plan_correction(&self, belief: &Digest, truth: bool) -> Result<Decision, Fault> {
-        Ok(Decision::Correct(Box::new(self.correctable(belief, truth)?.0)))
+        Ok(Decision::Correct(Box::new(self.correctable(belief, truth)?)))
     }
 
     pub(crate) fn plan_ruling(&self, name: Name, ruling: Ruling) -> Result<Decision, Fault> {
@@ -72,7 +72,7 @@ impl Execution<'_> {
 
     pub(crate) fn enact_decision(&mut self, decision: Decision) -> Result<(), StoreError> {
         let (name, ruling) = match decision {
-            Decision::Correct(belief) => return self.correct(*belief),
+            Decision::Correct(row) => return self.correct(*row),
             Decision::Rule { name, ruling, .. } => (name, ruling),
         };
         let (now, account) = (self.now(), self.ledger.standing.account_mut(&name));

@@ -25,7 +25,12 @@ fn using_and_resending_a_belief_for_ninety_days_earns_it_nothing() {
         for day in 0..=91 {
             hive.live(DAY, |_, _| Some(Confirm));
             assert!(hive.belief(used).confidence <= hive.belief(idle).confidence, "{claim}, day {day}");
-            let uses = (0..12).map(|n| Command::Use { belief: used, key: name(&format!("{day} {n}")), stakes: None });
+            let uses = (0..12).map(|n| Command::Use {
+                belief: used,
+                key: name(&format!("{day} {n}")),
+                stakes: None,
+                held: None,
+            });
             hive.block(uses.map(|command| ("agent".into(), command)).collect());
             let surer = Fraction::from_millionths(claim.millionths() + day * 10_000);
             hive.submit(Submission { confidence: Some(surer), recheck: true, ..claimed("used") });

@@ -25,6 +25,10 @@ pub struct Hive {
     pub restarts: bool,
     /// The conflicts that every ballot names.
     pub named: Vec<Digest>,
+    /// The validators whose judges are broken.
+    pub broken: &'static [&'static str],
+    /// Whether judges search for a refutation when they are asked to.
+    pub searches: bool,
     /// Checks each belief that is read against its certificate.
     pub verifies: bool,
     /// Stores each block's certificate, as a node does.
@@ -94,6 +98,8 @@ impl Hive {
             now,
             restarts: false,
             named: Vec::new(),
+            broken: &[],
+            searches: true,
             verifies: false,
             certifies: false,
             checkpoint: None,
@@ -154,6 +160,13 @@ impl Hive {
         self.block(Vec::new());
     }
 
+    /// Every node says that every phase has passed its deadline.
+    pub fn time_out_all(&mut self) {
+        let timeout = Command::Timeout(self.ledger.phases().map(|(phase, _)| phase).collect());
+        let nodes = self.ledger.membership().members.iter();
+        self.block(nodes.map(|node| (node.name.to_string(), timeout.clone())).collect());
+    }
+
     /// Has as many holders of `role` as the policy needs send `command`, and returns the last receipt.
     pub fn agree(&mut self, role: Role, command: Command) -> Receipt {
         let signers = 0..self.ledger.policy().approvals;
@@ -190,11 +203,14 @@ impl Hive {
         let answers = self.ledger.directory().validators().filter_map(|validator| {
             let name = &validator.name;
             let owed = self.ledger.assignment(&self.store, &belief, name).unwrap()?;
-            let (answer, round, salt) = (
-                Answer { conflicts: self.named.clone(), ..Answer::new(judge(name.as_str(), owed.task)?, "") },
-                owed.round,
-                Digest::ZERO,
-            );
+            let (mut answer, round, salt) =
+                (Answer::new(judge(name.as_str(), owed.task)?, ""), owed.round, Digest::ZERO);
+            if self.broken.contains(&name.as_str()) {
+                answer = Answer::broken("no source");
+            } else if self.searches && (owed.challenge || owed.own_context.is_some()) {
+                answer = answer.searched("all");
+            }
+            answer.conflicts.clone_from(&self.named);
             let command = match owed.task {
                 Task::Cast => Command::Cast { belief, round, answer, salt: None },
                 Task::Seal => Command::Seal {

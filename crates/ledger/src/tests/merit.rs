@@ -37,7 +37,7 @@ fn a_validator_without_a_share_earns_one_from_trial_seats() {
     season(&mut hive, "v3");
     assert_eq!(units(&hive), [333_334, 333_333, 333_333, 0]);
     let mut trials = 0;
-    for stakes in [Stakes::Low, Stakes::High].repeat(20) {
+    for stakes in [Stakes::Low, Stakes::Medium].repeat(20) {
         let id = hive.submit(Submission { stakes: Some(stakes), ..hive.fresh() });
         let belief = hive.conclude(id, |_, _| vote(true));
         assert!(belief.verdict.unwrap().ballots.iter().all(|ballot| ballot.validator != name("v3")));
@@ -55,7 +55,7 @@ fn a_validator_without_a_share_earns_one_from_trial_seats() {
 fn a_trial_seat_has_no_say_and_is_seated_in_earnest_when_a_round_is_short() {
     let mut hive = Hive::new(4);
     season(&mut hive, "v3");
-    for stakes in [Stakes::Low, Stakes::High].repeat(20) {
+    for stakes in [Stakes::Low, Stakes::Medium].repeat(20) {
         for said in [vote(false), None] {
             let id = hive.submit(Submission { stakes: Some(stakes), ..hive.fresh() });
             let verdict =
@@ -63,7 +63,7 @@ fn a_trial_seat_has_no_say_and_is_seated_in_earnest_when_a_round_is_short() {
             assert_eq!((verdict.status, verdict.seats, verdict.ballots.len()), (Status::Confirmed, 3, 3));
         }
         hive.now = hive.now + DAY / 100;
-        let id = hive.submit(Submission { stakes: Some(Stakes::High), ..hive.fresh() });
+        let id = hive.submit(Submission { stakes: Some(stakes), ..hive.fresh() });
         let verdict = hive.conclude(id, |validator, _| vote(validator != "v0")).verdict.unwrap();
         assert_eq!((verdict.seats, verdict.ballots.len()), (4, 4));
     }
@@ -90,7 +90,7 @@ fn only_silence_that_a_round_needed_is_a_violation() {
 }
 
 #[test]
-fn equivocation_bars_an_owner_and_uses_up_a_fault_until_reinstated() {
+fn equivocation_bars_an_owner_until_reinstated() {
     let mut hive = Hive::new(4);
     season(&mut hive, "nobody");
     hive.approve(Change::AddActor(Actor { owner: name("node3"), ..actor("accomplice", Role::Validator) }));
@@ -106,14 +106,14 @@ fn equivocation_bars_an_owner_and_uses_up_a_fault_until_reinstated() {
     assert_eq!((crashed.score, crashed.barred, units(&hive)), (Points::whole(7), true, [333_334, 333_333, 333_333, 0]));
 
     hive.restarts = true;
-    let critical = |hive: &mut Hive| {
-        let id = hive.submit(Submission { stakes: Some(Stakes::Critical), ..hive.fresh() });
+    let high = |hive: &mut Hive| {
+        let id = hive.submit(Submission { stakes: Some(Stakes::High), ..hive.fresh() });
         let verdict = hive.conclude(id, |_, _| vote(true)).verdict.unwrap();
         (verdict.status, verdict.f, verdict.seats)
     };
-    assert_eq!(critical(&mut hive), (Status::Confirmed, 0, 3));
+    assert_eq!(high(&mut hive), (Status::Confirmed, 1, 3));
     hive.approve(Change::Rule { name: name("v3"), ruling: Ruling::Reinstate });
-    assert_eq!(critical(&mut hive), (Status::Confirmed, 1, 4));
+    assert_eq!(high(&mut hive), (Status::Confirmed, 1, 4));
 }
 
 #[test]

@@ -2,11 +2,14 @@
 
 mod confidence;
 mod conflicts;
+mod freshness;
+mod gaming;
 mod governance;
 pub(crate) mod hive;
 mod merit;
 mod outcomes;
 mod over_time;
+mod reality;
 mod rounds;
 mod schedule;
 mod screening;

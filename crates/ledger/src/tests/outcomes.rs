@@ -41,7 +41,7 @@ fn one_oracle_only_reopens_the_round_and_the_threshold_overrides_it() {
 }
 
 #[test]
-fn an_outcome_counts_once_and_no_round_overturns_it() {
+fn an_outcome_counts_once_and_outlasts_forgetting() {
     let mut hive = Hive::new(4);
     let submission = hive.fresh();
     let id = hive.judge(|_| vote(true)).id;
@@ -50,7 +50,7 @@ fn an_outcome_counts_once_and_no_round_overturns_it() {
     assert_eq!(refusal(report(&mut hive, "oracle2", id, true)), Some(RefusalCode::Conflict));
     hive.approve(Change::Forget { belief: id });
     hive.submit(Submission { stakes: Some(Stakes::Critical), recheck: true, ..submission });
-    let belief = hive.belief(id);
+    let belief = hive.conclude(id, |_, _| vote(true));
     assert_eq!((belief.status, belief.open_round, checked(&hive)), (Status::Contradicted, None, (0, 3)));
 }
 
@@ -76,13 +76,14 @@ fn oracles_must_be_independent_and_come_after_the_verdict() {
 
 #[test]
 fn a_late_ballot_counts_unless_it_follows_the_outcome() {
-    for (is_before_outcome, graded) in [(true, 3), (false, 2)] {
+    for (is_before_outcome, graded) in [(true, 4), (false, 3)] {
         let mut hive = Hive::new(4);
         let belief = hive.submit(hive.fresh());
         let mut ballots = hive.answers(belief, |_, _| vote(true));
         let (slow, _) = ballots.pop().unwrap();
         hive.block(ballots);
         hive.wait(Duration::from_secs(1));
+        hive.conclude(belief, |who, _| vote(true).filter(|_| who != slow));
         let late = Command::Cast { belief, round: 1, answer: Answer::new(Vote::Confirm, ""), salt: None };
         if is_before_outcome {
             hive.send(&slow, late.clone());

@@ -67,6 +67,8 @@ fn a_round_waits_only_a_grace_for_a_ballot_that_cannot_matter_and_keeps_it_if_it
     let mut answers = hive.answers(id, |_, _| vote(true));
     let late = answers.pop().unwrap();
     hive.block(answers);
+    hive.wait(Duration::from_millis(250));
+    hive.block(hive.answers(id, |who, _| vote(true).filter(|_| who != late.0)));
     assert_eq!(hive.ledger.next_due(), Some(hive.now + Duration::from_millis(250)));
     hive.wait(Duration::from_millis(249));
     assert_eq!(hive.belief(id).status, Status::Pending);
@@ -137,8 +139,7 @@ fn sending_a_belief_again_opens_a_round_only_for_higher_stakes_or_after_the_back
         hive.conclude(id, |_, _| vote(true)).verdict.map(|verdict| (verdict.round, verdict.stakes)).unwrap()
     };
     assert_eq!(send(0, false, None), (1, Stakes::Low));
-    assert_eq!(send(59, true, None), (1, Stakes::Low));
-    assert_eq!(send(1, false, None), (1, Stakes::Low));
+    assert_eq!(send(60, false, None), (1, Stakes::Low));
     assert_eq!(send(0, true, None), (2, Stakes::Low));
     assert_eq!(send(119, true, None), (2, Stakes::Low));
     assert_eq!(send(0, false, Some(Stakes::Critical)), (3, Stakes::Critical));

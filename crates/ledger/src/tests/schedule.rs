@@ -43,7 +43,7 @@ fn silence_changes_nothing_and_a_stale_belief_gets_another_chance() {
 fn use_brings_a_check_forward_but_not_past_the_back_off() {
     let mut hive = Hive::strict();
     let first = hive.put("agent", r#"{"content": "x"}"#, Confirm);
-    let report = |key: u32, stakes| Command::Use { belief: first.id, key: name(&key.to_string()), stakes };
+    let report = |key: u32, stakes| Command::Use { belief: first.id, key: name(&key.to_string()), stakes, held: None };
     for key in (0..10).chain([9]) {
         hive.send("agent", report(key, None));
     }
@@ -81,13 +81,11 @@ fn the_most_urgent_go_first_three_at_a_time_and_only_within_the_askers_scopes() 
 }
 
 #[test]
-fn forgotten_settled_and_ended_beliefs_leave_the_schedule() {
+fn forgotten_and_ended_beliefs_leave_the_schedule() {
     let mut hive = Hive::strict();
-    let [belief, settled, ended] =
-        [r#"{"content": "a"}"#, r#"{"content": "b"}"#, r#"{"content": "c", "valid_until": "2022-01-01"}"#]
-            .map(|json| hive.put("agent", json, Confirm).id);
+    let [belief, ended] = [r#"{"content": "a"}"#, r#"{"content": "c", "valid_until": "2022-01-01"}"#]
+        .map(|json| hive.put("agent", json, Confirm).id);
     hive.approve(Change::Forget { belief });
-    hive.resolve(settled, true);
     hive.live(100 * DAY, |_, _| Some(Unable));
     assert_eq!((hive.belief(ended).status, hive.ledger.next_due()), (Status::Confirmed, None));
 }

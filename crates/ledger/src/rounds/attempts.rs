@@ -1,0 +1,106 @@
+//! Rounds without a winner. Not knowing never replaces knowing, so such a round takes a verdict's place only if it
+//! shows that the verdict has lost its ground: more than f seats vote against it, or those who confirmed it no longer do.
+
+use credence_protocol::kv::StoreError;
+use credence_protocol::{Ballot, Happening, Name, Status, Trigger, Verdict};
+
+use super::Terms;
+use super::verdict::Ending;
+use crate::belief::Belief;
+use crate::execution::Execution;
+use crate::life::Sequel;
+
+impl Belief {
+    /// Whether its standing verdict confirms it; `None` if that had no winner, or there is none.
+    pub(super) fn decided_side(&self) -> Option<bool> {
+        self.verdict.as_ref()?.status.side()
+    }
+}
+
+impl Execution<'_> {
+    /// What follows if `result` leaves the belief's verdict standing; `None` if it replaces that.
+    pub(super) fn leaves_standing(
+        &self,
+        belief: &Belief,
+        result: &Verdict,
+        terms: &Terms,
+        ending: Ending,
+        sponsor: &Name,
+    ) -> Option<Sequel> {
+        let (side, f) = (belief.decided_side()?, result.f as usize);
+        if result.status != Status::Inconclusive {
+            return None;
+        }
+        if ending == Ending::CutShort {
+            return Some(Sequel::Failed);
+        }
+        if seats_on(!side, &result.ballots) > f {
+            return None;
+        }
+        let backing = seats_on(side, &result.ballots);
+        let unheard = broken(result) + result.absent.len();
+        if terms.trigger == Some(Trigger::Challenge) {
+            Some(Sequel::Unanswered)
+        } else if backing > f && unheard == 0 {
+            Some(Sequel::Unchanged)
+        } else if backing + unheard + self.unseated_backers(belief, result, sponsor) > f {
+            Some(Sequel::Failed)
+        } else if side {
+            None
+        } else {
+            // What was found false does not become an open question because its source has gone.
+            Some(Sequel::Unchanged)
+        }
+    }
+
+    pub(super) fn keep_verdict(
+        &mut self,
+        belief: &mut Belief,
+        attempt: Verdict,
+        terms: &Terms,
+        sequel: Sequel,
+    ) -> Result<(), StoreError> {
+        self.end_check(belief, sequel);
+        if terms.trigger == Some(Trigger::Challenge) {
+            belief.note_unsettled_challenge(&attempt);
+        }
+        self.record_about(belief, Happening::Attempt(attempt.logged()));
+        (belief.life.last_attempt, belief.life.uses.since_check) = (Some(Box::new(attempt)), 0);
+        self.reschedule(belief)
+    }
+
+    /// The validators behind the standing verdict that `result` could have seated, and did not.
+    fn unseated_backers(&self, belief: &Belief, result: &Verdict, sponsor: &Name) -> usize {
+        let has_backed = |name: &Name| {
+            let mut ballots = belief.verdict.iter().flat_map(|verdict| &verdict.ballots);
+            ballots.any(|ballot| ballot.validator == *name && ballot.vote.side() == belief.decided_side())
+        };
+        let has_sat =
+            |name: &Name| result.absent.contains(name) || result.ballots.iter().any(|it| it.validator == *name);
+        self.eligible(belief, sponsor).filter(|actor| has_backed(&actor.name) && !has_sat(&actor.name)).count()
+    }
+}
+
+/// Whether a round that has become the verdict had no winner only because seats failed it. If nobody answered at all,
+/// nothing says that anybody ever will.
+pub(super) fn is_worth_retrying(verdict: &Verdict, terms: &Terms) -> bool {
+    let Verdict { ballots, absent, f, .. } = verdict;
+    let has_promise = ballots.iter().any(|ballot| ballot.is_broken() || ballot.vote.side().is_some());
+    verdict.status == Status::Inconclusive
+        && !terms.hurried
+        && has_promise
+        && could_decide(broken(verdict) + absent.len(), 0, ballots, *f)
+}
+
+/// Whether some `seats` that took no side could have given one side more than f, with the help of some `others`.
+pub(super) fn could_decide(seats: usize, others: usize, ballots: &[Ballot], f: u32) -> bool {
+    seats > 0 && seats + others + seats_on(true, ballots).max(seats_on(false, ballots)) > f as usize
+}
+
+fn seats_on(side: bool, ballots: &[Ballot]) -> usize {
+    ballots.iter().filter(|ballot| ballot.vote.side() == Some(side)).count()
+}
+
+fn broken(verdict: &Verdict) -> usize {
+    verdict.ballots.iter().filter(|ballot| ballot.is_broken()).count()
+}
