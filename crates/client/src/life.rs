@@ -48,7 +48,17 @@ impl Client {
 
     /// Reports one use of a belief. High or critical `stakes` have it judged again.
     pub async fn report_use(&self, id: &Digest, stakes: Option<Stakes>) -> Result<(), Error> {
+        self.report_experience(id, stakes, None).await
+    }
+
+    /// The same, with whether the belief `held` in that use. If that goes against its status, it is judged again.
+    pub async fn report_experience(
+        &self,
+        id: &Digest,
+        stakes: Option<Stakes>,
+        held: Option<bool>,
+    ) -> Result<(), Error> {
         let key = Name::new(&u64::from_le_bytes(credence_secrets::random()).to_string())?;
-        self.send_one(Command::Use { belief: *id, key, stakes }).await.map(drop)
+        self.send_one(Command::Use { belief: *id, key, stakes, held }).await.map(drop)
     }
 }

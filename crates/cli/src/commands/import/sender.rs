@@ -110,5 +110,9 @@ impl Sender {
 fn answers(belief: &Belief, submission: &Submission) -> bool {
     let is_settled = belief.status != Status::Pending && belief.open_round.is_none() && belief.content.is_some();
     let stakes = submission.stakes_in(&belief.domain);
-    is_settled && belief.verdict.as_ref().is_none_or(|it| it.stakes >= stakes && it.reason != Some(Doubt::Silent))
+    is_settled
+        && belief
+            .verdict
+            .as_ref()
+            .is_none_or(|it| it.stakes >= stakes && !matches!(it.reason, Some(Doubt::Silent | Doubt::Broken)))
 }
