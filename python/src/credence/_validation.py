@@ -45,6 +45,12 @@ async def validate(hive: Hive, submission: Submission, wait: float, holder: Node
                 break
             raise
         if belief := sent if isinstance(sent, Belief) else await _follow(hive, sent, submission, deadline):
+            if belief.verdict and _falls_short(belief, submission):
+                raise Refused(
+                    "inconclusive",
+                    f"there is no verdict at {submission.stakes} stakes. "
+                    f"The belief {belief.id} stays {belief.status}, from a round at {belief.verdict.stakes} stakes",
+                )
             return belief
         is_ordered, holder = True, None
         if monotonic() >= deadline:
@@ -141,10 +147,14 @@ def _answer(hive: Hive, submission: Submission, given: Belief) -> Belief | None:
     # An old certificate stays sound, so a node could pass off a cheap round's verdict as the answer to a dearer one.
     if belief.content is None:
         raise Unsound("it withholds the text of a belief that was just sent")
-    stakes = belief.verdict.stakes if belief.verdict and not belief.outcome else submission.stakes
-    if STAKES.index(stakes) < STAKES.index(submission.stakes):
+    if _falls_short(belief, submission) and not belief.last_attempt:
         raise Unsound("its verdict is from a round at lower stakes than were asked for")
     return belief
+
+
+def _falls_short(belief: Belief, submission: Submission) -> bool:
+    stakes = belief.verdict.stakes if belief.verdict and not belief.outcome else submission.stakes
+    return STAKES.index(stakes) < STAKES.index(submission.stakes)
 
 
 def _command(submission: Submission) -> bytes:

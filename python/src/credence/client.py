@@ -128,9 +128,13 @@ class AsyncClient:
         """Withdraws this agent's sponsorship of a belief."""
         await self._hive.command({"retract": {"belief": checked_id(id)}})
 
-    async def report_use(self, id: str, /, *, stakes: Stakes | None = None) -> None:
-        """Reports that this agent relies on a belief. High or critical stakes have it judged again."""
-        await self._hive.command({"use": {"belief": checked_id(id), "key": secrets.token_hex(16), "stakes": stakes}})
+    async def report_use(self, id: str, /, *, stakes: Stakes | None = None, held: bool | None = None) -> None:
+        """Reports that this agent relies on a belief, and whether it `held` in use if the agent found out.
+
+        It is judged again at high or critical stakes, or if `held` goes against its status.
+        """
+        use = {"belief": checked_id(id), "key": secrets.token_hex(16), "stakes": stakes, "held": held}
+        await self._hive.command({"use": use})
 
     async def ask_authority(
         self,

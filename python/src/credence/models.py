@@ -103,7 +103,7 @@ class Tally(Struct, frozen=True):
 
     round: Count
     status: Status
-    reason: Literal["unknown", "split", "silent"] | None
+    reason: Literal["unknown", "split", "silent", "broken"] | None
     confidence: Fraction | None
     grounds: str | None
     mode: Mode
@@ -179,6 +179,10 @@ class Belief(Struct, frozen=True, kw_only=True):
     sponsors: tuple[Sponsor, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
     open_round: OpenRound | None = None
+    # Why it waits to be judged again, such as `source-changed`. Until then its status may be out of date.
+    check_due: str | None = None
+    # A round after `verdict` that had no winner, and so left it standing.
+    last_attempt: Verdict | None = None
 
     @property
     def statement(self) -> Statement | None:

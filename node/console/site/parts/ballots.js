@@ -11,6 +11,7 @@ const DOUBTS = {
   unknown: 'Too few validators knew.',
   split: 'The validators disagreed.',
   silent: 'Validators that could have decided it did not answer.',
+  broken: 'Validators that could have decided it have a broken judge.',
 };
 
 /** The verdict's weight on each side, and every ballot. @param {Belief} belief */
