@@ -6,7 +6,7 @@ use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, StoreError};
 use credence_protocol::{
     Actor, Digest, Fraction, Happening, Hasher, Invalid, Name, Refusal, RefusalCode, Role, Stakes, Status, Submission,
-    Timestamp, Trigger, limits,
+    Timestamp, Trigger, limits, rules,
 };
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,6 @@ use crate::rounds::Round;
 
 /// How many due beliefs a block may look at. Those that it cannot open a round for count too.
 const LOOKS_A_BLOCK: usize = 256;
-const URGENT_DOMAINS: [&str; 3] = ["security", "safety", "medical"];
 const USES_REMEMBERED: usize = 8;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -43,7 +42,7 @@ impl Belief {
         let reasons = [
             (above(60), 1),
             (above(80), 2),
-            (URGENT_DOMAINS.contains(&self.domain.as_str()), 2),
+            (rules::is_sensitive(self.domain.as_str()), 2),
             (self.life.confirmed_at.is_none(), 2),
             (self.life.uses.total > 20, 1),
         ];
