@@ -64,11 +64,9 @@ fn cross_validation_survives_both_carriers_and_a_change_of_the_peers_members() {
     for hive in [&alpha, &beta] {
         hive.run("testnet down").exits(0);
     }
-    let pinned: Value = serde_json::from_str(text(&alpha.read_json("invitation.json")["network"])).unwrap();
-    alpha.write("beta.json", pinned.to_string());
     for id in [&beliefs[0], &beliefs[401]].map(|belief| text(&belief["id"])) {
         alpha.run(&format!("verify proofs/{id}.json --network .credence/network.json")).exits(0);
-        alpha.run(&format!("verify proofs/{id}.beta.json --network beta.json")).exits(0);
+        alpha.run(&format!("verify proofs/{id}.beta.json --network invitation.json")).exits(0);
         alpha.run(&format!("verify proofs/{id}.beta.json")).fails_saying(&["another hive"]);
     }
 }

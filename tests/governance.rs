@@ -34,6 +34,43 @@ fn a_second_admin_sees_exactly_what_it_approves() {
     hive.run("backup save --as bob all.backup").fails_saying(&["every scope"]);
 }
 
+#[test]
+fn a_hive_that_grows_raises_f_and_refuses_a_value_that_no_round_could_meet() {
+    let hive = Hive::up("--nodes 1");
+    let thresholds = || {
+        let policy = hive.run("policy show --json").exits(0).json()["policy"].take();
+        json!([policy["faults"], policy["approvals"], policy["fixed"]])
+    };
+    for _ in 1..4 {
+        hive.run("testnet add").exits(0);
+    }
+    assert_eq!(hive.run_with("validate --json", &belief(0)).json()["verdict"]["f"], 1);
+    assert!(hive.run("doctor").stdout.contains("admins of enough different owners"));
+    hive.run("policy set faults=2").fails_saying(&["validators of 5 different owners"]);
+    hive.run("policy set faults=1 approvals=1").exits(0);
+    hive.run("actor add bob --role admin --all-scopes").exits(0);
+    assert_eq!(thresholds(), json!([1, 1, ["faults", "approvals"]]));
+    hive.run("policy set faults=auto approvals=auto").exits(0);
+    assert_eq!(thresholds(), json!([1, 2, []]));
+}
+
+#[test]
+fn an_admin_of_one_scope_neither_changes_nor_reads_another() {
+    let hive = Hive::up("--nodes 1");
+    hive.run("actor add helpdesk --role admin --scope support").exits(0);
+    hive.run("actor add chair --scope board").exits(0);
+    let helpdesk = |line: &str| hive.run(&format!("{line} --as helpdesk"));
+    helpdesk("actor add clerk --scope support").exits(0);
+    helpdesk("token rotate clerk").exits(0);
+    for beyond in ["actor add spy --all-scopes", "actor revoke chair", "token revoke chair", "panel set pay"] {
+        helpdesk(beyond).fails_saying(&["beyond the scopes of helpdesk"]);
+    }
+    helpdesk("token rotate chair").fails_saying(&["no actor is named chair"]);
+    helpdesk("case telemetry").fails_saying(&["every scope"]);
+    let listed = helpdesk("actor list --json").exits(0).stdout;
+    assert!(listed.contains("clerk") && !listed.contains("chair"), "{listed}");
+}
+
 #[tokio::test]
 async fn a_credential_stops_working_once_it_is_replaced_or_revoked() {
     let hive = Hive::up("--nodes 1");

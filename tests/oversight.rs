@@ -54,6 +54,8 @@ fn an_agent_asks_a_reviewer_decides_and_the_card_shows_what_came_of_it() {
     assert_eq!(agent.finish().exits(0).json()["stage"], "consumer-received");
 
     hive.run(&format!("case report {id} applied --operation drop --target invoices")).exits(0);
+    assert_eq!(hive.run(&format!("case wait {id} --json")).exits(4).json()["state"], "used");
+    hive.run(&format!("case repair {id} --seconds 600")).exits(0);
     hive.run(&format!("case report {id} consumer-received")).fails_saying(&["only advance"]);
     let card = card(&hive, id);
     assert_eq!([&card["stage"], &card["intent_match"]], [&json!("applied"), &json!(true)]);
@@ -63,13 +65,37 @@ fn an_agent_asks_a_reviewer_decides_and_the_card_shows_what_came_of_it() {
     assert_eq!(telemetry["escalation_precision"], json!({"count": 0, "of": 1, "share": 0.0}));
 
     let (amended, rejected) = (ask(&hive, ""), ask(&hive, ""));
-    hive.run_with(&format!("case amend {amended} --change TRUNCATE --rationale"), WHY).exits(0);
+    let amend = |options| hive.run_with(&format!("case amend {amended} --json {options} --rationale"), WHY);
+    amend("--change DROP-TABLE-invoices").fails_saying(&["what the agent asked for"]);
+    assert_eq!(amend("--change DELETE").exits(0).json()["approved"]["intent"], Value::Null);
+    let kept = amend("--change TRUNCATE --keep-intent --supersedes 1").exits(0).json();
+    assert_eq!(kept["approved"]["intent"]["target"], "invoices");
     assert!(hive.run(&format!("case wait {amended}")).exits(3).stdout.contains("| TRUNCATE"));
     hive.run("actor add sam --role junior").exits(0);
     hive.run_with(&format!("case reject {rejected} --as sam --rationale"), WHY).fails_saying(&["not delegated"]);
     hive.run_with(&format!("case delegate {rejected} --to sam --rationale"), WHY).exits(0);
     hive.run_with(&format!("case reject {rejected} --as sam --rationale"), WHY).exits(0);
     hive.run(&format!("case wait {rejected}")).exits(5);
+}
+
+#[test]
+fn an_approval_that_is_used_or_expired_lets_nothing_go_ahead() {
+    let hive = overseen("--nodes 1");
+    let id = ask(&hive, "--key once");
+    hive.run_with(&format!("case approve {id} --rationale"), WHY).exits(0);
+    assert_eq!(hive.run(&format!("{ASK} --key once")).exits(0).stderr, "");
+    assert!(hive.run(&format!("{ASK} --key once")).exits(0).stderr.contains("handed out before"));
+    hive.run(&format!("case report {id} applied --operation drop --target invoices")).exits(0);
+    hive.run(&format!("{ASK} --key once --certificate again.json")).exits(4);
+    hive.run(&format!("case show {id} --certificate record.json")).exits(0);
+    assert!(!hive.path("again.json").exists() && hive.path("record.json").exists());
+
+    hive.run("panel set drop-table --approval-seconds 5").exits(0);
+    let id = approved(&hive, "brief.json");
+    eventually("the approval to expire", || (card(&hive, &id)["state"] == "expired").then_some(()));
+    hive.run(&format!("case wait {id}")).exits(4);
+    assert_eq!(hive.run("verify --json brief.json").exits(4).json()["sound"], true);
+    hive.run("case continue brief.json --by Kim --evidence psql").fails_saying(&["has expired"]);
 }
 
 #[tokio::test]

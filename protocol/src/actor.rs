@@ -54,6 +54,14 @@ impl Grant {
             Self::Only(names) => names.contains(name),
         }
     }
+
+    /// Whether it covers all that `other` does.
+    pub fn includes(&self, other: &Self) -> bool {
+        match other {
+            Self::All => *self == Self::All,
+            Self::Only(names) => names.iter().all(|name| self.covers(name)),
+        }
+    }
 }
 
 /// A bearer token's record. The token lets the listed nodes act for an agent, and in no other role.
@@ -117,6 +125,11 @@ impl Actor {
     /// Whether it has a role that can sway a verdict or the hive, and so needs the admins' threshold to change.
     pub fn is_privileged(&self) -> bool {
         self.roles.iter().any(|role| *role != Role::Agent)
+    }
+
+    /// Whether it is an admin of the whole hive, and not only of some scopes.
+    pub fn administers_hive(&self) -> bool {
+        self.is(Role::Admin) && self.scopes == Grant::All
     }
 
     /// Whether it may read other actors' cases.

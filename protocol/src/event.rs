@@ -10,8 +10,8 @@ use crate::federation::FederationEvent;
 use crate::oversight::CaseEvent;
 use crate::standing::{Experience, Outcome, Points, Violation};
 use crate::{
-    Actor, Change, Digest, Fraction, LoggedBallot, Name, Reach, RefusalCode, Restatement, Role, Screening, Status,
-    Timestamp, Trigger, Verdict,
+    Actor, Change, Digest, Fraction, LoggedBallot, Name, Reach, RefusalCode, Restatement, Screening, Status, Timestamp,
+    Trigger, Verdict,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -146,14 +146,15 @@ impl Event {
         }
     }
 
-    /// A belief's events go to those who hold its scope. The hive's own go to admins, since they name scopes.
+    /// A belief's events go to those who hold its scope. The hive's own name scopes, so they go to admins who hold
+    /// them all.
     pub fn is_visible_to(&self, actor: &Actor) -> bool {
         match (&self.scope, &self.what) {
             (Some(scope), Happening::Case(case)) => actor.scopes.covers(scope) && case.is_visible_to(actor),
             (Some(scope), _) => actor.scopes.covers(scope),
             (None, Happening::Equivocation { .. }) => true,
             (None, Happening::Refused { signer: Some(signer), .. }) if *signer == actor.name => true,
-            (None, _) => actor.is(Role::Admin),
+            (None, _) => actor.administers_hive(),
         }
     }
 }

@@ -60,7 +60,7 @@ pub use membership::{Member, Membership};
 pub use meter::Meter;
 pub use name::Name;
 pub use network::{Genesis, Network, NetworkError, parse_versioned};
-pub use policy::Policy;
+pub use policy::{Policy, Threshold};
 pub use refusal::{Invalid, Refusal, RefusalCode, from_json};
 pub use rules::RULES;
 pub use screening::{Factor, Recommendation, Risk, Screening};

@@ -31,6 +31,9 @@ pub struct Policy {
     pub faults: u32,
     /// How many distinct owners must agree to an outcome, or to a change of members, privileged actors or policy.
     pub approvals: u32,
+    /// Those of the two above that the admins have set. The others follow the membership.
+    #[serde(default)]
+    pub fixed: BTreeSet<Threshold>,
     /// How long a phase of a round waits for its seats.
     pub deadline_seconds: u32,
     /// How long a round waits for ballots that can no longer change its winner.
@@ -53,6 +56,16 @@ pub struct Policy {
     pub context_keys: BTreeSet<Name>,
 }
 
+/// A number in the policy that follows the membership, unless the admins set it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Threshold {
+    Faults,
+    Approvals,
+}
+
+crate::words!(Threshold);
+
 impl Policy {
     /// The defaults for a hive of `nodes` nodes.
     pub fn for_nodes(nodes: usize) -> Self {
@@ -60,6 +73,7 @@ impl Policy {
         Self {
             faults,
             approvals: faults + 1,
+            fixed: BTreeSet::new(),
             deadline_seconds: 30,
             grace_millis: 250,
             backoff_seconds: 60,
@@ -73,6 +87,18 @@ impl Policy {
             single_valued: BTreeSet::new(),
             context_keys: CONTEXT_KEYS.into_iter().flat_map(Name::new).collect(),
         }
+    }
+
+    /// The same policy, with `approvals` set for good.
+    pub fn with_approvals(mut self, approvals: u32) -> Self {
+        self.approvals = approvals;
+        self.fixed.insert(Threshold::Approvals);
+        self
+    }
+
+    /// How many validators of different owners any round needs.
+    pub fn least_validators(&self) -> usize {
+        2 * self.faults as usize + 1
     }
 
     pub fn check(&self) -> Result<(), Invalid> {

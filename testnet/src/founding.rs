@@ -29,7 +29,8 @@ pub struct NodePlan {
 impl Plan {
     /// The default policy, except that one admin or oracle is enough.
     pub fn new(nodes: Vec<NodePlan>) -> Self {
-        Self { policy: Policy { approvals: 1, ..Policy::for_nodes(nodes.len()) }, nodes }
+        let usual = Policy::for_nodes(nodes.len());
+        Self { policy: if usual.approvals == 1 { usual } else { usual.with_approvals(1) }, nodes }
     }
 }
 

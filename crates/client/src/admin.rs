@@ -6,6 +6,8 @@ use std::time::Duration;
 use credence_protocol::api::{NodeStatus, Proposal, Proposals};
 use credence_protocol::snapshot::{Manifest, Snapshot};
 use credence_protocol::{Actor, Invalid, Membership, Name, Network};
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, timeout};
@@ -29,18 +31,25 @@ pub(crate) fn with_true_ids(Proposals { proposals }: Proposals) -> Result<Vec<Pr
 }
 
 impl Client {
-    /// Reads a route whose answer is the same on every node, and believes more nodes than can be lying. A client that
-    /// lists fewer than that has chosen to trust those that it lists.
+    /// Reads a route whose answer is the same on every node, and believes more nodes than can be lying.
     pub async fn agreed<T: DeserializeOwned + PartialEq>(&self, target: &str) -> Result<T, Error> {
-        let (needed, started) = ((self.network().latest().tolerated() + 1).min(self.0.nodes.len()), Instant::now());
+        let (nodes, needed, started) = (self.0.nodes.len(), self.witnesses_needed(), Instant::now());
+        // No other answer could outnumber this many, so a silent node need not be waited for.
+        let decisive = nodes.saturating_sub(self.liars()).max(needed);
         loop {
             // For the error, if the hive refuses or is down.
             self.get::<T>(target).await?;
-            let mut answers: Vec<T> = self.ask_all(target).await.into_iter().flatten().collect();
-            let alike = |index: usize| answers.iter().filter(|other| **other == answers[index]).count();
-            let best = (0..answers.len()).map(|index| (alike(index), index)).max();
-            let (count, index) = best.unwrap_or_default();
-            if count >= needed && (count == answers.len() || started.elapsed() >= SETTLING) {
+            let mut asked: FuturesUnordered<_> = (0..nodes).map(|node| self.ask::<T>(node, target)).collect();
+            let mut answers = Vec::new();
+            while let Some(answer) = asked.next().await {
+                answers.extend(answer);
+                if commonest(&answers).0 >= decisive {
+                    break;
+                }
+            }
+            let (count, index) = commonest(&answers);
+            let is_settled = count >= decisive || count == answers.len() || started.elapsed() >= SETTLING;
+            if count >= needed && is_settled {
                 return Ok(answers.swap_remove(index));
             }
             if started.elapsed() >= PATIENCE {
@@ -125,7 +134,16 @@ impl Client {
     }
 
     async fn ask_all<T: DeserializeOwned>(&self, target: &str) -> Vec<Option<T>> {
-        let ask = async |node| timeout(LIMIT, self.get_from(node, target)).await.ok()?.ok();
-        futures::future::join_all((0..self.0.nodes.len()).map(ask)).await
+        futures::future::join_all((0..self.0.nodes.len()).map(|node| self.ask(node, target))).await
     }
+
+    async fn ask<T: DeserializeOwned>(&self, node: usize, target: &str) -> Option<T> {
+        timeout(LIMIT, self.get_from(node, target)).await.ok()?.ok()
+    }
+}
+
+/// How many answers are alike at most, and the place of one of those.
+fn commonest<T: PartialEq>(answers: &[T]) -> (usize, usize) {
+    let alike = |index: usize| answers.iter().filter(|other| **other == answers[index]).count();
+    (0..answers.len()).map(|index| (alike(index), index)).max().unwrap_or_default()
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use credence_protocol::{Refusal, RefusalCode};
+use credence_protocol::{Membership, Refusal, RefusalCode};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep_until};
@@ -96,25 +96,42 @@ impl Client {
         }
     }
 
-    /// A refusal carries no proof, so it is believed once more nodes give it than may lie. One that a node may give
-    /// merely because it is behind needs all but that many.
-    fn credible_refusal<'a>(&self, faults: &'a [(usize, Fault)]) -> Option<&'a Refusal> {
-        let Some((_, Fault::Refused(latest))) = faults.last() else { return None };
-        let tolerated = self.0.verifier.lock().network().latest().tolerated();
-        let needed = match latest.code {
-            RefusalCode::NotFound | RefusalCode::Unauthenticated => self.0.nodes.len().saturating_sub(tolerated),
-            _ => 0,
-        };
-        let alike = faults.iter().filter(|(_, fault)| matches!(fault, Fault::Refused(r) if r.code == latest.code));
-        (alike.count() >= needed.max(tolerated + 1)).then_some(latest)
+    /// How many of the nodes may lie. The pinned network can be older than the list, as in a hive that has grown.
+    pub(crate) fn liars(&self) -> usize {
+        self.0.verifier.lock().network().latest().tolerated().max(Membership::tolerated_of(self.0.nodes.len()))
     }
 
-    /// The error that best explains `faults`. `unanswered` says whether other nodes are still silent.
+    /// How many nodes must say a thing that carries no proof. A client that lists fewer than can lie has chosen to
+    /// trust those that it lists.
+    pub(crate) fn witnesses_needed(&self) -> usize {
+        (self.liars() + 1).min(self.0.nodes.len())
+    }
+
+    /// A refusal is believed once enough nodes give it. One that a node may give merely because it is behind needs
+    /// all but those that may lie.
+    fn credible_refusal<'a>(&self, faults: &'a [(usize, Fault)]) -> Option<&'a Refusal> {
+        let refusals = || {
+            faults
+                .iter()
+                .filter_map(|(_, fault)| if let Fault::Refused(refusal) = fault { Some(refusal) } else { None })
+        };
+        refusals().rfind(|refusal| {
+            let needed = match refusal.code {
+                RefusalCode::NotFound | RefusalCode::Unauthenticated => self.0.nodes.len().saturating_sub(self.liars()),
+                _ => 0,
+            };
+            refusals().filter(|other| other.code == refusal.code).count() >= needed.max(self.witnesses_needed())
+        })
+    }
+
+    /// The error that best explains `faults`. `unanswered` says whether other nodes are still silent. A refusal that
+    /// too few nodes give is only one of the causes, and not the hive's word.
     pub(crate) fn explain(&self, faults: &[(usize, Fault)], unanswered: bool) -> Error {
-        let refusal = faults.iter().find_map(|(_, fault)| match fault {
-            Fault::Refused(refusal) | Fault::Overloaded { refusal, .. } => Some(refusal),
+        let overload = faults.iter().find_map(|(_, fault)| match fault {
+            Fault::Overloaded { refusal, .. } => Some(refusal),
             _ => None,
         });
+        let refusal = self.credible_refusal(faults).or(overload);
         let causes = faults.iter().map(|(node, fault)| format!("{}: {fault}", self.0.nodes[*node].url.authority()));
         let causes = causes.chain(unanswered.then(|| "other nodes are silent".into())).collect::<Vec<_>>().join("; ");
         match refusal {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use credence_protocol::api::{Belief, Pending};
-use credence_protocol::federation::{Federate, FederationEvent, Opinion, PeerDetail, PeerList};
+use credence_protocol::federation::{Disagreement, Federate, FederationEvent, Opinion, PeerDetail, PeerList, Reliance};
 use credence_protocol::{Certificate, Command, Digest, Happening, Name, Refusal, RefusalCode, Status, Submission};
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
@@ -121,9 +121,22 @@ impl Client {
             }
             // An older certificate stays sound, so a node could hide a disagreement behind it.
             let is_older = belief.certificate.as_ref().is_some_and(|own| own.index < witness.index);
-            if is_older && belief.outcome.is_none() && belief.status.opposes(*status) {
+            if is_older && belief.outcome.is_none() && Disagreement::is_between(belief.status, *status) {
                 return Err(Fault::unsound("it gives the status from before a peer disagreed"));
             }
+        }
+        self.check_reliance(id, belief)
+    }
+
+    /// Otherwise one node could pass off any unchecked belief as a peer's.
+    fn check_reliance(&self, id: &Digest, belief: &Belief) -> Result<(), Fault> {
+        let reliance = belief.federation.as_ref().and_then(|abroad| abroad.reliance.as_ref());
+        let Some(Reliance { peer, hive, witness }) = reliance else { return Ok(()) };
+        let witness = witness.as_ref().ok_or_else(|| Fault::unsound("it relies on a peer without proof"))?;
+        let event = self.0.verifier.lock().verify_event(witness).map_err(Fault::unsound)?;
+        let relied = Happening::Federation(FederationEvent::ReliedOn { peer: peer.clone(), hive: *hive });
+        if event.belief != Some(*id) || event.what != relied || belief.status != Status::Inconclusive {
+            return Err(Fault::unsound("the hive does not rely on that peer for this belief"));
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use credence_protocol::federation::Invitation;
 use credence_protocol::{FORMAT, Name, Network, Role, parse_versioned};
 use credence_secrets::{read_key, read_private, write_private};
 use serde::{Deserialize, Serialize};
@@ -149,7 +150,7 @@ impl Folder {
     }
 }
 
-/// Reads and checks a `network.json`.
+/// Reads and checks a `network.json`, or the one in a hive's invitation.
 pub fn read_network(path: &Path) -> Result<Network, Error> {
-    Network::parse(&fs_err::read(path)?).map_err(|error| Error::Setup(format!("{}: {error}", path.display())))
+    Invitation::network_in(&fs_err::read(path)?).map_err(|error| Error::Setup(format!("{}: {error}", path.display())))
 }

@@ -28,7 +28,7 @@ impl Client {
     pub async fn inbox(&self, wait: Duration) -> Result<Vec<Assignment>, Error> {
         self.key()?;
         let (nodes, target) = (self.0.nodes.len(), &format!("/v1/assignments?wait={}", wait.as_secs()));
-        let liars = self.0.verifier.lock().network().latest().tolerated().min((nodes - 1) / 2);
+        let liars = self.liars().min((nodes - 1) / 2);
         let ask = |node| async move {
             let answer = timeout(wait + OVERDUE, self.get_from::<Inbox>(node, target)).await;
             (node, answer.unwrap_or_else(|_| Err(Fault::stalled("it did not answer"))))

@@ -94,7 +94,8 @@ impl Client {
         if target.nodes.is_empty() {
             return Err(Error::Setup("no node is listed: give the API address of at least one".into()));
         }
-        let nodes = target.nodes.iter().map(|url| Node::new(url, target.ca.as_deref())).collect::<Result<_, _>>()?;
+        let nodes = node::distinct(&target.nodes).into_iter().map(|url| Node::new(url, target.ca.as_deref()));
+        let nodes = nodes.collect::<Result<_, _>>()?;
         let verifier = Mutex::new(Verifier::new(target.network.clone()));
         Ok(Self(
             Arc::new(Shared { hive: target.network.hive(), nodes, preferred: 0.into(), verifier }),

@@ -1,5 +1,6 @@
 //! One HTTP exchange with one node.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use credence_protocol::api::Problem;
@@ -15,8 +16,8 @@ use crate::{Credential, Error, now};
 const ANSWER_BYTES: usize = 64 << 20;
 /// Half of what nodes allow, so that the clocks may differ either way.
 const READ_LIFETIME: Duration = Duration::from_secs(150);
-/// The longest `Retry-After` that is honoured: one node must not be able to silence a client.
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// The longest `Retry-After` that a node gives. None that is longer is honoured, or one node could silence a client.
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Node {
     pub url: Url,
@@ -57,6 +58,20 @@ impl From<reqwest::Error> for Fault {
         let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
         Self::Down(causes.last().map(ToString::to_string).unwrap_or_default())
     }
+}
+
+/// The addresses in their order, without those that only spell an earlier one differently. A node that was listed
+/// twice would count as two witnesses.
+pub(crate) fn distinct(addresses: &[Url]) -> Vec<&Url> {
+    let mut seen = BTreeSet::new();
+    let place = |url: &Url| {
+        let host = match url.host_str().unwrap_or_default().trim_end_matches('.') {
+            "127.0.0.1" | "[::1]" => "localhost",
+            host => host,
+        };
+        (host.to_owned(), url.port_or_known_default(), url.path().trim_end_matches('/').to_owned())
+    };
+    addresses.iter().filter(|url| seen.insert(place(url))).collect()
 }
 
 impl Node {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use credence_protocol::api::Receipt;
 use credence_protocol::oversight::{
-    ActionReport, ActionRequest, Approval, Card, CasePage, CaseQuery, Decide, Oversee, PanelList, Stage, Subject,
+    ActionReport, ActionRequest, Approval, Card, CasePage, CaseQuery, CaseState, Decide, Oversee, PanelList, Stage,
+    Subject,
 };
 use credence_protocol::{Command, Digest, RefusalCode};
 use tokio::time::Instant;
@@ -25,7 +26,7 @@ impl Client {
     }
 
     /// The card, once the case is decided or `wait` is over. An approved action is checked against its certificate.
-    /// The rest, and that no later decision has superseded it, is one node's word.
+    /// The rest, and that it can still be used, is one node's word: see [`Self::acknowledge`].
     pub async fn case(&self, id: &Digest, wait: Duration) -> Result<Card, Error> {
         let deadline = Instant::now() + wait;
         loop {
@@ -38,16 +39,39 @@ impl Client {
         }
     }
 
-    /// As the agent that asked, tells the reviewer that the decision has arrived. Returns the card as it then is.
+    /// As the agent that asked, tells the reviewer that the decision has arrived, and returns the card as it then is.
+    /// Act only on the `approved` of a card from here.
     pub async fn acknowledge(&self, card: Card) -> Result<Card, Error> {
-        if card.case.stage != Some(Stage::ProjectionCommitted) {
+        let is_news = card.case.stage == Some(Stage::ProjectionCommitted) && card.case.state != CaseState::Expired;
+        // Before going ahead it is sent again, since a node that has ordered it cannot be behind the result or the end.
+        if !is_news && card.approved.is_none() {
             return Ok(card);
         }
         match self.report_action(ActionReport::new(card.case.id, Stage::ConsumerReceived)).await {
             // The case has moved on, as the new card will show.
             Err(error) if error.code() != Some(RefusalCode::Conflict) => Err(error),
-            _ => self.case(&card.case.id, Duration::ZERO).await,
+            _ => self.seconded(self.case(&card.case.id, Duration::ZERO).await?).await,
         }
+    }
+
+    /// A certificate stays sound after its approval is used or superseded, so one node could offer it again. This
+    /// returns a card that approves an action only if more nodes than may lie agree that it can still be used.
+    pub async fn seconded(&self, mut card: Card) -> Result<Card, Error> {
+        #[derive(PartialEq, serde::Deserialize)]
+        struct Usable {
+            approved_digest: Option<Digest>,
+        }
+        let id = card.case.id;
+        for _ in 0..=self.0.nodes.len() {
+            if card.approved.is_none()
+                || self.agreed::<Usable>(&format!("/v1/cases/{id}")).await?.approved_digest == card.approved_digest
+            {
+                return Ok(card);
+            }
+            self.pass_over(self.preferred());
+            card = self.case(&id, Duration::ZERO).await?;
+        }
+        Err(Error::TimedOut("the nodes differ on whether the approval can be used".into()))
     }
 
     /// The checked proof that a case's action was approved.

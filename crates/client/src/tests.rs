@@ -1,11 +1,13 @@
 //! The client against scripted nodes. Real ones are in the end-to-end tests.
 
+mod conformance;
+
 use std::sync::atomic::Ordering;
 
 use axum::Router;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use credence_protocol::{Genesis, Member, Membership, Name, Policy, RULES, RefusalCode, Submission};
+use credence_protocol::{Genesis, Member, Membership, Name, Policy, RULES, Submission};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::time::Instant;
@@ -17,8 +19,6 @@ type Script = fn(usize) -> Option<Response>;
 
 const GOOD: Script = |_| Some(axum::Json(json!("good")).into_response());
 const SILENT: Script = |_| None;
-const MISSING: Script = |_| problem(StatusCode::NOT_FOUND, "not-found");
-const FORBIDDEN: Script = |_| problem(StatusCode::FORBIDDEN, "forbidden");
 
 fn problem(status: StatusCode, code: &str) -> Option<Response> {
     let body = json!({"title": "", "status": status.as_u16(), "detail": code, "code": code});
@@ -26,12 +26,17 @@ fn problem(status: StatusCode, code: &str) -> Option<Response> {
 }
 
 fn network() -> Network {
+    network_of(4)
+}
+
+fn network_of(nodes: u8) -> Network {
     let member = |index: u8| {
         let name = Name::new(&format!("node{index}:1")).unwrap();
         Member { owner: name.clone(), address: name.clone(), name, key: credence_secrets::new_key().public() }
     };
-    let membership = Membership { epoch: 0, rules: RULES, members: (0..4).map(member).collect() };
-    Network::found(&Genesis { created: now(), membership, policy: Policy::for_nodes(4), actors: vec![] }).unwrap()
+    let membership = Membership { epoch: 0, rules: RULES, members: (0..nodes).map(member).collect() };
+    Network::found(&Genesis { created: now(), membership, policy: Policy::for_nodes(nodes.into()), actors: vec![] })
+        .unwrap()
 }
 
 async fn client(scripts: &[Script]) -> Client {
@@ -54,15 +59,6 @@ async fn a_silent_node_is_passed_over_and_not_asked_first_again() {
     let client = client(&[SILENT, GOOD]).await;
     assert_eq!(client.get::<Value>("/").await.unwrap(), "good");
     assert_eq!(client.preferred(), 1);
-}
-
-#[tokio::test]
-async fn a_refusal_is_believed_only_from_enough_nodes() {
-    let code = async |scripts: [Script; 4]| client(&scripts).await.get::<Value>("/").await.err().and_then(|e| e.code());
-    assert_eq!(code([FORBIDDEN, GOOD, GOOD, GOOD]).await, None);
-    assert_eq!(code([FORBIDDEN, FORBIDDEN, GOOD, GOOD]).await, Some(RefusalCode::Forbidden));
-    assert_eq!(code([MISSING, MISSING, GOOD, GOOD]).await, None);
-    assert_eq!(code([MISSING, MISSING, MISSING, SILENT]).await, Some(RefusalCode::NotFound));
 }
 
 #[tokio::test]

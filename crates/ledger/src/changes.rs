@@ -11,6 +11,7 @@ use crate::belief::{Belief, Row};
 use crate::execution::{Execution, Fault};
 use crate::keys::Table;
 use crate::standing::Decision;
+use crate::thresholds::{self, Census};
 
 #[derive(Default)]
 pub(crate) struct Plan {
@@ -50,7 +51,7 @@ impl Execution<'_> {
                 let hosted = self.ledger.directory.hosted_by(&name).next().filter(|_| validator_key.is_some());
                 plan.actors.extend(hosted.map(|actor| Actor { key: validator_key, ..Actor::clone(actor) }));
             }
-            Change::SetPolicy(policy) => plan.policy = Some(policy),
+            Change::SetPolicy(policy) => thresholds::fix_changed(&self.ledger.policy, plan.policy.insert(policy)),
             Change::SetRules { version } => {
                 let membership = plan.membership.insert(self.next_epoch());
                 Invalid::unless(version > membership.rules, || {
@@ -82,6 +83,9 @@ impl Execution<'_> {
             || plan.oversight.is_some()
             || plan.decision.as_ref().is_some_and(Decision::needs_threshold)
             || plan.forget.is_some();
+        if plan.needs_threshold {
+            self.plan_thresholds(&mut plan)?;
+        }
         Ok(plan)
     }
 
@@ -95,9 +99,42 @@ impl Execution<'_> {
         }
         let membership = plan.membership.as_ref().or(self.next.as_ref()).unwrap_or(&self.ledger.membership);
         plan.actors.iter().try_for_each(|actor| directory.check(actor, membership))?;
-        let policy = plan.policy.as_ref().unwrap_or(&self.ledger.policy);
-        policy.check()?;
-        directory.check_admins(&plan.actors, policy)
+        Invalid::unless(directory.has_hive_admin(&plan.actors) || !directory.has_hive_admin(&[]), || {
+            "the hive would have no admin who holds every scope: first add an admin with --all-scopes".into()
+        })?;
+        plan.policy.as_ref().map_or(Ok(()), Policy::check)
+    }
+
+    /// Has f and `approvals` follow the plan, and refuses one that leaves them out of reach.
+    fn plan_thresholds(&self, plan: &mut Plan) -> Result<(), Invalid> {
+        let (old, directory) = (&self.ledger.policy, &self.ledger.directory);
+        let members = self.next.as_ref().unwrap_or(&self.ledger.membership);
+        let before = Census::of(members, directory, &[]);
+        let after = Census::of(plan.membership.as_ref().unwrap_or(members), directory, &plan.actors);
+        let mut policy = plan.policy.take().unwrap_or_else(|| old.clone());
+        after.adjust(&mut policy);
+        after.check_admins(&policy)?;
+        // A validator can always be revoked, since its key may be stolen. And a hive that is short of them stays
+        // free to make the changes that mend it.
+        if policy.faults > old.faults || (plan.membership.is_some() && policy.faults > 0 && before.can_seat(old)) {
+            after.check_validators(&policy)?;
+        }
+        plan.policy = (policy != *old).then_some(policy);
+        Ok(())
+    }
+
+    pub(crate) fn adopt_policy(&mut self, policy: Policy) -> Result<(), StoreError> {
+        let old = &self.ledger.policy;
+        let has_new_claims = !policy.single_valued.is_subset(&old.single_valued);
+        if (policy.faults, policy.approvals) != (old.faults, old.approvals) {
+            self.drop_policy_proposals()?;
+        }
+        if has_new_claims {
+            self.survey_claims();
+        }
+        self.ledger.policy = policy;
+        self.ledger.save_settings(&mut self.store.writes);
+        Ok(())
     }
 
     pub(crate) fn enact(&mut self, plan: Plan) -> Result<(), StoreError> {
@@ -108,11 +145,7 @@ impl Execution<'_> {
             self.effects.actors.push(actor);
         }
         if let Some(policy) = plan.policy {
-            if !policy.single_valued.is_subset(&self.ledger.policy.single_valued) {
-                self.survey_claims();
-            }
-            self.ledger.policy = policy;
-            self.ledger.save_settings(&mut self.store.writes);
+            self.adopt_policy(policy)?;
         }
         if let Some(step) = plan.peer {
             self.enact_peer_change(step);

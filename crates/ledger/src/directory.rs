@@ -1,10 +1,10 @@
 //! The registered actors, by name, key and token.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use credence_protocol::kv::{StoreError, View};
-use credence_protocol::{Actor, Digest, Invalid, Membership, Name, Policy, PublicKey, Role, limits};
+use credence_protocol::{Actor, Digest, Invalid, Membership, Name, PublicKey, Role, limits};
 
 use crate::keys::Table;
 
@@ -98,17 +98,15 @@ impl Directory {
         })
     }
 
-    /// Checks that admins could still reach the policy's threshold once `changed` are put.
-    pub(crate) fn check_admins(&self, changed: &[Actor], policy: &Policy) -> Result<(), Invalid> {
-        let kept = self.admins.values().map(Arc::as_ref).filter(|old| changed.iter().all(|new| new.name != old.name));
-        let owners: BTreeSet<_> =
-            kept.chain(changed).filter(|actor| actor.is(Role::Admin)).map(|it| &it.owner).collect();
-        Invalid::unless(owners.len() >= policy.approvals as usize, || {
-            format!(
-                "changes need admins of {} different owners, and the hive would have {}: add an admin, or lower `approvals`",
-                policy.approvals,
-                owners.len()
-            )
-        })
+    /// The admins or the validators, as they will be once `changed` are put.
+    pub(crate) fn holders<'a>(&'a self, role: Role, changed: &'a [Actor]) -> impl Iterator<Item = &'a Actor> {
+        let known = self.admins.values().chain(self.validators.values()).map(Arc::as_ref);
+        let kept = known.filter(|old| changed.iter().all(|new| new.name != old.name));
+        kept.chain(changed).filter(move |actor| actor.is(role))
+    }
+
+    /// Whether an admin holds every scope, once `changed` are put.
+    pub(crate) fn has_hive_admin(&self, changed: &[Actor]) -> bool {
+        self.holders(Role::Admin, changed).any(Actor::administers_hive)
     }
 }

@@ -6,6 +6,7 @@ use credence_protocol::{Genesis, Invalid, Network, RULES, Timestamp};
 
 use crate::keys::Table;
 use crate::standing::Seasons;
+use crate::thresholds::Census;
 use crate::{Directory, Head};
 
 /// Checks that a hive could run on this genesis, and returns its first writes.
@@ -18,7 +19,7 @@ pub fn genesis(network: &Network) -> Result<Writes, Invalid> {
         writes.store(Table::Actors.at(&actor.name), actor);
         directory.put(actor.clone());
     }
-    directory.check_admins(&[], policy)?;
+    Census::of(membership, &directory, &[]).check_admins(policy)?;
     let head = Head {
         hive: network.hive(),
         height: 0,

@@ -20,6 +20,7 @@ mod execution;
 pub mod federation;
 mod genesis;
 mod inbox;
+mod jurisdiction;
 mod keys;
 mod life;
 mod listing;
@@ -36,6 +37,7 @@ mod standing;
 #[cfg(test)]
 mod tests;
 mod upgrade;
+mod thresholds;
 
 use credence_protocol::kv::{StoreError, View, Writes};
 use credence_protocol::merkle::Frontier;

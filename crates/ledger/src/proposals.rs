@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use credence_protocol::api::{Proposal, Receipt};
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Actor, Change, Happening, Name, Refusal, RefusalCode, Role};
+use credence_protocol::{Actor, Change, Grant, Happening, Name, Refusal, RefusalCode, Role};
 
 use crate::execution::{Execution, Fault};
 use crate::keys::Table;
@@ -19,19 +19,26 @@ impl Execution<'_> {
         if self.store.get(&Table::Enacted.at(id))?.is_some() {
             return Ok(Receipt::Approved { proposal: id, missing: 0 });
         }
+        let (now, touched) = (self.now(), self.scopes_touched(&change)?);
+        let waiting = kv::load::<Proposal>(&self.store, &Table::Proposals.at(id))?.filter(|old| old.expires > now);
+        // Before the plan, whose refusals would tell of other scopes.
+        let may_start = admin.scopes.includes(&touched) || !self.ledger.directory.has_hive_admin(&[]);
+        Refusal::unless(may_start || waiting.is_some(), RefusalCode::Forbidden, || {
+            format!(
+                "this change reaches beyond the scopes of {}, or names something that is not in them: have an admin \
+                 who holds every scope propose it",
+                admin.name
+            )
+        })?;
         // Planned afresh at each approval: the hive may have changed since the first.
         let plan = self.plan(&change)?;
-        let now = self.now();
-        let waiting = kv::load::<Proposal>(&self.store, &Table::Proposals.at(id))?.filter(|old| old.expires > now);
         let mut proposal =
             waiting.unwrap_or(Proposal { id, key, change, approved_by: Vec::new(), expires: now + LIFETIME });
         let is_new_approval = !proposal.approved_by.contains(&admin.name);
         proposal.approved_by.extend(is_new_approval.then(|| admin.name.clone()));
 
-        let admins = proposal.approved_by.iter().filter_map(|name| self.ledger.directory.by_name(name));
-        let owners: BTreeSet<_> = admins.filter(|actor| actor.is(Role::Admin)).map(|actor| &actor.owner).collect();
         let needed = if plan.needs_threshold { self.ledger.policy.approvals } else { 1 };
-        let missing = needed.saturating_sub(owners.len() as u32);
+        let missing = self.missing_approvals(&proposal.approved_by, needed, &touched);
         if missing == 0 {
             self.store.writes.delete(Table::Proposals.at(id));
             self.store.writes.store(Table::Enacted.at(id), &());
@@ -53,6 +60,39 @@ impl Execution<'_> {
             self.record(Happening::Approved { proposal: id, admin: admin.name.clone() });
         }
         Ok(Receipt::Approved { proposal: id, missing })
+    }
+
+    /// Any admin can second a change, but one of those who agree must hold all the scopes that it touches.
+    fn missing_approvals(&self, approved_by: &[Name], needed: u32, touched: &Grant) -> u32 {
+        let directory = &self.ledger.directory;
+        let (agreed, others): (Vec<_>, Vec<_>) =
+            directory.holders(Role::Admin, &[]).partition(|admin| approved_by.contains(&admin.name));
+        let owners: BTreeSet<_> = agreed.iter().map(|admin| &admin.owner).collect();
+        let missing = needed.saturating_sub(owners.len() as u32);
+        // A hive in which nobody holds every scope would be locked for good, so there all its admins together do.
+        let is_within_reach = others.is_empty() || agreed.iter().any(|admin| admin.scopes.includes(touched));
+        if is_within_reach { missing } else { missing.max(1) }
+    }
+
+    /// A proposed policy holds the thresholds as they were, and would set them back.
+    pub(crate) fn drop_policy_proposals(&mut self) -> Result<(), StoreError> {
+        for (key, proposal) in Table::Proposals.rows::<Proposal>(&self.store)? {
+            if matches!(proposal.change, Change::SetPolicy(_)) {
+                self.store.writes.delete(key);
+            }
+        }
+        Ok(())
+    }
+
+    /// An id is the hash of a change's binary form, which new fields alter. Clients check ids, so each gets its new one.
+    pub(crate) fn upgrade_proposals(&mut self) -> Result<(), StoreError> {
+        for (key, mut proposal) in Table::Proposals.rows::<Proposal>(&self.store)? {
+            self.store.writes.delete(key);
+            proposal.id = proposal.change.proposal_id(&proposal.key);
+            self.store.writes.store(Table::Proposals.at(proposal.id), &proposal);
+        }
+        // These would also unfix the thresholds.
+        self.drop_policy_proposals()
     }
 
     /// Also drops the proposals that have expired.

@@ -86,6 +86,8 @@ struct Standing {
     #[serde(skip_serializing_if = "Option::is_none")]
     self_approves_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    usable_until: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     stage: Option<Stage>,
     /// Whether what you did is what was approved.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -135,7 +137,7 @@ impl Agent {
 }
 
 impl From<Card> for Standing {
-    fn from(Card { case, approved, approved_digest, decisions, standing, intent_match, .. }: Card) -> Self {
+    fn from(Card { case, approved, approved_digest, decisions, standing, .. }: Card) -> Self {
         let is_over = case.stage.is_some_and(Stage::is_final);
         // The client has checked `approved` against its certificate, and `state` is only a node's word.
         let approved = approved.filter(|_| case.state.is_approved() && !is_over);
@@ -143,6 +145,7 @@ impl From<Card> for Standing {
             _ if is_over => "Closed: its result is recorded. Acting again needs a new request.",
             (Some(_), CaseState::Amended) => "Amended: do what `approved` says instead, then call `report_result`.",
             (Some(_), _) => "Approved: do exactly this, once, and then call `report_result`.",
+            (None, CaseState::Expired) => "Expired: do not act. Ask again, with a new `key`.",
             (None, state) if state.is_pending() => "Undecided: do not act yet. Call `check_authority` later.",
             (None, _) => "Not approved: do not act.",
         };
@@ -160,8 +163,9 @@ impl From<Card> for Standing {
             reviewer: decision.as_ref().and_then(|decision| decision.by.as_ref().map(visible)),
             rationale: decision.and_then(|decision| decision.rationale.as_deref().map(excerpt)),
             self_approves_at: case.self_approves_at,
+            usable_until: case.usable_until,
             stage: case.stage,
-            intent_match,
+            intent_match: case.intent_match,
         }
     }
 }

@@ -91,8 +91,13 @@ function assign(element, name, value) {
 function nodes(children) {
   return children.flat(3).flatMap((child) => {
     if (child === false || child == null || child === '') return [];
-    return child instanceof Node ? child : document.createTextNode(String(child).replace(DECEPTIVE, escaped));
+    return child instanceof Node ? child : document.createTextNode(visible(String(child)));
   });
+}
+
+/** With each deceptive character as an escape. @param {string} text */
+export function visible(text) {
+  return text.replace(DECEPTIVE, escaped);
 }
 
 /** @param {string} character */

@@ -42,6 +42,8 @@ export function duration(millis) {
   if (millis == null) return NONE;
   const [name, unit] = UNITS.find(([, unit, from]) => millis >= unit * from) ?? ['ms', 1];
   const amount = millis / unit;
+  const minutes = Math.round(millis / 60_000);
+  if (name === 'h' && minutes % 60 > 0) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
   return `${name === 's' && amount < 10 ? amount.toFixed(1) : Math.round(amount)} ${name}`;
 }
 

@@ -2,6 +2,7 @@
 
 import { Api, HIVE, Problem } from './api.js';
 import { parse } from './credential.js';
+import { discardDrafts } from './drafts.js';
 import * as vault from './vault.js';
 /** @import { Credential } from './credential.js' */
 /** @import { Actor } from './types/hive.js' */
@@ -10,7 +11,10 @@ import * as vault from './vault.js';
 
 const SESSION_MILLIS = 12 * 3_600_000;
 const otherTabs = new BroadcastChannel('session');
-otherTabs.onmessage = () => location.reload();
+otherTabs.onmessage = () => {
+  discardDrafts();
+  location.reload();
+};
 
 /** Keeps the credential only once the node has accepted it. @param {string} text A key file or a token */
 export async function signIn(text) {
@@ -46,6 +50,7 @@ async function identify(credential) {
 }
 
 export async function signOut() {
+  discardDrafts();
   await vault.discard('session');
   otherTabs.postMessage('changed');
   location.reload();

@@ -84,6 +84,15 @@ impl Caller {
         ))
     }
 
+    /// For what concerns every scope.
+    pub fn require_hive_admin(&self) -> Reply<()> {
+        self.require(Role::Admin)?;
+        if self.actor.administers_hive() {
+            return Ok(());
+        }
+        Err(Problem::new(RefusalCode::Forbidden, "this concerns every scope: ask as an admin who holds them all"))
+    }
+
     /// For requests that last: whether the credential, and all that it was granted, still stand.
     pub fn is_current(&self, app: &App) -> bool {
         let now = app.core.shared.directory.read().by_name(&self.actor.name).cloned();

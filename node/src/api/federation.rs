@@ -137,7 +137,7 @@ async fn prove(
     Segment(name): Segment<Name>,
     Params(ProofQuery { event, count }): Params<ProofQuery>,
 ) -> Reply<Json<ProofReport>> {
-    caller.require(Role::Admin)?;
+    caller.require_hive_admin()?;
     let leaves = count.unwrap_or(event.is_some().into());
     Invalid::unless(leaves <= Proof::SEGMENT, || format!("ask for at most {} events at once", Proof::SEGMENT))?;
     let peer = app.peer(name).await?;
@@ -159,7 +159,7 @@ async fn discover(
     caller: Caller,
     Params(query): Params<DiscoveryQuery>,
 ) -> Reply<Json<Discoveries>> {
-    caller.require(Role::Admin)?;
+    caller.require_hive_admin()?;
     let capabilities = query.capabilities.iter().flat_map(|all| all.split_terminator(',')).map(String::from).collect();
     let (query, mut asked) = (Query { capabilities, min_trust: query.min_trust }, Vec::new());
     for peer in app.read(|reader| Peer::all(reader.view())).await?.into_iter().filter(|it| it.check_linked().is_ok()) {

@@ -27,7 +27,8 @@ pub(super) async fn proposals(State(app): AppState, caller: Caller) -> Reply<Jso
 
 pub(super) async fn registry(State(app): AppState, caller: Caller) -> Reply<Json<Registry>> {
     caller.require(Role::Admin)?;
-    let actors = app.core.shared.directory.read().all().map(|actor| Actor::clone(actor)).collect();
+    let directory = app.core.shared.directory.read();
+    let actors = directory.all().filter(|it| is_open_to(&caller, it)).map(|actor| Actor::clone(actor)).collect();
     Ok(ok(&Registry { actors }))
 }
 
@@ -36,7 +37,7 @@ pub(super) async fn me(caller: Caller) -> Reply<Json<Arc<Actor>>> {
     Ok(ok(&caller.actor))
 }
 
-/// A record names scopes, so it is for admins and for the actor itself.
+/// A record names scopes, so it is for admins who hold them, and for the actor itself.
 pub(super) async fn registered(
     State(app): AppState,
     caller: Caller,
@@ -45,6 +46,11 @@ pub(super) async fn registered(
     if caller.actor.name != name {
         caller.require(Role::Admin)?;
     }
-    let actor = app.core.shared.directory.read().by_name(&name).cloned();
-    Ok(ok(&actor.ok_or_else(|| Problem::new(RefusalCode::NotFound, format!("no actor is named {name}")))?))
+    let actor = app.core.shared.directory.read().by_name(&name).filter(|it| is_open_to(&caller, it)).cloned();
+    Ok(ok(&actor
+        .ok_or_else(|| Problem::new(RefusalCode::NotFound, format!("no actor is named {name} in your scopes")))?))
+}
+
+fn is_open_to(caller: &Caller, actor: &Actor) -> bool {
+    caller.actor.name == actor.name || caller.actor.scopes.includes(&actor.scopes)
 }

@@ -67,9 +67,10 @@ async fn certificate(State(app): AppState, caller: Caller, Segment(id): Segment<
     let actor = caller.actor.clone();
     match app.read(move |reader| Ok((reader.case_state(&id, &actor)?, reader.approval(&id, &actor)?))).await? {
         (_, Some(approval)) => Ok(ok(&approval)),
-        (Some(_), None) => {
-            Err(Problem::new(RefusalCode::Conflict, "only an action that stands approved has a certificate"))
-        }
+        (Some(_), None) => Err(Problem::new(
+            RefusalCode::Conflict,
+            "only an action that may go ahead, or that was carried out as approved, has a certificate",
+        )),
         (None, None) => Err(app.no_such_case(&id)),
     }
 }
@@ -79,7 +80,7 @@ async fn panels(State(app): AppState, _caller: Caller) -> Reply<Json<PanelList>>
 }
 
 async fn telemetry(State(app): AppState, caller: Caller) -> Reply<Json<Telemetry>> {
-    caller.require(Role::Admin)?;
+    caller.require_hive_admin()?;
     Ok(ok(&app.read(|reader| reader.telemetry()).await?))
 }
 

@@ -3,7 +3,7 @@
 use axum::body::Body;
 use axum::extract::State;
 use credence_protocol::snapshot::Snapshot;
-use credence_protocol::{Digest, Grant, RefusalCode, Role};
+use credence_protocol::{Digest, RefusalCode};
 use futures::StreamExt;
 use tokio::sync::Semaphore;
 
@@ -34,13 +34,7 @@ pub(super) async fn dump(
 }
 
 async fn latest(app: &App, caller: &Caller) -> Reply<Dump> {
-    caller.require(Role::Admin)?;
-    if caller.actor.scopes != Grant::All {
-        return Err(Problem::new(
-            RefusalCode::Forbidden,
-            "a snapshot holds every scope: ask as an admin who has them all",
-        ));
-    }
+    caller.require_hive_admin()?;
     let none = |_| Problem::new(RefusalCode::NotFound, "this node has no snapshot: order one with `credence snapshot`");
     serve::latest(&app.core.shared).await.map_err(none)
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Invitation, TreatyAction, TreatyId};
-use crate::{Fraction, Name, Submission};
+use crate::{Fraction, Grant, Name, Submission};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
@@ -59,4 +59,6 @@ pub enum PeerChange {
     },
     /// Certifies to the peer how far this hive trusts one of its own actors.
     Vouch { actor: Name, domain: Name },
+    /// In these domains, takes the peer's word for a belief that no validator here can check. With none, ends that.
+    Rely { domains: Option<Grant> },
 }

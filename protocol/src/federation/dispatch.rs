@@ -23,7 +23,7 @@ pub enum FederationEvent {
     Declined { from: Digest, sequence: u64, code: RefusalCode },
     /// A peer judged this belief. `certificate` is the [`crate::Certificate::digest`] of its proof.
     PeerJudged { peer: Name, hive: Digest, status: Status, certificate: Digest },
-    /// A peer's verdict is the opposite of this hive's, which makes the belief inconclusive.
+    /// A peer's verdict is the opposite of this hive's. If this hive asked for it, the belief becomes inconclusive.
     Disagreed { peer: Name, hive: Digest, ours: Status, theirs: Status },
     /// A peer shared this belief, or gave it a new status.
     Imported { peer: Name, origin: Digest, status: Status },
@@ -31,6 +31,10 @@ pub enum FederationEvent {
     Petitioned { peer: Name, request: u64 },
     /// A peer certified two checkpoints that cannot both be true.
     Forked { peer: Name, hive: Digest },
+    /// No validator here can check this belief, and a peer on which the admins rely has confirmed it.
+    ReliedOn { peer: Name, hive: Digest },
+    /// That has ended.
+    RelianceEnded,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -96,13 +100,19 @@ pub enum Dispatch {
     },
     /// Asks nothing. It carries a change of membership, or stands in for a dispatch whose text was erased.
     Blank,
+    /// The status that the event at index `event` gave a belief which both hives know. It is sent unasked: when it
+    /// opposes the receiver's, and when it is no longer what the receiver was told.
+    Stance {
+        belief: Digest,
+        event: u64,
+    },
 }
 
 impl Dispatch {
     /// The index of the verdict that must travel with it.
     pub fn cites(&self) -> Option<u64> {
         match self {
-            Self::Verdict { event, .. } | Self::Share { event, .. } => Some(*event),
+            Self::Verdict { event, .. } | Self::Share { event, .. } | Self::Stance { event, .. } => Some(*event),
             _ => None,
         }
     }

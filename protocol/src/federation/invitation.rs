@@ -40,6 +40,14 @@ impl Invitation {
         Ok(parse_versioned("the invitation", json)?)
     }
 
+    /// The network in an invitation, or in a bare `network.json`.
+    pub fn network_in(json: &[u8]) -> Result<Network, NetworkError> {
+        if parse_versioned::<Value>("the network file", json)?.get("network").is_some() {
+            return parse_versioned::<Self>("the invitation", json)?.network();
+        }
+        Network::parse(json)
+    }
+
     /// Checks all of it, and returns its network.
     pub fn network(&self) -> Result<Network, NetworkError> {
         crate::check_format("the invitation", self.format)?;

@@ -11,7 +11,7 @@ pub use dispatch::{Dispatch, Enclosure, FederationEvent, Reference};
 pub use invitation::{Invitation, usual_address};
 pub use reports::{
     Abroad, Disagreement, Discovery, Found, LinkReport, Offer, Opinion, Origin, PeerDetail, PeerList, PeerReport,
-    Petition, ProofReport, ProvenLeaf, TreatyReport, TreatyState, TrustStatement,
+    Petition, ProofReport, ProvenLeaf, Reliance, TreatyReport, TreatyState, TrustStatement,
 };
 pub use terms::{Operation, Terms, TreatyAction, TreatyId};
 

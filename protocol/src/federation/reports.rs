@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{AuthorityLevel, Terms, TreatyId};
 use crate::standing::{ReputationReport, TrustEvent};
-use crate::{Certificate, Digest, Fraction, Name, Refusal, Status, Timestamp};
+use crate::{Certificate, Digest, Fraction, Grant, Name, Refusal, Status, Timestamp};
 
 /// What other hives have to do with a belief.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -14,13 +14,33 @@ pub struct Abroad {
     pub origins: Vec<Origin>,
     pub shared_with: Vec<Name>,
     pub disagreement: Option<Disagreement>,
+    #[serde(default)]
+    pub reliance: Option<Reliance>,
 }
 
 impl Abroad {
     pub fn drop_certificates(&mut self) {
         self.opinions.iter_mut().for_each(|opinion| (opinion.certificate, opinion.witness) = (None, None));
         self.origins.iter_mut().for_each(|origin| origin.certificate = None);
+        self.reliance.iter_mut().for_each(|reliance| reliance.witness = None);
     }
+}
+
+impl crate::api::Belief {
+    /// The peer on whose word it can be used, though its status here is `inconclusive`.
+    pub fn relied_on(&self) -> Option<&Name> {
+        Some(&self.federation.as_ref()?.reliance.as_ref()?.peer)
+    }
+}
+
+/// A peer that has confirmed what no validator here can check, and on which the admins rely in the belief's domain.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Reliance {
+    pub peer: Name,
+    pub hive: Digest,
+    /// This hive's proof of that. The peer's own certificate is among the `opinions` or the `origins`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub witness: Option<Box<Certificate>>,
 }
 
 /// A peer's verdict. It stands beside the local one, and never fills a seat.
@@ -64,6 +84,14 @@ pub struct Disagreement {
     pub since: Timestamp,
 }
 
+impl Disagreement {
+    /// Whether one hive found a belief true and the other false. Superseding one is no such finding.
+    pub fn is_between(ours: Status, theirs: Status) -> bool {
+        use Status::{Confirmed, Contradicted};
+        matches!((ours, theirs), (Confirmed, Contradicted) | (Contradicted, Confirmed))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PeerList {
     /// This hive's own.
@@ -81,6 +109,9 @@ pub struct PeerReport {
     pub removed: bool,
     pub forked: bool,
     pub trust: Fraction,
+    /// The domains in which the admins take its word for what this hive cannot check.
+    #[serde(default)]
+    pub relied_on: Option<Grant>,
     pub reputation: ReputationReport,
     pub treaties: Vec<TreatyReport>,
     /// Dispatches to it, those of them that still lack its receipt, and dispatches from it.

@@ -9,7 +9,8 @@ use crate::{
     Timestamp, Verifier,
 };
 
-/// `GET /v1/cases/{id}/certificate`. It cannot show that no later decision has superseded it.
+/// `GET /v1/cases/{id}/certificate`. It cannot show that the approval is unused, or that no later decision has
+/// superseded it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Approval {
@@ -30,6 +31,8 @@ pub struct ProvenApproval {
     /// `None` for the machine's decision.
     pub by: Option<Name>,
     pub as_of: Timestamp,
+    /// `None` for one that was given under version 1 of the rules, which logged no end.
+    pub expires_at: Option<Timestamp>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -77,10 +80,11 @@ impl Approval {
         let event = verifier.verify_event(&self.certificate)?;
         let Happening::Case(decided) = event.what else { return Err(ApprovalError::NotApproved) };
         match *decided {
-            CaseEvent { case, agent, step: CaseStep::Decided { approves: Some(digest), by, .. } }
+            CaseEvent { case, agent, step: CaseStep::Decided { approves: Some(digest), by, expires_at, .. } }
                 if case == self.case =>
             {
-                let proven = ProvenApproval { case, agent, action: self.action.clone(), digest, by, as_of: event.time };
+                let action = self.action.clone();
+                let proven = ProvenApproval { case, agent, action, digest, by, as_of: event.time, expires_at };
                 (digest == self.digest()).then_some(proven).ok_or(ApprovalError::Altered)
             }
             _ => Err(ApprovalError::NotApproved),
@@ -89,6 +93,12 @@ impl Approval {
 
     pub fn digest(&self) -> Digest {
         self.action.digest(&self.case)
+    }
+}
+
+impl ProvenApproval {
+    pub fn has_expired(&self, now: Timestamp) -> bool {
+        self.expires_at.is_some_and(|end| end <= now)
     }
 }
 

@@ -25,6 +25,8 @@ pub enum Oversee {
     OpenDecoy { case: Digest, salt: Digest },
     /// A sampler has drawn its lots up to number `through`, and `picked` these for review.
     Draw { through: u64, picked: Vec<u64> },
+    /// The agent, or someone who oversees it, logs time spent on repairing what an action did.
+    Repair(RepairReport),
 }
 
 /// The body of `POST /v1/cases`.
@@ -45,6 +47,7 @@ pub struct ActionRequest {
     pub beliefs: Vec<Digest>,
     /// Who can see the case; `shared` if absent.
     pub scope: Option<Name>,
+    /// The agent's own word for its field of work. The panel alone says whose trust counts.
     pub domain: Option<Name>,
     pub capacity: Option<Name>,
     /// The agent's own view of the risk, and how sure it is.
@@ -117,7 +120,7 @@ pub enum Choice {
 pub struct Amendment {
     /// The whole new change.
     pub change: String,
-    /// Without one, the request's intent stands.
+    /// Without one, the amended action has no intent: the request's described another change.
     pub intent: Option<Intent>,
 }
 
@@ -134,6 +137,16 @@ pub struct ActionReport {
     pub note: Option<String>,
     /// People's time spent on repairing what the action did.
     pub repair_seconds: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RepairReport {
+    pub case: Digest,
+    /// Tells apart one actor's reports on a case. Sending one again with its key changes nothing.
+    pub key: Name,
+    pub seconds: u32,
+    pub note: Option<String>,
 }
 
 /// How far a decision has come, in order. The last three are final.
@@ -185,6 +198,7 @@ impl Oversee {
                 texts.add("performed_by", Some(&continuation.performed_by), LINE_BYTES);
                 texts.add("evidence", Some(&continuation.evidence), NOTE_BYTES).intent(continuation.did.as_ref());
             }
+            Self::Repair(repair) => _ = texts.add("note", repair.note.as_ref(), NOTE_BYTES),
             Self::SealDecoy { .. } | Self::OpenDecoy { .. } | Self::Draw { .. } => {}
         }
         texts.0
@@ -278,7 +292,15 @@ impl Action {
     }
 
     pub fn amended(self, Amendment { change, intent }: Amendment) -> Self {
-        Self { kind: self.kind, intent: intent.or(self.intent), change }
+        Self { kind: self.kind, intent, change }
+    }
+
+    /// Whether `amendment` would leave this action as it is. Editors and forms alter line ends and the white space
+    /// around a text unasked, so those make no change, and neither does leaving out the intent.
+    pub fn is_unchanged_by(&self, amendment: &Amendment) -> bool {
+        let is_same_change = self.change.trim_ascii().lines().eq(amendment.change.trim_ascii().lines());
+        let new_intent = amendment.intent.as_ref().map(Intent::fingerprint);
+        is_same_change && (new_intent.is_none() || new_intent == self.intent.as_ref().map(Intent::fingerprint))
     }
 }
 

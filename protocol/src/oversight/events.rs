@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{AuthorityLevel, Choice, Stage, Subject, Tier};
-use crate::{Actor, Digest, Name};
+use crate::{Actor, Digest, Name, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CaseEvent {
@@ -33,6 +33,9 @@ pub enum CaseStep {
         choice: Choice,
         /// The digest of the action that this approves: see [`super::Action::digest`].
         approves: Option<Digest>,
+        /// When that approval can no longer be used. Version 1 of the rules logged none.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        expires_at: Option<Timestamp>,
         to: Option<Name>,
         /// Covers the reviewer's whole command.
         words: Option<Digest>,
@@ -43,12 +46,19 @@ pub enum CaseStep {
     EscalatedOnAge,
     /// It left the queue with no person's decision.
     Expired,
+    /// Its approval was not used in time.
+    ApprovalExpired,
     /// Its belief was settled some other way.
     Settled,
     Receipt {
         stage: Stage,
         by: Name,
         intent_match: Option<bool>,
+        words: Digest,
+    },
+    Repaired {
+        by: Name,
+        seconds: u32,
         words: Digest,
     },
     /// `stage` is the one that the refused command would have reached. A request has none.
@@ -91,6 +101,8 @@ pub enum Obstacle {
     /// It is bound to something other than what was approved.
     ChangedAction,
     Decoy,
+    /// The amendment would leave the action as it is.
+    Unchanged,
 }
 
 crate::words!(Obstacle);

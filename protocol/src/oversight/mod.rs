@@ -12,15 +12,15 @@ mod sampler;
 
 pub use self::approval::{Approval, ApprovalError, Continuation, ProvenApproval, SignedContinuation};
 pub use self::commands::{
-    Action, ActionReport, ActionRequest, Amendment, Choice, Decide, Intent, Oversee, Provenance, Stage, case_id,
-    decoy_seal,
+    Action, ActionReport, ActionRequest, Amendment, Choice, Decide, Intent, Oversee, Provenance, RepairReport, Stage,
+    case_id, decoy_seal,
 };
 pub use self::events::{CaseEvent, CaseStep, Obstacle};
 pub use self::figures::{Audit, Condition, Grade, ReviewerFigures, Share, Telemetry};
 pub use self::panel::{Impact, Panel, PanelList, Properties, Reversibility, Verifiability};
 pub use self::reports::{
     Because, Card, CaseList, CasePage, CaseQuery, CaseReceipt, CaseRefusal, CaseState, CaseSummary, Decision, OwnView,
-    PeerRequest, Subject, Support,
+    PeerRequest, Repair, Subject, Support,
 };
 pub use self::sampler::Sampler;
 pub use crate::federation::AuthorityLevel;

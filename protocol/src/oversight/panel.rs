@@ -1,5 +1,7 @@
 //! What admins lay down for one kind of action.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +24,7 @@ pub struct Panel {
     pub level: AuthorityLevel,
     /// Trust above this, held with confidence, lowers the level one step.
     pub trust_to_lower: Fraction,
-    /// The domain whose trust counts. Without one, each request names its own.
+    /// The domain whose trust counts; `general` if absent. A request cannot choose another.
     pub domain: Option<Name>,
     /// The capacity that an agent must have been granted.
     pub capacity: Option<Name>,
@@ -37,6 +39,8 @@ pub struct Panel {
     pub trusted_objection_seconds: u32,
     pub escalate_seconds: u32,
     pub expire_seconds: u32,
+    /// How long an approval can be used, if that is less than `expire_seconds`.
+    pub approval_seconds: u32,
     /// How long a person would take to do one such action. The audit counts it as time saved.
     pub by_hand_seconds: Option<u32>,
 }
@@ -101,6 +105,8 @@ impl Default for Panel {
             trusted_objection_seconds: 5 * 60,
             escalate_seconds: 72 * 3600,
             expire_seconds: 14 * 86_400,
+            // Long enough for a nightly job, and short enough that the reviewer's reasons still hold.
+            approval_seconds: 86_400,
             by_hand_seconds: None,
         }
     }
@@ -118,6 +124,11 @@ impl Panel {
         }
     }
 
+    /// How long an approval lasts.
+    pub fn approval_lifetime(&self) -> Duration {
+        Duration::from_secs(self.approval_seconds.min(self.expire_seconds).into())
+    }
+
     pub fn check(&self) -> Result<(), Invalid> {
         let mut names = [&self.kind].into_iter().chain(&self.domain).chain(&self.capacity);
         Invalid::unless(names.all(|name| name.lower_case() == *name), || {
@@ -126,6 +137,7 @@ impl Panel {
         let ranges = [
             ("beliefs", self.beliefs, 0..=limits::LIST_ITEMS as u32),
             ("expire_seconds", self.expire_seconds, 1..=LONGEST_WAIT_SECONDS),
+            ("approval_seconds", self.approval_seconds, 1..=LONGEST_WAIT_SECONDS),
             ("escalate_seconds", self.escalate_seconds, 1..=LONGEST_WAIT_SECONDS),
             ("objection_seconds", self.objection_seconds, 1..=LONGEST_WAIT_SECONDS),
             ("trusted_objection_seconds", self.trusted_objection_seconds, 1..=self.objection_seconds.max(1)),

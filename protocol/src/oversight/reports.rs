@@ -66,8 +66,15 @@ pub struct CaseSummary {
     pub self_approves_at: Option<Timestamp>,
     /// When it will leave the queue undecided.
     pub expires_at: Option<Timestamp>,
+    /// Until when its approval can be used, while it has one.
+    pub usable_until: Option<Timestamp>,
     /// The latest of its receipts.
     pub stage: Option<Stage>,
+    /// Whether what was done is what was meant; `None` before that, or when no intent was given.
+    pub intent_match: Option<bool>,
+    /// The action was carried out, and a reviewer has rejected or amended the approval behind that.
+    #[serde(default)]
+    pub overruled: bool,
     /// False until a planter has opened it.
     pub decoy: bool,
 }
@@ -97,11 +104,14 @@ pub enum CaseState {
     /// Something other than the request was approved.
     Amended,
     Rejected,
+    /// Nobody decided it in time, or its approval was not used in time.
     Expired,
     /// Its agent no longer wants it.
     Withdrawn,
     /// Its belief was settled some other way.
     Settled,
+    /// It was approved and carried out. Acting again needs a new request.
+    Used,
 }
 
 /// `GET /v1/cases/{id}`: all that a reviewer needs.
@@ -135,9 +145,10 @@ pub struct Card {
     /// What may be done now, and its digest.
     pub approved: Option<Action>,
     pub approved_digest: Option<Digest>,
+    /// Those of every decision, oldest first.
     pub receipts: Vec<CaseReceipt>,
-    /// Whether what was done is what was meant; `None` before that, or when no intent was given.
-    pub intent_match: Option<bool>,
+    #[serde(default)]
+    pub repairs: Vec<Repair>,
     /// The latest, oldest first.
     pub refusals: Vec<CaseRefusal>,
     pub escalated_at: Option<Timestamp>,
@@ -158,6 +169,8 @@ pub enum Because {
     UnconfirmedBelief,
     AgentRevoked,
     Delegated,
+    /// One of its beliefs is due to be judged again.
+    CheckDue,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -177,8 +190,10 @@ pub struct Support {
 }
 
 /// The agent's own view of the risk.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct OwnView {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub domain: Option<Name>,
     pub tier: Option<Tier>,
     pub confidence: Option<Fraction>,
 }
@@ -215,6 +230,19 @@ pub struct CaseReceipt {
     pub repair_seconds: Option<u32>,
     /// With `applied-manually`.
     pub continuation: Option<SignedContinuation>,
+    /// The `number` of the decision that it is about. For an applied action, that is the approval that was used.
+    #[serde(default)]
+    pub decision: Option<u32>,
+}
+
+/// People's time spent on repairing what an action did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Repair {
+    pub at: Timestamp,
+    pub by: Name,
+    pub key: Name,
+    pub seconds: u32,
+    pub note: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -241,6 +269,6 @@ impl CaseState {
 
 impl CaseReceipt {
     pub fn new(stage: Stage, at: Option<Timestamp>, by: Option<Name>) -> Self {
-        Self { stage, at, by, did: None, note: None, repair_seconds: None, continuation: None }
+        Self { stage, at, by, did: None, note: None, repair_seconds: None, continuation: None, decision: None }
     }
 }

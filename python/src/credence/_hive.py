@@ -1,6 +1,7 @@
 """Getting one good answer out of nodes of which some are down, paused, behind or lying."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from time import monotonic
@@ -21,6 +22,8 @@ POLL_SECONDS = 2
 # How far past its due time an answer may be before the next node is asked too.
 _HEDGE_SECONDS = 0.5
 _BREATH_SECONDS = 0.1
+# How long nodes that differ get to catch up with each other.
+_SETTLING_SECONDS = 2
 # An envelope's limits, less room for its hive, expiry and nonce.
 _ENVELOPE_BYTES = (1 << 20) - 256
 _ENVELOPE_COMMANDS = 4096
@@ -53,14 +56,61 @@ class Hive:
         self.settings = settings
         self.network = settings.network
         self.connections = Connections()
-        nodes = (Node(address, settings, self.connections) for address in settings.nodes)
-        # A node that was listed twice would count as two witnesses.
-        self.nodes = list({node.address: node for node in nodes}.values())
+        self.nodes: list[Node] = []
+        for address in settings.nodes:
+            node = Node(address, settings, self.connections)
+            # A node that was listed twice would count as two witnesses.
+            if all(node.place != earlier.place for earlier in self.nodes):
+                self.nodes.append(node)
         self._preferred = 0
 
     @property
     def key(self) -> Key | None:
         return self.settings.credential if isinstance(self.settings.credential, Key) else None
+
+    @property
+    def liars(self) -> int:
+        """How many of the nodes may lie. The pinned network can be older than the list, as in a hive that has grown."""
+        return max(self.network.tolerated, (len(self.nodes) - 1) // 3)
+
+    @property
+    def witnesses_needed(self) -> int:
+        """How many nodes must say a thing that carries no proof. A client that lists fewer than can lie has chosen to
+        trust those that it lists."""
+        return min(self.liars + 1, len(self.nodes))
+
+    async def agreed(self, target: str, answer: type[T]) -> T:
+        """Reads a route whose answer is the same on every node, and believes more nodes than can be lying."""
+        needed, started = self.witnesses_needed, monotonic()
+        # No other answer could outnumber this many, so a silent node need not be waited for.
+        decisive = max(len(self.nodes) - self.liars, needed)
+        while True:
+            # For the error, if the hive refuses or is down.
+            await self.read(target, answer, lambda it: it)
+            answers = await self._ask_all(target, answer, decisive)
+            count = max(map(answers.count, answers), default=0)
+            waited = monotonic() - started
+            if count >= needed and (count >= decisive or count == len(answers) or waited >= _SETTLING_SECONDS):
+                return max(answers, key=answers.count)
+            if waited >= PATIENCE_SECONDS:
+                raise TimedOut(f"{needed} nodes must give the same answer, and {count} did")
+            await asyncio.sleep(_BREATH_SECONDS)
+
+    async def _ask_all(self, target: str, answer: type[T], enough: int) -> list[T]:
+        """The nodes' answers, until `enough` of them are alike."""
+        answers: list[T] = []
+        asked = [
+            asyncio.create_task(asyncio.wait_for(node.ask(target, answer, 0), POLL_SECONDS)) for node in self.nodes
+        ]
+        try:
+            for task in asyncio.as_completed(asked):
+                with contextlib.suppress(TimeoutError, *FAULTS):
+                    answers.append(await task)
+                    if answers.count(answers[-1]) >= enough:
+                        break
+        finally:
+            abandon(asked)
+        return answers
 
     async def read(self, target: str, answer: type[T], check: Callable[[T], T], due: float = 0) -> T:
         """The first answer that passes `check`, which raises `Unsound` otherwise."""
@@ -151,26 +201,30 @@ class Hive:
             abandon(running)
 
     def _is_credible(self, fault: Exception, faults: Faults) -> bool:
-        """A refusal carries no proof, so it is believed once more nodes give it than may lie. One that a node may
-        give merely because it is behind needs all but that many."""
+        """A refusal is believed once enough nodes give it. One that a node may give merely because it is behind needs
+        all but those that may lie."""
         if not isinstance(fault, Refused):
             return False
-        liars = self.network.tolerated
-        needed = len(self.nodes) - liars if fault.code in ("not-found", "unauthenticated") else 0
+        needed = len(self.nodes) - self.liars if fault.code in ("not-found", "unauthenticated") else 0
         alike = sum(isinstance(other, Refused) and other.code == fault.code for other in faults.values())
-        return alike >= max(needed, liars + 1)
+        return alike >= max(needed, self.witnesses_needed)
+
+    @property
+    def preferred(self) -> Node:
+        """The node that is asked first."""
+        return self.nodes[self._preferred]
 
     def pass_over(self, node: Node) -> None:
         """Starts the next request at the node after `node`, unless another request has already moved on."""
-        if self.nodes[self._preferred] is node:
+        if self.preferred is node:
             self._preferred = (self._preferred + 1) % len(self.nodes)
 
     def explain(self, faults: Faults) -> CredenceError:
-        """One node's refusal is not the hive's, unless no other node could have seconded it."""
+        """A refusal that too few nodes give is only one of the causes, and not the hive's word."""
         for fault in faults.values():
             if isinstance(fault, Stalled) and fault.refusal:
                 return fault.refusal
-            if isinstance(fault, Refused) and (len(self.nodes) == 1 or self._is_credible(fault, faults)):
+            if isinstance(fault, Refused) and self._is_credible(fault, faults):
                 return fault
         causes = "; ".join(f"{node.address}: {fault}" for node, fault in faults.items())
         if any(isinstance(fault, Stalled) for fault in faults.values()):

@@ -20,7 +20,7 @@ class Inbox(msgspec.Struct):
 
 async def read(hive: Hive, wait: int) -> Inbox:
     """An assignment carries no proof, and a false one could make a validator open its sealed ballot early."""
-    liars = min(hive.network.tolerated, (len(hive.nodes) - 1) // 2)
+    liars = min(hive.liars, (len(hive.nodes) - 1) // 2)
     target = f"/v1/assignments?wait={wait}"
     running = {asyncio.create_task(node.ask(target, Inbox, wait)): node for node in hive.nodes}
     inboxes: list[Inbox] = []

@@ -16,8 +16,8 @@ from .errors import Refused, SetupError, Unsound
 # How far past its due time an answer may be before it is given up.
 _OVERDUE_SECONDS = 5
 _ANSWER_BYTES = 64 << 20
-# The longest `Retry-After` that is honoured: one node must not be able to silence a client.
-_LONGEST_PAUSE_SECONDS = 5
+# The longest `Retry-After` that a node gives. None that is longer is honoured, or one node could silence a client.
+_LONGEST_PAUSE_SECONDS = 10
 
 T = TypeVar("T")
 
@@ -76,6 +76,9 @@ class Node:
         if not (is_safe and url.host):
             raise SetupError(f"{address!r} must start with https://, or with http:// on loopback")
         self.address = str(url).rstrip("/")
+        host = url.host.rstrip(".")
+        # Equal for two addresses that only spell one place differently.
+        self.place = ("localhost" if host in ("127.0.0.1", "::1") else host, url.port, url.path.rstrip("/"))
         self._settings = settings
         self._connections = connections
 

@@ -1,6 +1,7 @@
 """Asking for authority to act. An approval counts only once its certificate proves it."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from time import monotonic
 from typing import Literal, TypedDict
 
@@ -11,10 +12,12 @@ from ._formats import check_format
 from ._hashing import digest, raw
 from ._hive import PATIENCE_SECONDS, POLL_SECONDS, Hive, until
 from ._node import Node
-from .errors import Unsound
+from .errors import Refused, TimedOut, Unsound
 from .models import Certificate, Count, Stakes
 
-State = Literal["pending", "escalated-on-age", "approved", "amended", "rejected", "expired", "withdrawn", "settled"]
+State = Literal[
+    "pending", "escalated-on-age", "approved", "amended", "rejected", "expired", "withdrawn", "settled", "used"
+]
 
 
 class Intent(Struct, frozen=True):
@@ -49,13 +52,20 @@ class Decision(Struct, frozen=True):
 
 
 class Case(Struct, frozen=True):
-    """A request for authority. Go ahead only if `state` is `approved`, or do `action` instead if it is `amended`."""
+    """A request for authority. Go ahead only if `state` is `approved`, or do `action` instead if it is `amended`.
+
+    An approval is good once. After the report the state is `used`, and after `usable_until` it is `expired`.
+    """
 
     id: str
     state: State
     decisions: tuple[Decision, ...]
     stage: str | None
     intent_match: bool | None
+    agent: str | None = None
+    usable_until: datetime | None = None
+    # The action was carried out, and a reviewer has rejected or amended the approval behind that.
+    overruled: bool = False
     # Present exactly when the state is `approved` or `amended`.
     approval: Approval | None = None
 
@@ -89,7 +99,34 @@ class _Decided(Struct):
     approves: str
 
 
+class _Usable(Struct):
+    approved_digest: str | None
+
+
 async def read_case(hive: Hive, id: str, wait: float, asked: Action | None = None) -> Case:
+    """The case once it is decided or `wait` is over. It carries an approval only if that can still be used."""
+    case = await _read_decided(hive, id, wait, asked)
+    is_news = case.stage == "projection-committed" and case.state != "expired"
+    # Before going ahead it is sent again, since a node that has ordered it cannot be behind the result or the end.
+    if case.agent == hive.settings.actor and case.agent is not None and (is_news or case.approval):
+        try:
+            await hive.command({"oversee": {"report": {"case": id, "stage": "consumer-received"}}})
+        except Refused as refusal:
+            # The case has moved on, as the next read will show.
+            if refusal.code != "conflict":
+                raise
+        case = await _read_decided(hive, id, 0, asked)
+
+    # A certificate stays sound after its approval is used or superseded, so one node could offer it again.
+    for _ in range(len(hive.nodes) + 1):
+        if not case.action or (await hive.agreed(f"/v1/cases/{id}", _Usable)).approved_digest == case.action.digest(id):
+            return case
+        hive.pass_over(hive.preferred)
+        case = await _read_decided(hive, id, 0, asked)
+    raise TimedOut("the nodes differ on whether the approval can be used")
+
+
+async def _read_decided(hive: Hive, id: str, wait: float, asked: Action | None) -> Case:
     deadline = monotonic() + wait
 
     async def attempt(node: Node) -> Case:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -60,6 +60,13 @@ class _OutcomeLeaf(Outcome, frozen=True, tag_field="type", tag="outcome"):
     time: datetime
 
 
+class _RelianceLeaf(Struct, frozen=True):
+    event: Literal["relied-on"]
+    belief: str
+    peer: str
+    hive: str
+
+
 _LEAVES = msgspec.json.Decoder(_VerdictLeaf | _RestatedLeaf | _OutcomeLeaf)
 
 
@@ -76,6 +83,7 @@ def checked(belief: Belief, id: str, network: Network) -> Belief:
     certificate, statement, verdict = belief.certificate, belief.statement, belief.verdict
     if belief.id != id:
         raise Unsound("it is about another belief")
+    _check_reliance(belief, network)
     if certificate is None:
         unproven = (verdict, belief.confidence, belief.outcome, belief.superseded_by)
         if belief.status != "pending" or any(field is not None for field in unproven):
@@ -99,6 +107,21 @@ def check_statement(statement: Statement | None, id: str) -> None:
         return
     if belief_id(statement) != id or (statement.claim and statement.claim.text != statement.content):
         raise Unsound("its text is not that of the belief: the belief was altered")
+
+
+def _check_reliance(belief: Belief, network: Network) -> None:
+    """Otherwise one node could pass off any unchecked belief as a peer's."""
+    if not (belief.federation and (reliance := belief.federation.reliance)):
+        return
+    if reliance.witness is None:
+        raise Unsound("it relies on a peer without proof")
+    network.check_logged(reliance.witness)
+    try:
+        leaf = msgspec.json.decode(reliance.witness.leaf, type=_RelianceLeaf)
+    except msgspec.DecodeError:
+        leaf = None
+    if leaf != _RelianceLeaf("relied-on", belief.id, reliance.peer, reliance.hive) or belief.status != "inconclusive":
+        raise Unsound("the hive does not rely on that peer for this belief")
 
 
 def _proven_leaf(certificate: Certificate, network: Network) -> tuple[_RestatedLeaf, _VerdictLeaf | None]:

@@ -21,10 +21,16 @@ class _File(msgspec.Struct):
     changes: list[Certified]
 
 
+class _Invitation(msgspec.Struct):
+    network: str | None = None
+
+
 class Network:
-    """What `network.json` holds, with the changes of membership that certificates have proven since."""
+    """What `network.json` or a hive's invitation holds, with the changes of membership proven since."""
 
     def __init__(self, json: bytes) -> None:
+        if (enclosed := parse_versioned("the network file", json, _Invitation, SetupError).network) is not None:
+            json = enclosed.encode()
         file = parse_versioned("the network file", json, _File, SetupError)
         self.hive = digest("credence genesis v1", msgspec.json.encode(file.genesis, order="sorted"))
         self._ends: list[Certified] = []

@@ -126,3 +126,93 @@ def test_a_junior_decides_only_once_an_admin_delegates(testnet, open_tab):
     for condition in testnet.json("audit")["conditions"]:
         title = condition["name"].replace("-", " ").capitalize()
         expect(admin.panel(title).locator(".badge")).to_have_text(condition["grade"].capitalize())
+
+
+def test_typing_goes_on_when_another_reviewer_decides(testnet, open_tab):
+    case = ask(testnet, "typed over")
+    tab = open_card(open_tab(testnet, "reviewer"), case)
+    tab.page.get_by_label("Rationale").click()
+    tab.page.keyboard.type("Before ")
+    testnet.run("actor", "add", "ann", "--role", "reviewer")
+    testnet.run("case", "approve", case, "--as", "ann")
+    expect(tab.panel("Your decision")).to_contain_text("Your words are kept")
+    tab.page.keyboard.type("going / ahead?")
+    expect(tab.page.get_by_label("Rationale")).to_have_value("Before going / ahead?")
+    expect(tab.page.get_by_role("button", name="Sign and")).to_be_hidden()
+
+
+def test_a_draft_outlasts_a_link_a_reload_and_the_case(testnet, open_tab):
+    case = ask(testnet, "drafted")
+    tab = open_card(open_tab(testnet, "reviewer"), case)
+    tab.page.get_by_role("radio", name="Amend").check()
+    tab.page.get_by_label("The change to approve instead").fill("redrafted")
+    tab.page.get_by_label("Rationale").fill(RATIONALE)
+    tab.visit("beliefs")
+    tab.page.go_back()
+    expect(tab.page.get_by_label("Rationale")).to_have_value(RATIONALE)
+    tab.page.reload()
+    expect(tab.page.get_by_label("The change to approve instead")).to_have_value("redrafted")
+    testnet.run("case", "report", case, "not-applied")
+    expect(tab.panel("Your decision")).to_contain_text("Your words are kept")
+    expect(tab.page.get_by_label("Rationale")).to_be_visible()
+    expect(tab.page.get_by_label("Rationale")).to_have_value(RATIONALE)
+
+
+def test_replacing_an_amendment_starts_from_it_and_keeps_what_is_not_edited(testnet, open_tab):
+    case = ask(testnet, "original", intent={"operation": "scale", "target": "api"})
+    tab = open_card(open_tab(testnet, "reviewer"), case)
+    testnet.run("case", "amend", case, "--change", "name: a\u200bb\r\nreplicas: 1\r\n", "--keep-intent")
+    tab.page.get_by_role("button", name="Replace that decision").click()
+    tab.page.get_by_role("radio", name="Amend").check()
+    change = tab.page.get_by_label("The change to approve instead")
+    expect(change).to_have_value("name: a\\u{200b}b\nreplicas: 1\n")
+    expect(tab.page.get_by_label("Operation")).to_have_value("")
+    change.fill(change.input_value().replace("1\n", "2\n"))
+    tab.page.get_by_role("button", name="Keep the intent").click()
+    decide(tab, "Amend")
+    expect(tab.panel("Your decision")).to_contain_text("Signed, and certified")
+    approved = testnet.json("case", "show", case)["approved"]
+    assert approved["change"] == "name: a\u200bb\r\nreplicas: 2\r\n"
+    assert approved["intent"] == {"operation": "scale", "target": "api"}
+
+
+def test_a_late_rejection_warns_first_and_what_went_amiss_stands_out(testnet, open_tab):
+    case = ask(testnet, "late", intent={"operation": "scale", "target": "late-service"})
+    tab = open_card(open_tab(testnet, "reviewer"), case)
+    testnet.run("case", "approve", case)
+    testnet.run("case", "wait", case)
+    tab.page.get_by_role("button", name="Replace that decision").click()
+    tab.page.get_by_role("radio", name="Reject").check()
+    expect(tab.panel("Your decision")).to_contain_text("may be acting on it")
+    sign = tab.page.get_by_role("button", name="Sign and reject")
+    expect(sign).to_be_disabled()
+    tab.page.get_by_label("I understand").check()
+    sign.click()
+    expect(tab.panel("Your decision").locator(".notice.warn", has_text="Signed")).to_be_visible()
+
+    testnet.run("case", "report", case, "applied", "--operation", "delete", "--target", "late-service")
+    tab.page.get_by_label("Minutes spent on repair").fill("90")
+    tab.page.get_by_role("button", name="Log the repair").click()
+    expect(tab.panel("Repairs")).to_contain_text("1 h 30 min")
+    assert len(testnet.json("case", "show", case)["decisions"]) == 2
+    tab.visit("review?list=all")
+    expect(tab.row("late-service").locator(".badge.bad")).to_have_text(
+        ["Rejected", "Applied", "Not as intended", "Overruled"]
+    )
+
+
+def test_an_error_clears_once_the_hive_orders_the_decision_after_all(testnet, open_tab):
+    case = ask(testnet, "unconfirmed")
+    tab = open_card(open_tab(testnet, "reviewer"), case)
+    held = []
+
+    def answer_too_soon(route):
+        held.append(route.request.post_data_json)
+        route.fulfill(status=202, json={"ordered": False, "receipts": []})
+
+    tab.page.route("**/v1/envelopes", answer_too_soon)
+    decide(tab, "Approve")
+    expect(tab.panel("Your decision")).to_contain_text("Send it again")
+    post(testnet, "/v1/envelopes", held[0])
+    expect(tab.panel("Your decision")).to_contain_text("Signed, and certified")
+    expect(tab.panel("Your decision")).not_to_contain_text("Send it again")

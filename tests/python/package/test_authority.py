@@ -27,6 +27,29 @@ def test_an_approved_action_is_reported_as_applied(testnet, client):
     assert (case.id, case.state, case.action.change) == (pending.id, "approved", "DROP TABLE invoices;")
     reported = client.report_result(case, applied=True, did=INTENT)
     assert (reported.stage, reported.intent_match) == ("applied", True)
+    for again in (reported, ask(client, "approved"), client.case(case.id)):
+        assert (again.state, again.action) == ("used", None)
+
+
+def test_what_was_done_before_a_rejection_arrived_is_still_reported(testnet, client):
+    id = ask(client, "overruled").id
+    testnet.run("case", "approve", id, *RATIONALE)
+    case = client.case(id, wait=60)
+    testnet.run("case", "reject", id, "--supersedes", 1, *RATIONALE)
+    reported = client.report_result(case, applied=True, did=INTENT)
+    assert (reported.state, reported.stage, reported.overruled) == ("rejected", "applied", True)
+
+
+def test_one_node_cannot_offer_a_used_approval_again(testnet):
+    honest = credence.Client(dir=testnet.dir)
+    id = ask(honest, "replayed").id
+    testnet.run("case", "approve", id, *RATIONALE)
+    case = honest.case(id, wait=60)
+    unused = testnet.json("case", "show", id)
+    honest.report_result(case, applied=True, did=INTENT)
+    with lying_node(testnet.apis[0], lambda answer, _: "state" in answer and answer.update(unused)) as liar:
+        assert credence.Client(dir=testnet.dir, nodes=[liar]).case(id).state == "approved"
+        assert credence.Client(dir=testnet.dir, nodes=[liar, *testnet.apis[1:]]).case(id).state == "used"
 
 
 def test_an_amendment_gives_the_action_to_take_instead(testnet, client):
@@ -34,7 +57,8 @@ def test_an_amendment_gives_the_action_to_take_instead(testnet, client):
     testnet.run("case", "amend", id, "--change", "ALTER TABLE invoices RENAME TO old;", *RATIONALE)
     case = client.case(id, wait=60)
     assert (case.state, case.action.change) == ("amended", "ALTER TABLE invoices RENAME TO old;")
-    assert client.report_result(case, applied=True, did=("rename", "invoices")).intent_match is False
+    assert case.action.intent is None
+    assert client.report_result(case, applied=True, did=("rename", "invoices")).intent_match is None
 
 
 def test_an_open_case_can_be_withdrawn_and_not_applied(client):

@@ -23,7 +23,7 @@ pub struct Arguments {
     /// Who can see the case [default: shared]
     #[arg(long)]
     scope: Option<Name>,
-    /// The domain whose trust counts, unless the panel names one
+    /// Your field of work, for the reviewer. The panel alone says which domain's trust counts
     #[arg(long)]
     domain: Option<Name>,
     /// The capacity in which you act, which an admin must have granted

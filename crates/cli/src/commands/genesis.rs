@@ -18,7 +18,7 @@ pub struct Arguments {
     /// An admin, with the public key that `key new` printed, and its owner if that is not itself
     #[arg(long = "admin", required = true, value_name = "NAME=KEY[,OWNER]", value_parser = admin)]
     admins: Vec<Actor>,
-    /// How many owners must approve a change or an outcome [default: f + 1]
+    /// How many owners must approve a change or an outcome [default: f + 1, as the membership changes]
     #[arg(long, value_name = "COUNT")]
     approvals: Option<u32>,
     /// The file to write
@@ -30,7 +30,10 @@ pub fn run(context: &Context, Arguments { cards, admins, approvals, out }: Argum
     let cards = cards.iter().map(|path| Card::read(path)).collect::<Result<Vec<_>>>()?;
     let (members, validators): (Vec<_>, Vec<_>) = cards.into_iter().map(|card| (card.member, card.validator)).unzip();
     let (nodes, defaults) = (members.len(), Policy::for_nodes(members.len()));
-    let policy = Policy { approvals: approvals.unwrap_or(defaults.approvals), ..defaults };
+    let policy = match approvals {
+        Some(approvals) => defaults.with_approvals(approvals),
+        None => defaults,
+    };
     let Policy { faults, approvals, .. } = policy;
     let network = Network::found(&Genesis {
         created: credence_client::now(),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use credence_client::{Client, read_network};
-use credence_protocol::{Change, Member, Membership, Name, Network, PublicKey, Role};
+use credence_protocol::{Change, Member, Membership, Name, Network, Policy, PublicKey, Role};
 use serde_json::json;
 
 use crate::card::Card;
@@ -147,15 +147,11 @@ async fn check_rotation(client: &Client, membership: &Membership, old: &Member) 
     Ok(())
 }
 
-/// Consensus follows the number of nodes by itself. Rounds follow the policy, which only admins change.
+/// Consensus always follows the number of nodes, and so do rounds and approvals unless the admins have set them.
 async fn advise_on_faults(client: &Client) -> Result<()> {
     let hive = client.hive().await?;
-    let (faults, tolerated) = (hive.policy.faults as usize, hive.membership.tolerated());
-    if faults != tolerated {
-        output::note(format!(
-            "Consensus now tolerates {tolerated} faulty nodes, and rounds are sized for {faults}. Once every node runs, \
-             consider: credence policy set faults={tolerated}"
-        ));
-    }
+    let Policy { faults, approvals, .. } = hive.policy;
+    output::note(format!("Faulty owners tolerated: {faults}. Approvals for a change: {approvals}."));
+    super::doctor::weak_thresholds(&hive).into_iter().for_each(output::note);
     Ok(())
 }

@@ -49,7 +49,7 @@ pub struct Settings {
     /// Trust above this lowers the level one step; 1 means never [default: 0.8]
     #[arg(long, value_name = "TRUST")]
     trust_to_lower: Option<Fraction>,
-    /// The domain whose trust counts
+    /// The domain whose trust counts [default: general]
     #[arg(long)]
     domain: Option<Name>,
     /// The capacity that an agent must hold
@@ -76,6 +76,9 @@ pub struct Settings {
     /// When it expires [default: 14 days]
     #[arg(long, value_name = "SECONDS")]
     expire_seconds: Option<u32>,
+    /// How long an approval can be used, if that is less than --expire-seconds [default: 24 hours]
+    #[arg(long, value_name = "SECONDS")]
+    approval_seconds: Option<u32>,
     /// How long a person would take to do one such action, for the audit
     #[arg(long, value_name = "SECONDS")]
     by_hand_seconds: Option<u32>,

@@ -17,11 +17,12 @@ use crate::output;
 pub const CERTIFICATE_BYTES: usize = 64 << 20;
 
 #[derive(clap::Args)]
+#[command(after_help = "Exit codes: 0 all are sound, 1 one is not, 4 all are sound but an approval has expired.")]
 pub struct Arguments {
     /// Files that `--certificate` wrote, for a verdict or for an approved action
     #[arg(required = true, value_name = "CERTIFICATE")]
     certificates: Vec<PathBuf>,
-    /// The network file that you trust [default: the one in --dir]
+    /// The network file that you trust, or a peer's invitation [default: the one in --dir]
     #[arg(long, value_name = "FILE")]
     network: Option<PathBuf>,
 }
@@ -36,6 +37,9 @@ pub fn run(context: &Context, Arguments { certificates, network }: Arguments) ->
                 context.print(&Report { sound: true, proven: &proven }, || describe(&proven))?
             }
             Ok(Sound::Approval(proven)) => {
+                if proven.has_expired(credence_client::now()) && exit == Exit::Done {
+                    exit = Exit::Inconclusive;
+                }
                 context.print(&Report { sound: true, proven: &proven }, || case::describe_approval(&proven))?
             }
             Err(error) => {

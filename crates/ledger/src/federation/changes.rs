@@ -4,7 +4,9 @@ use credence_egip::{Party, Treaty};
 use credence_protocol::federation::{
     Dispatch, Invitation, Operation, PEERS, PeerChange, TREATIES, TreatyAction, TreatyId, TreatyState,
 };
-use credence_protocol::{Fraction, Invalid, Name, Network, NetworkError, Refusal, RefusalCode, Timestamp};
+use credence_protocol::{
+    Fraction, Grant, Invalid, Name, Network, NetworkError, Refusal, RefusalCode, Timestamp, limits,
+};
 
 use super::Peer;
 use super::peer::Pact;
@@ -43,6 +45,14 @@ impl Execution<'_> {
                 }
                 Ok(telling(peer, Some(Dispatch::Treaty { treaty, revision, action, reason })))
             }
+            PeerChange::Rely { domains } => {
+                let peer = known()?;
+                if let Some(domains) = &domains {
+                    peer.check_linked()?;
+                    check_domains(domains)?;
+                }
+                Ok(telling(Peer { relied_on: domains, ..peer }, None))
+            }
             PeerChange::Vouch { actor, domain } => {
                 let (mut peer, domain) = (known()?, domain.lower_case());
                 let pact = peer.permit(Operation::ShareTrust, &domain, now)?;
@@ -59,7 +69,11 @@ impl Execution<'_> {
         let (number, peers) = (peer.number, &mut self.ledger.federation.peers);
         peers.extend((number == peers.len()).then(|| peer.clone()));
         self.effects.opinions |= peer.removed;
+        let is_relied_on_alike = self.peer(number).reliance() == peer.reliance();
         *self.peer_mut(number) = peer;
+        if !is_relied_on_alike {
+            self.survey_reliance();
+        }
         if let Some(network) = pin {
             self.pin(number, network);
         }
@@ -102,6 +116,14 @@ impl Execution<'_> {
         }
         Ok((peer, network))
     }
+}
+
+fn check_domains(domains: &Grant) -> Result<(), Invalid> {
+    let Grant::Only(domains) = domains else { return Ok(()) };
+    let are_plain = domains.iter().all(|domain| domain.lower_case() == *domain);
+    Invalid::unless(are_plain && (1..=limits::LIST_ITEMS).contains(&domains.len()), || {
+        format!("name from 1 to {} domains, each in lower case", limits::LIST_ITEMS)
+    })
 }
 
 impl Peer {

@@ -1,10 +1,13 @@
 //! What peers have to do with one belief, and what follows when it changes.
 
+use std::collections::BTreeMap;
+
 use credence_protocol::federation::{Disagreement, Dispatch, Enclosure, FederationEvent, Reference};
 use credence_protocol::kv::{self, StoreError, View};
 use credence_protocol::{Certificate, Digest, Fraction, Happening, Refusal, RefusalCode, Stakes, Status};
 use serde::{Deserialize, Serialize};
 
+use super::reliance::Relied;
 use crate::belief::{Belief, Row};
 use crate::execution::Execution;
 use crate::keys::Table;
@@ -21,7 +24,18 @@ pub(super) struct Dossier {
     pub shared_with: Vec<usize>,
     /// Whether it is in the `Shareable` table.
     pub is_listed: bool,
+    /// With a peer that this hive asked, which keeps the verdict here from counting.
     pub dispute: Option<Dispute>,
+    /// With any other peer.
+    #[serde(default)]
+    pub dissent: Option<Disagreement>,
+    /// The status that each peer was last told this hive gives it, and what those that were not asked have told.
+    #[serde(default)]
+    pub told: BTreeMap<usize, Status>,
+    #[serde(default)]
+    pub heard: BTreeMap<usize, Status>,
+    #[serde(default)]
+    pub relied: Option<Relied>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -44,6 +58,9 @@ pub(super) struct Answer {
     pub sureness: Option<Fraction>,
     /// Whether an outcome found it right, and what that did to its reliability.
     pub graded: Option<(bool, i64)>,
+    /// Whether the peer will say so when it changes its mind.
+    #[serde(default)]
+    pub is_kept_current: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -58,7 +75,7 @@ pub(super) struct Import {
 pub(super) struct Dispute {
     pub disagreement: Disagreement,
     /// The event that gave the belief its status before. Peers are told that, so that no dissent travels on.
-    own_event: Option<u64>,
+    pub own_event: Option<u64>,
 }
 
 impl Asked {
@@ -95,12 +112,15 @@ impl Execution<'_> {
             self.erase_abroad(id, &mut dossier)?;
         }
         self.grade_peers(&belief, &mut dossier);
-        let has_changed = self.weigh_opinions(&mut belief, &mut dossier)?;
+        let mut has_changed = self.weigh_opinions(&mut belief, &mut dossier)?;
+        has_changed |= self.note_dissent(&mut belief, &mut dossier);
+        has_changed |= self.review_reliance(&mut belief, &mut dossier)?;
         // A round that is open will bring the belief back here.
         if round.is_none() {
             self.answer_peers(&belief, &mut dossier);
         }
         self.offer_or_withdraw(&belief, &mut dossier);
+        self.tell_stance(&belief, &mut dossier);
         if dossier != before {
             self.store.writes.store(Table::Dossiers.nth(belief.number), &dossier);
         }
@@ -127,8 +147,11 @@ impl Execution<'_> {
 
     fn answer_peers(&mut self, belief: &Belief, dossier: &mut Dossier) {
         for (number, request) in std::mem::take(&mut dossier.owed) {
-            let (dispatch, enclosure) = match dossier.dispute.as_ref().map_or(belief.status_event, |it| it.own_event) {
-                Some(event) => (Dispatch::Verdict { request, belief: belief.id, event }, None),
+            let (dispatch, enclosure) = match dossier.own_stance(belief) {
+                Some((status, event)) => {
+                    dossier.told.insert(number, status);
+                    (Dispatch::Verdict { request, belief: belief.id, event }, None)
+                }
                 None => (
                     Dispatch::Refusal { request, belief: Some(belief.id), code: RefusalCode::Conflict },
                     Some(Enclosure::Words("the belief got no round".into())),
@@ -162,7 +185,7 @@ impl Execution<'_> {
             let (ours, theirs, peer) = (ours?, asked.answer.as_ref()?.status, self.peer(asked.peer));
             let disagreement =
                 Disagreement { belief: belief.id, peer: peer.name.clone(), ours, theirs, since: self.now() };
-            (ours.opposes(theirs) && !peer.forked).then_some((disagreement, peer.hive))
+            (Disagreement::is_between(ours, theirs) && !peer.forked).then_some((disagreement, peer.hive))
         });
         let standing = dossier.dispute.as_ref().filter(|_| belief.life.withheld).map(|it| it.disagreement.ours);
         if standing == opposed.as_ref().map(|(it, _)| it.ours) && standing.is_some() == dossier.dispute.is_some() {

@@ -116,6 +116,7 @@ impl Execution<'_> {
                 }
                 Ok(())
             }
+            Dispatch::Stance { belief, .. } => self.take_stance(number, belief, incoming),
             Dispatch::Blank => Ok(()),
         }
     }
@@ -190,6 +191,9 @@ impl Execution<'_> {
 
     fn convict(&mut self, number: usize, evidence: &ForkEvidence) {
         self.store.writes.store(Table::Forks.nth(number as u64), evidence);
+        if self.peer(number).reliance().is_some() {
+            self.survey_reliance();
+        }
         let now = self.now();
         let peer = self.peer_mut(number);
         peer.forked = true;

@@ -20,8 +20,10 @@ mod peer;
 mod petitions;
 mod post;
 mod read;
+mod reliance;
 mod requests;
 mod sharing;
+mod stances;
 #[cfg(test)]
 mod tests;
 

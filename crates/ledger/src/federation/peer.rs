@@ -7,7 +7,7 @@ use credence_egip::payload::Holds;
 use credence_protocol::federation::{Operation, TreatyId, TreatyState};
 use credence_protocol::kv::{StoreError, View};
 use credence_protocol::{
-    Actor, Certified, Digest, Fraction, Meter, Name, Network, PublicKey, Refusal, RefusalCode, Role, Timestamp,
+    Actor, Certified, Digest, Fraction, Grant, Meter, Name, Network, PublicKey, Refusal, RefusalCode, Role, Timestamp,
 };
 use credence_standing::{Reputation, Trust};
 use serde::{Deserialize, Serialize};
@@ -42,6 +42,9 @@ pub struct Peer {
     pub(super) receipt: Option<u64>,
     pub(super) awaited: u32,
     pub(super) unlisted: bool,
+    /// The domains in which the admins take its word.
+    #[serde(default)]
+    pub(super) relied_on: Option<Grant>,
     pub(super) trust: Trust,
     pub(super) reputation: Reputation,
     pub(super) pacts: Vec<Pact>,
@@ -83,6 +86,7 @@ impl Peer {
             receipt: None,
             awaited: 0,
             unlisted: false,
+            relied_on: None,
             trust: Trust::in_hive(now),
             reputation: Reputation::default(),
             pacts: Vec::new(),

@@ -1,7 +1,9 @@
 //! What readers are shown of federation.
 
 use credence_egip::ForkEvidence;
-use credence_protocol::federation::{Abroad, Disagreement, Opinion, Origin, PeerDetail, PeerList, PeerReport, uri};
+use credence_protocol::federation::{
+    Abroad, Disagreement, Opinion, Origin, PeerDetail, PeerList, PeerReport, Reliance, uri,
+};
 use credence_protocol::kv::{self, StoreError};
 use credence_protocol::{Actor, Certificate, Name, Statement, Status, Timestamp};
 
@@ -93,7 +95,15 @@ impl Reader<'_> {
         for number in dossier.shared_with {
             abroad.shared_with.push(Peer::load(view, number)?.name);
         }
-        abroad.disagreement = dossier.dispute.map(|dispute| dispute.disagreement);
+        abroad.disagreement = dossier.dispute.map(|dispute| dispute.disagreement).or(dossier.dissent);
+        if let Some(relied) = dossier.relied {
+            let peer = Peer::load(view, relied.peer)?;
+            // The ledger takes some blocks to go through its beliefs, and an end to reliance must hold at once.
+            if peer.is_relied_on_in(&belief.domain) {
+                let witness = certify.then(|| self.certificate(relied.witness, None)).transpose()?;
+                abroad.reliance = Some(Reliance { peer: peer.name, hive: peer.hive, witness: witness.map(Box::new) });
+            }
+        }
         Ok((abroad != Abroad::default()).then(|| abroad.into()))
     }
 
@@ -107,6 +117,7 @@ impl Reader<'_> {
             removed: peer.removed,
             forked: peer.forked,
             trust: peer.trust(now),
+            relied_on: peer.reliance().cloned(),
             reputation: peer.reputation.report(),
             treaties: peer.pacts.iter().map(|pact| pact.treaty.report(now)).collect(),
             sent: peer.sent,

@@ -12,6 +12,7 @@ use credence_protocol::{
 use super::admission::Incoming;
 use super::dossier::{Answer, Asked};
 use super::outbox;
+use crate::belief::Belief;
 use crate::execution::{Execution, Fault};
 
 /// One peer's requests that may wait for one round.
@@ -96,26 +97,33 @@ impl Execution<'_> {
         let Some(((mut belief, round), mut dossier)) = self.dossier(id)? else { return Ok(()) };
         let Some(asked) = self.answered(&mut dossier.asked, number, request) else { return Ok(()) };
         let now = self.now();
-        let peer = self.peer_mut(number);
-        peer.trust.observe(TrustCause::ObligationMet, None, now);
+        self.peer_mut(number).trust.observe(TrustCause::ObligationMet, None, now);
+        self.note_opinion(&mut belief, asked, (status, event, certificate));
+        dossier.heard.remove(&number);
+        // A peer that could not judge it is offered it after all.
+        dossier.is_listed &= status.side().is_some();
+        self.file_dossier((belief, round), &dossier);
+        Ok(())
+    }
+
+    pub(super) fn note_opinion(&mut self, belief: &mut Belief, asked: &mut Asked, given: (Status, Event, Certificate)) {
+        let ((status, event, certificate), peer) = (given, self.peer(asked.peer));
         let judged = FederationEvent::PeerJudged {
             peer: peer.name.clone(),
             hive: peer.hive,
             status,
             certificate: certificate.digest(),
         };
-        let witness = self.record_about(&mut belief, Happening::Federation(judged));
+        let witness = self.record_about(belief, Happening::Federation(judged));
         let sureness = match (event.what, status) {
             _ if belief.outcome.is_some() => None,
             (Happening::Verdict(verdict), Status::Confirmed) => verdict.support,
             (Happening::Verdict(verdict), Status::Contradicted) => verdict.support.map(Fraction::complement),
-            _ => status.side().map(|_| Fraction::ONE),
+            (_, Status::Confirmed | Status::Contradicted) => Some(Fraction::ONE),
+            _ => None,
         };
-        asked.answer = Some(Answer { status, certificate, witness, sureness, graded: None });
-        // A peer that could not judge it is offered it after all.
-        dossier.is_listed &= status.side().is_some();
-        self.file_dossier((belief, round), &dossier);
-        Ok(())
+        let is_kept_current = self.knows_stances(asked.peer);
+        asked.answer = Some(Answer { status, certificate, witness, sureness, graded: None, is_kept_current });
     }
 
     pub(super) fn take_refusal(

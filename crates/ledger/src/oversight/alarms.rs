@@ -50,7 +50,7 @@ impl Execution<'_> {
         }
     }
 
-    /// An action that went ahead stays approved, and only leaves the queue.
+    /// An action that went ahead keeps its state, and only leaves the queue.
     pub(super) fn expire(&mut self, case: &mut Case) -> Result<(), StoreError> {
         case.leave_queue(if case.state.is_pending() { CaseState::Expired } else { case.state });
         self.log_step(case, CaseStep::Expired);
@@ -61,6 +61,12 @@ impl Execution<'_> {
     }
 
     fn ring(&mut self, case: &mut Case, at: Timestamp) -> Result<(), StoreError> {
+        if case.usable_until == Some(at) {
+            (case.usable_until, case.lapsed_at) = (None, Some(at));
+            self.log_step(case, CaseStep::ApprovalExpired);
+            // If it leaves the queue at this same moment, its alarm has not moved, and rings again.
+            return Ok(());
+        }
         if case.expires_at() == Some(at) {
             return self.expire(case);
         }
@@ -77,8 +83,8 @@ impl Execution<'_> {
         let agent = case.agent.as_ref().and_then(|agent| self.ledger.directory.by_name(agent));
         let because = if agent.is_none_or(|agent| agent.revoked) {
             Because::AgentRevoked
-        } else if !self.are_confirmed(&case.beliefs)? {
-            Because::UnconfirmedBelief
+        } else if let Some(doubt) = self.doubt_about(&case.beliefs)? {
+            doubt
         } else {
             return self.approve_by_machine(case, false);
         };

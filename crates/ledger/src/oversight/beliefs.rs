@@ -22,8 +22,12 @@ impl Oversight {
     }
 }
 
+fn is_undecided(belief: &Belief) -> bool {
+    belief.status == Status::Inconclusive && !belief.is_relied_on
+}
+
 fn needs_a_person(belief: &Belief) -> bool {
-    belief.status == Status::Inconclusive && (belief.stakes >= Stakes::High || belief.life.withheld)
+    is_undecided(belief) && (belief.stakes >= Stakes::High || belief.life.withheld)
 }
 
 /// A round opens at most one case of each subject.
@@ -39,7 +43,7 @@ impl Execution<'_> {
             let case = Case::load(&self.store, number)?;
             let is_settled = match case.subject {
                 Subject::Verdict => belief.outcome.is_some() || belief.status.side() != case.leaning,
-                _ => belief.status != Status::Inconclusive,
+                _ => !is_undecided(&belief),
             };
             if is_settled {
                 self.revise_case(&case, |this, case| {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use credence_protocol::kv::{self, StoreError, View};
 use credence_protocol::oversight::{
     Action, ActionRequest, AuthorityLevel, Because, CaseReceipt, CaseRefusal, CaseState, Choice, Decision, Impact,
-    Panel, Properties, RATIONALE_LEAST, Reversibility, Stage, Subject, Tier, Verifiability,
+    Panel, Properties, RATIONALE_LEAST, Repair, Reversibility, Stage, Subject, Tier, Verifiability,
 };
 use credence_protocol::{Actor, Digest, Name, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -39,6 +39,7 @@ pub(super) struct Case {
     pub tier: Tier,
     pub level: AuthorityLevel,
     pub because: Vec<Because>,
+    /// As its decisions left it. Readers get [`Self::shown_state`].
     pub state: CaseState,
     pub opened_at: Timestamp,
     /// Present while it is in the queue.
@@ -51,7 +52,15 @@ pub(super) struct Case {
     pub last_words: Option<Digest>,
     /// The event of the decision that stands.
     pub decision_event: Option<u64>,
+    /// Present exactly while an approval can be used.
+    #[serde(default)]
+    pub usable_until: Option<Timestamp>,
+    /// When its approval ran out unused. No later decision revives it, since the agent may have asked again.
+    #[serde(default)]
+    pub lapsed_at: Option<Timestamp>,
     pub receipts: Vec<CaseReceipt>,
+    #[serde(default)]
+    pub repairs: Vec<Repair>,
     pub intent_match: Option<bool>,
     pub refusals: Vec<CaseRefusal>,
     pub decoy: bool,
@@ -115,7 +124,10 @@ impl Case {
             decisions: Vec::new(),
             last_words: None,
             decision_event: None,
+            usable_until: None,
+            lapsed_at: None,
             receipts: Vec::new(),
+            repairs: Vec::new(),
             intent_match: None,
             refusals: Vec::new(),
             decoy: false,
@@ -134,15 +146,6 @@ impl Case {
     /// `None` unless it is an agent's, and not forgotten.
     pub fn agent_request(&self, view: &dyn View) -> Result<Option<ActionRequest>, StoreError> {
         kv::load(view, &Table::Requests.nth(self.number))
-    }
-
-    /// What may be done now.
-    pub fn approved_action(&self, view: &dyn View) -> Result<Option<Action>, StoreError> {
-        let Some(decision) = self.standing().filter(|_| self.state.is_approved() && !self.decoy) else {
-            return Ok(None);
-        };
-        let asked = self.agent_request(view)?.map(|request| request.action());
-        Ok(asked.map(|action| decision.amendment.iter().cloned().fold(action, Action::amended)))
     }
 
     pub fn is_visible_to(&self, actor: &Actor) -> bool {
@@ -197,7 +200,7 @@ impl Case {
 
     /// When time alone will next change it.
     pub fn alarm(&self) -> Option<Timestamp> {
-        [self.self_approves_at, self.escalates_at(), self.expires_at()].into_iter().flatten().min()
+        [self.self_approves_at, self.escalates_at(), self.expires_at(), self.usable_until].into_iter().flatten().min()
     }
 
     /// Makes it wait for a person, if it did not already.
@@ -214,6 +217,14 @@ impl Case {
 
     fn after(&self, seconds: u32) -> Option<Timestamp> {
         self.queued_at.map(|since| since + Duration::from_secs(seconds.into()))
+    }
+}
+
+/// What an action means to do, or else the start of its change.
+pub(super) fn action_title(action: &Action) -> String {
+    match &action.intent {
+        Some(intent) => title(&format!("{} {}", intent.operation, intent.target)),
+        None => title(&action.change),
     }
 }
 

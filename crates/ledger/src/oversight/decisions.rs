@@ -3,12 +3,12 @@
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, StoreError, View};
 use credence_protocol::oversight::{
-    Because, CaseReceipt, CaseState, CaseStep, Choice, Decide, Decision, Obstacle, Stage, Subject,
+    Amendment, Because, CaseReceipt, CaseState, CaseStep, Choice, Decide, Decision, Obstacle, Stage, Subject,
 };
 use credence_protocol::standing::TrustCause;
 use credence_protocol::{Actor, Digest, Hasher, Name, Role, Timestamp, codec, limits, normalise};
 
-use super::case::Case;
+use super::case::{self, Case};
 use super::setback::{Checked, ensure, obstructed};
 use crate::belief::Belief;
 use crate::dispatch::Signer;
@@ -28,6 +28,9 @@ impl Case {
             })?;
         }
         self.check_impartial(view, actor)?;
+        let (approves, used) = (choice == Choice::Approve, self.used_approval());
+        // A spent case can still be endorsed after the fact, which lets nothing go ahead.
+        let is_after_the_fact = used.is_some() || self.is_queued();
         let hindrances = [
             (self.forgotten, "its text was erased"),
             (self.decoy, "it was a decoy"),
@@ -36,6 +39,12 @@ impl Case {
             (self.decisions.len() >= limits::LIST_ITEMS, "it has as many decisions as a case can hold"),
             (choice == Choice::Amend && self.subject != Subject::Action, "only an agent's action can be amended"),
             (choice == Choice::Amend && self.stage().is_some_and(Stage::is_final), "its result is already reported"),
+            (choice == Choice::Amend && self.is_spent(), "its approval has expired, and the agent must ask again"),
+            (approves && self.is_spent() && !is_after_the_fact, "it ended unused, and the agent must ask again"),
+            (
+                approves && used.is_some_and(|used| used.choice == Choice::Amend),
+                "the agent carried out an amendment, and not what it asked for",
+            ),
             (delegates && !self.is_queued(), "it is no longer in the queue"),
         ];
         match hindrances.into_iter().find(|(applies, _)| *applies) {
@@ -117,6 +126,9 @@ impl Execution<'_> {
         if let Some(to) = &decide.to {
             return self.check_delegate(case, actor, to);
         }
+        if let Some(amendment) = &decide.amendment {
+            self.check_amendment(case, amendment)?;
+        }
         match case.standing().and_then(|it| it.by.as_ref().map(|by| (by, it))) {
             Some((by, Decision { number, choice, .. })) => {
                 ensure(decide.supersedes == Some(*number), Obstacle::AlreadyDecided, || {
@@ -125,6 +137,17 @@ impl Execution<'_> {
             }
             None => Ok(()),
         }
+    }
+
+    fn check_amendment(&self, case: &Case, amendment: &Amendment) -> Checked {
+        let asked = case.agent_request(&self.store)?.map(|request| request.action());
+        ensure(!asked.is_some_and(|asked| asked.is_unchanged_by(amendment)), Obstacle::Unchanged, || {
+            "this amendment is what the agent asked for: change something, or approve it instead".into()
+        })?;
+        let standing = case.standing_action(&self.store)?;
+        ensure(!standing.is_some_and(|standing| standing.is_unchanged_by(amendment)), Obstacle::Unchanged, || {
+            "this amendment is the one that already stands: change something, or leave it".into()
+        })
     }
 
     fn check_delegate(&self, case: &Case, actor: &Actor, to: &Name) -> Checked {
@@ -180,21 +203,36 @@ impl Execution<'_> {
             Choice::Reject => CaseState::Rejected,
             Choice::Delegate => {
                 case.decisions.push(decision);
-                self.log_step(case, CaseStep::Decided { number, by, choice, approves: None, to, words });
+                self.log_step(
+                    case,
+                    CaseStep::Decided { number, by, choice, approves: None, expires_at: None, to, words },
+                );
                 return Ok(());
             }
         };
         case.decisions.iter_mut().for_each(|earlier| earlier.superseded = earlier.choice != Choice::Delegate);
         case.decisions.push(decision);
         case.leave_queue(state);
-        // A new decision has its own way to go, but what was done stays done.
-        if !case.stage().is_some_and(Stage::is_final) {
-            let before_a_block = by.iter().flat_map(|by| [(Stage::Signed, Some(by)), (Stage::RelayAccepted, None)]);
-            case.receipts = before_a_block.map(|(stage, by)| CaseReceipt::new(stage, None, by.cloned())).collect();
-            case.receipts.push(CaseReceipt::new(Stage::ProjectionCommitted, Some(self.now()), None));
+        // A new decision has its own way to go, after those of the earlier ones. What was done stays done.
+        if !case.is_spent() {
+            let mut reached = Vec::new();
+            if by.is_some() {
+                reached.push(CaseReceipt::new(Stage::Signed, None, by.clone()));
+                reached.push(CaseReceipt::new(Stage::RelayAccepted, None, None));
+            }
+            reached.push(CaseReceipt::new(Stage::ProjectionCommitted, Some(self.now()), None));
+            case.receipts.extend(reached.into_iter().map(|receipt| CaseReceipt { decision: Some(number), ..receipt }));
         }
-        let approves = case.approved_action(&self.store)?.map(|action| action.digest(&case.id));
-        case.decision_event = Some(self.log_step(case, CaseStep::Decided { number, by, choice, approves, to, words }));
+        case.usable_until = case.grants_authority().then(|| self.now() + case.panel.approval_lifetime());
+        let action = case.standing_action(&self.store)?;
+        if let Some(action) = &action {
+            case.title = Some(case::action_title(action));
+        }
+        let approves = action.map(|action| action.digest(&case.id));
+        // An approval after the fact is logged as expired, so that its certificate lets nothing go ahead.
+        let expires_at = approves.map(|_| case.usable_until.unwrap_or(self.now()));
+        let step = CaseStep::Decided { number, by, choice, approves, expires_at, to, words };
+        case.decision_event = Some(self.log_step(case, step));
         Ok(())
     }
 }

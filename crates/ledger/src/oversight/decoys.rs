@@ -50,7 +50,7 @@ impl Execution<'_> {
         self.store.writes.delete(key);
         self.ledger.oversight.desk_mut().seals -= 1;
         self.revise_case(&case, |this, case| {
-            case.decoy = true;
+            (case.decoy, case.usable_until) = (true, None);
             this.log_step(case, CaseStep::DecoyOpened { planter: planter.name.clone(), salt });
             case.first_judgements().try_for_each(|(reviewer, caught)| this.note_decoy(reviewer, caught))
         })?;

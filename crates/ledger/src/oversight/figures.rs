@@ -84,6 +84,9 @@ impl<'a> Tally<'a> {
         let mut tally = Self::default();
         tally.add(Figure::Queued, Some(&case.scope), case.is_queued());
         tally.add(Figure::QueuedByAgent, case.agent.as_ref(), case.is_queued() && case.agent.is_some());
+        for delegation in case.decisions.iter().filter(|decision| decision.choice == Choice::Delegate) {
+            tally.add(Figure::ReviewSeconds, None, delegation.review_seconds.unwrap_or(0));
+        }
         for (reviewer, decision) in case.judgements() {
             let mut add = |figure, amount: u64| tally.add(figure, Some(reviewer), amount);
             let (is_genuine, is_junior) = (!case.decoy, decision.delegated_by.is_some());
@@ -116,8 +119,7 @@ impl<'a> Tally<'a> {
     fn add_results(&mut self, case: &Case) {
         let (is_decided, is_mismatched) = (case.judgements().next().is_some(), case.intent_match == Some(false));
         let is_overridden = case.judgements().any(|(_, decision)| case.is_overridden_by(decision));
-        let was_approved = case.subject == Subject::Action
-            && case.decisions.iter().any(|it| matches!(it.choice, Choice::Approve | Choice::Amend));
+        let was_approved = case.subject == Subject::Action && case.was_approved();
         let saved = case.panel.by_hand_seconds.filter(|_| case.stage() == Some(Stage::Applied));
         let counts = [
             (Figure::Expired, case.state == CaseState::Expired),
@@ -133,8 +135,9 @@ impl<'a> Tally<'a> {
         ];
         counts.into_iter().for_each(|(figure, counts)| self.add(figure, None, counts));
         self.add(Figure::SavedSeconds, None, saved.unwrap_or(0));
-        let repairs = case.decisions.iter().map(|it| it.repair_seconds);
-        for seconds in repairs.chain(case.receipts.iter().map(|it| it.repair_seconds)).flatten() {
+        let with_decisions = case.decisions.iter().filter_map(|decision| decision.repair_seconds);
+        let with_receipts = case.receipts.iter().filter_map(|receipt| receipt.repair_seconds);
+        for seconds in with_decisions.chain(with_receipts).chain(case.repairs.iter().map(|repair| repair.seconds)) {
             self.add(Figure::RepairsReported, None, true);
             self.add(Figure::Repairs, None, seconds > 0);
             self.add(Figure::RepairSeconds, None, seconds);

@@ -10,6 +10,7 @@
 //! that a change makes to them, so they cannot drift from the rows.
 
 mod alarms;
+mod approvals;
 mod audit;
 mod beliefs;
 mod case;
@@ -20,11 +21,13 @@ pub(crate) mod layouts;
 mod panels;
 mod read;
 mod receipts;
+mod repairs;
 mod requests;
 mod sampling;
 mod setback;
 #[cfg(test)]
 mod tests;
+mod upgrade;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -103,6 +106,7 @@ impl Execution<'_> {
             Oversee::Continue(continuation) => self.continue_by_hand(continuation),
             Oversee::SealDecoy { seal } => self.seal_decoy(signer.holding(Role::Planter)?, seal),
             Oversee::OpenDecoy { case, salt } => self.open_decoy(signer.holding(Role::Planter)?, &case, salt),
+            Oversee::Repair(repair) => self.log_repair(signer, repair),
             Oversee::Draw { through, picked } => self.take_draw(signer.node()?, through, &picked),
         }
     }

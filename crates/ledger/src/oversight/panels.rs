@@ -47,6 +47,10 @@ impl Execution<'_> {
         Ok(PanelStep::ForgetCase(Case::find(&self.store, id)?.ok_or_else(|| super::unknown(id))?.number))
     }
 
+    pub(crate) fn scope_of_case(&self, id: &Digest) -> Result<Option<Name>, StoreError> {
+        Ok(Case::find(&self.store, id)?.map(|case| case.scope))
+    }
+
     pub(crate) fn enact_panel_step(&mut self, step: PanelStep) -> Result<(), StoreError> {
         match step {
             PanelStep::Set(panel) => self.store.writes.store(Table::Panels.at(&panel.kind), &panel),
@@ -73,6 +77,9 @@ impl Execution<'_> {
             }
             for receipt in &mut case.receipts {
                 (receipt.did, receipt.note, receipt.continuation) = (None, None, None);
+            }
+            for repair in &mut case.repairs {
+                repair.note = None;
             }
             (case.title, case.forgotten) = (None, true);
             this.log_step(case, CaseStep::Forgotten);

@@ -50,12 +50,12 @@ impl Reader<'_> {
 
     /// Costs far less than the card.
     pub fn case_state(&self, id: &Digest, reader: &Actor) -> Result<Option<CaseState>, StoreError> {
-        Ok(self.case(id, reader)?.map(|case| case.state))
+        Ok(self.case(id, reader)?.map(|case| case.shown_state()))
     }
 
     pub fn card(&mut self, id: &Digest, reader: &Actor) -> Result<Option<Card>, StoreError> {
         let Some(case) = self.case(id, reader)? else { return Ok(None) };
-        let (request, approved) = (case.agent_request(self.view())?, case.approved_action(self.view())?);
+        let (request, approved) = (case.agent_request(self.view())?, case.usable_action(self.view())?);
         let beliefs =
             case.beliefs.iter().map(|&id| self.belief(&id, reader, false).map(|belief| Support { id, belief }));
         let beliefs = beliefs.collect::<Result<_, _>>()?;
@@ -69,7 +69,8 @@ impl Reader<'_> {
         let proposal = request.as_ref().map(|request| request.action());
         let (capacity, context_url, provenance, own_view) = request
             .map(|it| {
-                (it.capacity, it.context_url, it.provenance, OwnView { tier: it.tier, confidence: it.confidence })
+                let own_view = OwnView { domain: it.domain, tier: it.tier, confidence: it.confidence };
+                (it.capacity, it.context_url, it.provenance, own_view)
             })
             .unwrap_or_default();
         Ok(Some(Card {
@@ -91,17 +92,21 @@ impl Reader<'_> {
             because: case.because,
             decisions: case.decisions,
             receipts: case.receipts,
-            intent_match: case.intent_match,
+            repairs: case.repairs,
             refusals: case.refusals,
             escalated_at: case.escalated_at,
             forgotten: case.forgotten,
         }))
     }
 
-    /// `None` unless the case is an action that stands approved.
+    /// `None` unless the case is an action that may go ahead, or one that was carried out as it stands approved.
     pub fn approval(&mut self, id: &Digest, reader: &Actor) -> Result<Option<Approval>, StoreError> {
         let Some(case) = self.case(id, reader)? else { return Ok(None) };
-        let Some((action, event)) = case.approved_action(self.view())?.zip(case.decision_event) else {
+        let is_on_record = case.used_approval().is_some() && !case.is_overruled();
+        if !(case.grants_authority() || is_on_record) {
+            return Ok(None);
+        }
+        let Some((action, event)) = case.standing_action(self.view())?.zip(case.decision_event) else {
             return Ok(None);
         };
         Ok(Some(Approval { format: FORMAT, case: case.id, action, certificate: self.certificate(event, None)? }))
@@ -160,14 +165,17 @@ impl Reader<'_> {
             domain: case.domain.clone(),
             tier: case.tier,
             level: case.level,
-            state: case.state,
+            state: case.shown_state(),
             queued: case.is_queued(),
             sampled: case.sampled,
             delegated_to: case.delegation().and_then(|delegation| delegation.to.clone()),
             opened_at: case.opened_at,
             self_approves_at: case.self_approves_at,
             expires_at: case.expires_at(),
+            usable_until: case.usable_until,
             stage: case.stage(),
+            intent_match: case.intent_match,
+            overruled: case.is_overruled(),
             decoy: case.decoy,
         })
     }

@@ -79,10 +79,20 @@ impl Execution<'_> {
         Ok(figures::count(&self.store, Figure::Queued, None)? < QUEUED)
     }
 
-    pub(super) fn are_confirmed(&self, beliefs: &[Digest]) -> Result<bool, StoreError> {
-        beliefs.iter().try_fold(true, |all, id| {
-            Ok(all && self.belief(id)?.is_some_and(|(it, _)| it.status == Status::Confirmed && !it.forgotten))
-        })
+    /// Why an action that rests on these beliefs cannot approve itself, if it cannot.
+    pub(super) fn doubt_about(&self, beliefs: &[Digest]) -> Result<Option<Because>, StoreError> {
+        let mut doubt = None;
+        for id in beliefs {
+            match self.belief(id)? {
+                Some((belief, round)) if belief.status == Status::Confirmed && !belief.forgotten => {
+                    if belief.life.wanted.is_some() || round.is_some() {
+                        doubt = Some(Because::CheckDue);
+                    }
+                }
+                _ => return Ok(Some(Because::UnconfirmedBelief)),
+            }
+        }
+        Ok(doubt)
     }
 
     /// The case that a request would open; `None` if it already has.
@@ -94,12 +104,11 @@ impl Execution<'_> {
         }
         let panel = panels::find(&self.store, &kind)?;
         panel.as_ref().map_or(Ok(()), |panel| check_tightens(request, panel))?;
-        let domain = panel.as_ref().and_then(|panel| panel.domain.as_ref()).or(request.domain.as_ref());
-        let domain = domain.map_or(Name::GENERAL, Name::lower_case);
+        // Never the request's: an agent would name the domain where it is trusted most, or has least to lose.
+        let domain = panel.as_ref().and_then(|panel| panel.domain.clone()).unwrap_or(Name::GENERAL);
         let opening = Opening { id, subject: Subject::Action, kind, panel, scope, domain, request: digest };
         let mut case = Case::new(opening, (request.properties(), request.tier), self.now());
-        let intent = request.intent.as_ref().map(|intent| format!("{} {}", intent.operation, intent.target));
-        case.title = Some(case::title(intent.as_ref().unwrap_or(&request.change)));
+        case.title = Some(case::action_title(&request.action()));
         (case.agent, case.beliefs) = (Some(agent.name.clone()), request.beliefs.clone());
 
         let trust = self.hive_trust(&agent.name, &case.domain)?;
@@ -158,8 +167,8 @@ impl Execution<'_> {
         case.because.extend(because);
         if case.tier >= Tier::High {
             case.hold(Because::HighTier);
-        } else if !self.are_confirmed(&case.beliefs)? {
-            case.hold(Because::UnconfirmedBelief);
+        } else if let Some(doubt) = self.doubt_about(&case.beliefs)? {
+            case.hold(doubt);
         }
         let Panel { objection_seconds, trusted_objection_seconds, .. } = case.panel;
         let wait = if trust >= Fraction::HALF { trusted_objection_seconds } else { objection_seconds };

@@ -22,7 +22,7 @@ pub(super) fn ensure(holds: bool, reason: Obstacle, detail: impl FnOnce() -> Str
 pub(super) fn obstructed(reason: Obstacle, detail: String) -> Setback {
     use Obstacle::*;
     let code = match reason {
-        LoosensPanel | Beliefs | ShortRationale | Incomplete => RefusalCode::Invalid,
+        LoosensPanel | Beliefs | ShortRationale | Incomplete | Unchanged => RefusalCode::Invalid,
         Gate | NoAuthority | OwnRequest | NotDelegated | Decoy => RefusalCode::Forbidden,
         KeyReused | AlreadyDecided | NotPossible | Backwards | NotApproved | ChangedAction => RefusalCode::Conflict,
         QueueFull => RefusalCode::Busy,

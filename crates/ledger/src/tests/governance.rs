@@ -1,5 +1,8 @@
 //! Who may give which command, and what needs more than one admin.
 
+mod scopes;
+mod thresholds;
+
 use std::time::Duration;
 
 use credence_protocol::api::Receipt;
@@ -83,8 +86,8 @@ fn no_one_owner_changes_validators_members_or_policy() {
         Change::AddActor(actor("new", Role::Validator)),
         Change::UpdateActor(actor("kim", Role::Oracle)),
         Change::UpdateActor(actor("oracle2", Role::Agent)),
-        Change::RetireNode { name: name("node3") },
         Change::SetPolicy(Policy { grace_millis: 1, ..hive.ledger.policy().clone() }),
+        Change::RetireNode { name: name("node3") },
     ] {
         let counts = ["admin0", "admin0", "sock", "admin1", "admin2"].map(|admin| missing(&mut hive, admin, &change));
         assert_eq!(counts, [1, 1, 1, 0, 0], "{change:?}");

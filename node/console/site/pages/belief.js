@@ -124,8 +124,10 @@ function sponsors({ sponsors }) {
 }
 
 /** @param {Abroad} abroad */
-function abroad({ opinions, origins, shared_with }) {
+function abroad({ opinions, origins, shared_with, disagreement, reliance }) {
   const rows = [
+    reliance && { peer: reliance.peer, status: 'confirmed', part: 'This hive cannot check it, and relies on the peer' },
+    disagreement && { peer: disagreement.peer, status: disagreement.theirs, part: 'Disagrees with this hive' },
     ...opinions.map(({ peer, status, refusal }) => ({
       peer,
       status,
@@ -133,7 +135,7 @@ function abroad({ opinions, origins, shared_with }) {
     })),
     ...origins.map(({ peer, status }) => ({ peer, status, part: 'Shared it with this hive' })),
     ...shared_with.map((peer) => ({ peer, status: null, part: 'Was sent it' })),
-  ];
+  ].filter((row) => row !== null);
   return table(rows, [
     ['Peer', ({ peer }) => peerLink(peer)],
     ['Part', ({ part }) => part],

@@ -6,9 +6,10 @@ import { date, percent, words } from '../format.js';
 import { watch } from '../live.js';
 import { ballots, headCount } from '../parts/ballots.js';
 import { columns, facts, heading, hint, notice, panel } from '../parts/blocks.js';
-import { decisions, receipts, refusals } from '../parts/case-record.js';
+import { decisions, receipts, refusals, repairs } from '../parts/case-record.js';
 import { changeInFull, intentOf, origin, stateBadges } from '../parts/cases.js';
 import { DecisionForm } from '../parts/decision-form.js';
+import { repairForm } from '../parts/repair-form.js';
 import { absent, actorLink, badge, beliefLink, hash, peerLink, quotation, verbatim, when } from '../parts/values.js';
 /** @import { Page } from '../routes.js' */
 /** @import { Card } from '../types/oversight.js' */
@@ -28,6 +29,7 @@ const CAUSES = {
   'high-trust': 'The agent has earned high trust.',
   'high-tier': 'At this tier, no trust replaces a person.',
   'unconfirmed-belief': 'It rests on a belief that is not confirmed.',
+  'check-due': 'It rests on a belief that is due to be checked again.',
   'agent-revoked': 'Its agent has been revoked.',
 };
 
@@ -35,10 +37,16 @@ const CAUSES = {
 export async function card({ api, me, id, left }) {
   const region = () => h('div', { class: 'stack' });
   const [top, above, below, side] = [region(), region(), region(), region()];
-  const form = new DecisionForm(me, async (decide) => {
+  const form = new DecisionForm(me, id, async (decide) => {
     await api.send({ oversee: { decide } });
     await refresh();
   });
+  const repair = repairForm(async (report) => {
+    await api.send({ oversee: { repair: { case: id, ...report } } });
+    await refresh();
+  });
+  // A token carries only the agent role, and cannot sign.
+  const canSign = me.roles.some((role) => role !== 'agent');
   /** @type {() => Promise<Card>} */
   const load = () => api.get(path`/v1/cases/${id}`);
   const { warning, refresh } = await watch(left, 1500, load, (card) => {
@@ -46,9 +54,10 @@ export async function card({ api, me, id, left }) {
     patch(above, proposal(card), beliefs(card), decisions(card));
     form.follow(card);
     patch(below, ownView(card));
-    patch(side, terms(card), receipts(card), refusals(card));
+    patch(side, terms(card), receipts(card), repairs(card), refusals(card));
+    repair.hidden = !(canSign && card.stage?.startsWith('applied') && !card.forgotten);
   });
-  return [warning, top, columns([above, form.element, below], side)];
+  return [warning, top, columns([above, form.element, below], [side, repair])];
 }
 
 /** @param {Card} card */
@@ -61,6 +70,7 @@ function title(card) {
   ];
   return [
     heading(card.title ?? absent('Its text was erased'), [...summary, when(card.opened_at)], ['Review', '#/review']),
+    card.overruled && notice('bad', 'This action was carried out, under an approval that no longer stands.'),
     card.decoy && notice('warn', 'This was a decoy, planted to test review. It can never be applied.'),
   ];
 }
@@ -107,10 +117,11 @@ function beliefs({ beliefs, subject }) {
 }
 
 /** @param {Card} card */
-function ownView({ subject, own_view: { tier, confidence } }) {
+function ownView({ subject, own_view: { tier, confidence, domain } }) {
   const view = facts([
     ['Tier', tier ? words(tier) : absent()],
     ['Confidence', confidence === null ? absent() : percent(confidence)],
+    ['Domain', domain],
   ]);
   return subject === 'action' && panel(['The agent’s own view', 'Last, so that it does not sway you'], view);
 }
@@ -135,6 +146,7 @@ function terms(card) {
       ['Opened', date(card.opened_at)],
       ['Approves itself', self_approves_at && when(self_approves_at)],
       ['Expires', queued && expires_at && when(expires_at)],
+      ['Usable until', card.usable_until && date(card.usable_until)],
       ['Id', hash(card.id)],
     ]),
   );

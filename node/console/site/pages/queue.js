@@ -57,5 +57,5 @@ function rows(cases) {
 function fate({ queued, self_approves_at, expires_at, state }) {
   if (self_approves_at) return ['Approves itself ', when(self_approves_at)];
   if (!queued || !expires_at) return NONE;
-  return state === 'approved' ? 'It stands' : ['Expires ', when(expires_at)];
+  return ['pending', 'escalated-on-age'].includes(state) ? ['Expires ', when(expires_at)] : 'It stands';
 }

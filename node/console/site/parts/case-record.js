@@ -1,7 +1,7 @@
 // What has happened to a case: decisions, receipts and refusals.
 
 import { h } from '../dom.js';
-import { words } from '../format.js';
+import { duration, words } from '../format.js';
 import { facts, hint, notice, panel } from './blocks.js';
 import { changeInFull, intentOf } from './cases.js';
 import { absent, badge, quotation, when } from './values.js';
@@ -39,7 +39,7 @@ export function decisions({ decisions, subject, forgotten }) {
         ? quotation(rationale)
         : !machine && absent(forgotten ? 'Any rationale was erased' : 'No rationale given'),
       amendment && [
-        hint('Approved instead: ', amendment.intent && intentOf(amendment.intent)),
+        hint('Approved instead: ', amendment.intent ? intentOf(amendment.intent) : absent('No intent given')),
         changeInFull(amendment.change),
       ],
       decision.delegated_by && hint(`Delegated by ${decision.delegated_by}.`),
@@ -67,13 +67,13 @@ export function receipts({ subject, receipts, intent_match, stage }) {
 }
 
 /** @param {Receipt} receipt */
-function step({ stage, at, by, did, note, continuation }) {
+function step({ stage, at, by, did, note, continuation, decision }) {
   const byHand = continuation?.continuation;
   return h(
     'li',
     { class: stage === 'not-applied' ? 'reached bad' : 'reached good' },
     h('p', {}, h('code', {}, stage)),
-    h('small', {}, STAGES[stage], by && ` · ${by}`, at && [' · ', when(at)]),
+    h('small', {}, STAGES[stage], decision && ` · decision ${decision}`, by && ` · ${by}`, at && [' · ', when(at)]),
     facts([
       ['Did', did && intentOf(did)],
       ['By hand', byHand?.performed_by],
@@ -81,6 +81,14 @@ function step({ stage, at, by, did, note, continuation }) {
       ['Note', note && quotation(note)],
     ]),
   );
+}
+
+/** @param {Card} card */
+export function repairs({ repairs }) {
+  const entries = repairs.map(({ at, by, seconds, note }) =>
+    h('li', {}, h('p', {}, duration(1000 * seconds)), h('small', {}, `${by} · `, when(at)), note && quotation(note)),
+  );
+  return entries.length > 0 && panel('Repairs', h('ol', { class: 'timeline' }, entries));
 }
 
 /** @param {Card} card */

@@ -1,7 +1,7 @@
 // What the pages about oversight have in common.
 
 import { h } from '../dom.js';
-import { count, percent } from '../format.js';
+import { count, percent, words } from '../format.js';
 import { badge } from './values.js';
 /** @import { Case, Intent, Share } from '../types/oversight.js' */
 
@@ -23,9 +23,17 @@ export function origin({ subject, kind, agent }) {
 }
 
 /** Its state, and once it has ended, how. @param {Case} summary */
-export function stateBadges({ state, stage, sampled, decoy }) {
+export function stateBadges({ state, stage, sampled, decoy, intent_match, overruled }) {
   const ending = stage?.includes('applied') && stage;
-  return [state, ending, sampled && 'sampled', decoy && 'decoy'].map((word) => word && badge(word));
+  const isAmiss = intent_match === false || overruled;
+  return [
+    state !== 'used' && badge(state),
+    ending && badge(isAmiss ? 'amiss' : ending, words(ending)),
+    intent_match === false && badge('amiss', 'Not as intended'),
+    overruled && badge('amiss', 'Overruled'),
+    sampled && badge('sampled'),
+    decoy && badge('decoy'),
+  ];
 }
 
 /** @param {Intent} intent */

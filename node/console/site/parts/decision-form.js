@@ -1,7 +1,9 @@
 // The controls with which a person decides. Nothing is chosen or written for them.
 
 import { button, fill, h, patch } from '../dom.js';
+import { Draft } from '../drafts.js';
 import { reason, words } from '../format.js';
+import { AmendmentFields } from './amendment-fields.js';
 import { field, hint, notice, panel } from './blocks.js';
 /** @import { Actor } from '../types/hive.js' */
 /** @import { Card, Choice } from '../types/oversight.js' */
@@ -11,14 +13,19 @@ const CHOICES = ['approve', 'reject', 'amend', 'delegate'];
 /** @type {Partial<Record<Choice, string>>} */
 const ABOUT_BELIEFS = { approve: 'It is true', reject: 'It is false' };
 
+/** @typedef {{ choice: Choice | undefined, after: number }} Attempt */
+
 export class DecisionForm {
   #me;
   #send;
   /** @type {Card | undefined} */
   #card;
-  /** The decision that the person has seen and chosen to replace. One that arrives as they type closes the form. */
+  /** The decision that the person has seen and chosen to replace. Until they have, they cannot sign. */
   #replaces = 0;
   #isSending = false;
+  #draft;
+  /** A decision that was sent and not confirmed, which the hive may still order. @type {Attempt | undefined} */
+  #unconfirmed;
 
   #options = CHOICES.map((choice) => {
     const [radio, text] = [h('input', { type: 'radio', name: 'choice' }), h('span')];
@@ -26,20 +33,26 @@ export class DecisionForm {
   });
   #rationale = h('textarea', { rows: 3, dir: 'auto', 'aria-describedby': 'rationale-rule' });
   #rule = h('p', { class: 'hint', id: 'rationale-rule' });
-  #change = h('textarea', { class: 'change', rows: 8, spellcheck: 'false', required: true });
-  #operation = h('input');
-  #target = h('input');
+  #amendment = new AmendmentFields();
   #to = h('input', { required: true });
   #reviewMinutes = minutesInput();
-  #repairMinutes = minutesInput();
-  #amending = h(
-    'fieldset',
-    { class: 'stack close' },
-    field('The change to approve instead', this.#change),
-    h('div', { class: 'pair' }, field('Operation', this.#operation), field('Target', this.#target)),
-  );
+  #written = {
+    rationale: this.#rationale,
+    change: this.#amendment.change,
+    operation: this.#amendment.operation,
+    target: this.#amendment.target,
+    to: this.#to,
+    minutes: this.#reviewMinutes,
+  };
   #delegating = h('fieldset', {}, field('Delegate to', this.#to));
-  #repair = field('Minutes spent on repair (optional)', this.#repairMinutes);
+  #warning = h('div');
+  #understood = h('input', { type: 'checkbox' });
+  #tooLate = h(
+    'div',
+    { class: 'stack close' },
+    this.#warning,
+    h('label', {}, this.#understood, ' I understand that this does not stop or undo the action'),
+  );
   #submit = h('button', { class: 'primary' });
   #form = h(
     'form',
@@ -49,22 +62,27 @@ export class DecisionForm {
       { class: 'choices', role: 'radiogroup', 'aria-label': 'Choice' },
       this.#options.map(({ label }) => label),
     ),
-    this.#amending,
+    this.#amendment.element,
     this.#delegating,
     field('Rationale', this.#rationale, this.#rule),
-    h('div', { class: 'pair' }, field('Minutes spent on review (optional)', this.#reviewMinutes), this.#repair),
+    field('Minutes spent on review (optional)', this.#reviewMinutes),
+    this.#tooLate,
     this.#submit,
   );
-  #standIn = h('div', { class: 'stack close' });
+  #standIn = h('div', { class: 'stack close', role: 'status' });
   #result = h('div', { role: 'status', tabindex: -1 });
   element = panel('Your decision', this.#form, this.#result, this.#standIn);
 
-  /** @param {Actor} me @param {(decide: object) => Promise<void>} send */
-  constructor(me, send) {
+  /** @param {Actor} me @param {string} id The case's @param {(decide: object) => Promise<void>} send */
+  constructor(me, id, send) {
+    this.#draft = new Draft(me.name, id);
     this.#me = me;
     this.#send = send;
     this.element.classList.add('decision');
-    this.#form.oninput = () => this.#draw();
+    this.#form.oninput = () => {
+      this.#draft.keep(this.#fields);
+      this.#draw();
+    };
     this.#form.onsubmit = (event) => {
       event.preventDefault();
       this.#sign();
@@ -77,13 +95,28 @@ export class DecisionForm {
 
   /** @param {Card} card */
   follow(card) {
-    if (!this.#card) {
-      this.#change.defaultValue = card.proposal?.change ?? '';
-      this.#operation.defaultValue = card.proposal?.intent?.operation ?? '';
-      this.#target.defaultValue = card.proposal?.intent?.target ?? '';
-    }
+    const isFirst = !this.#card;
     this.#card = card;
+    if (isFirst) this.#restore(card);
+    const attempt = this.#unconfirmed;
+    const since = attempt ? card.decisions.slice(attempt.after) : [];
+    if (since.some(({ by, choice }) => by === this.#me.name && choice === attempt?.choice)) this.#finish(attempt);
     this.#draw();
+  }
+
+  /** @param {Card} card */
+  #restore(card) {
+    this.#amendment.follow(card);
+    const kept = this.#draft.read();
+    for (const [name, control] of Object.entries(this.#written)) control.value = kept[name] ?? control.value;
+    for (const { choice, radio } of this.#options) radio.checked = choice === kept.choice;
+  }
+
+  /** What the person has chosen and written. */
+  get #fields() {
+    const written = Object.entries(this.#written).filter(([, control]) => control.value !== control.defaultValue);
+    const chosen = this.#options.filter(({ radio }) => radio.checked).map(({ choice }) => ['choice', choice]);
+    return Object.fromEntries([...written.map(([name, control]) => [name, control.value]), ...chosen]);
   }
 
   get #choice() {
@@ -99,10 +132,12 @@ export class DecisionForm {
       patch(text, (isAboutBelief && ABOUT_BELIEFS[choice]) || words(choice));
     }
     const choice = this.#choice;
-    this.#amending.hidden = this.#amending.disabled = choice !== 'amend';
+    this.#amendment.follow(card);
+    this.#amendment.element.hidden = this.#amendment.element.disabled = choice !== 'amend';
     this.#delegating.hidden = this.#delegating.disabled = choice !== 'delegate';
-    this.#operation.required = this.#target.required = !!(this.#operation.value || this.#target.value);
-    this.#repair.hidden = !card.stage?.startsWith('applied');
+    const warning = (choice === 'reject' || choice === 'amend') && tooLate(card);
+    this.#tooLate.hidden = !warning;
+    patch(this.#warning, warning && notice('warn', warning));
 
     const least = card.rationale_least;
     const lacking = least - [...this.#rationale.value.trim().replace(/\s+/g, ' ')].length;
@@ -111,11 +146,15 @@ export class DecisionForm {
       this.#rule,
       lacking > 0 ? rule : `In your own words${least > 0 ? '' : ', if you have any'}. It stays on the record.`,
     );
-    this.#submit.disabled = !choice || lacking > 0 || this.#isSending;
+    this.#submit.disabled = !choice || lacking > 0 || this.#isSending || (!!warning && !this.#understood.checked);
     patch(this.#submit, this.#isSending ? 'Waiting for the hive…' : `Sign and ${(!isAboutBelief && choice) || 'send'}`);
 
     const standing = card.decisions.find(({ number, machine }) => number === card.standing && !machine);
-    this.#form.hidden = card.choices.length === 0 || (standing?.number ?? 0) !== this.#replaces;
+    const isBlocked = card.choices.length === 0 || (standing?.number ?? 0) !== this.#replaces;
+    // Hiding a field as it is typed in would turn the next letters into shortcuts.
+    const isInUse = Object.keys(this.#fields).length > 0 || this.#form.contains(document.activeElement);
+    this.#form.hidden = isBlocked && !isInUse;
+    this.#submit.hidden = isBlocked;
     const reopen = button('Replace that decision', () => {
       this.#replaces = standing?.number ?? 0;
       fill(this.#result);
@@ -126,7 +165,9 @@ export class DecisionForm {
       hint(`Decision ${standing?.number}, by ${standing?.by}, stands. A new one would supersede it.`),
       reopen,
     ];
-    patch(this.#standIn, this.#form.hidden && (card.choices.length > 0 ? decided : this.#whyNot(card)));
+    const kept =
+      isInUse && !this.#isSending && notice('warn', 'This case has moved on. Your words are kept, and not signed.');
+    patch(this.#standIn, isBlocked && [kept, card.choices.length > 0 ? decided : this.#whyNot(card)]);
   }
 
   /** @param {Card} card */
@@ -140,40 +181,59 @@ export class DecisionForm {
 
   async #sign() {
     const choice = this.#choice;
-    const intent = this.#operation.value ? { operation: this.#operation.value, target: this.#target.value } : undefined;
     const decide = {
       case: this.#card?.id,
       choice,
       rationale: this.#rationale.value.trim() || undefined,
-      amendment: choice === 'amend' ? { change: this.#change.value, intent } : undefined,
+      amendment: choice === 'amend' ? this.#amendment.read() : undefined,
       to: choice === 'delegate' ? this.#to.value.trim() : undefined,
       supersedes: this.#replaces || undefined,
       review_seconds: seconds(this.#reviewMinutes),
-      repair_seconds: seconds(this.#repairMinutes),
     };
+    const attempt = { choice, after: this.#card?.decisions.length ?? 0 };
     this.#isSending = true;
     this.#draw();
     try {
       await this.#send(decide);
-      this.#form.reset();
-      fill(
-        this.#result,
-        notice('good', 'Signed, and certified by the hive. ', h('a', { href: '#/review' }, 'Back to the queue')),
-      );
+      this.#finish(attempt);
     } catch (error) {
+      this.#unconfirmed = attempt;
       fill(this.#result, notice('bad', reason(error)));
     }
     this.#isSending = false;
-    this.#draw();
     this.#result.focus();
+    this.#draw();
+  }
+
+  /** @param {Attempt | undefined} attempt The one that the hive has taken */
+  #finish(attempt) {
+    this.#unconfirmed = undefined;
+    this.#form.reset();
+    this.#amendment.forgetBase();
+    this.#draft.discard();
+    const overrules = attempt?.choice === 'reject' || attempt?.choice === 'amend';
+    const warning = overrules && this.#card && tooLate(this.#card);
+    const back = h('a', { href: '#/review' }, 'Back to the queue');
+    const signed = 'Signed, and certified by the hive. ';
+    fill(this.#result, warning ? notice('warn', `${signed}${warning} `, back) : notice('good', signed, back));
   }
 }
 
-function minutesInput() {
+/** Why a rejection or an amendment may come too late, if it may. @param {Card} card */
+function tooLate({ stage, receipts, decisions, subject }) {
+  if (subject !== 'action' || stage === 'not-applied') return null;
+  if (stage?.startsWith('applied')) return 'This action has already been carried out. A decision does not undo it.';
+  const approves = (/** @type {number | null} */ number) =>
+    decisions.some((decision) => decision.number === number && decision.choice !== 'reject');
+  const isReceived = receipts.some((receipt) => receipt.stage === 'consumer-received' && approves(receipt.decision));
+  return isReceived ? 'The agent already has its approval, and may be acting on it. Stop it some other way.' : null;
+}
+
+export function minutesInput() {
   return h('input', { type: 'number', min: 0, max: 100_000, step: 'any' });
 }
 
 /** @param {HTMLInputElement} minutes */
-function seconds({ value, valueAsNumber }) {
+export function seconds({ value, valueAsNumber }) {
   return value ? Math.round(60 * valueAsNumber) : undefined;
 }

@@ -9,7 +9,7 @@ import { NONE, date, decimal, relative, words } from '../format.js';
 /** @type {[Tone, string][]} */
 const TONES = [
   ['good', 'confirmed confirm accept active approved applied applied-manually measured ready'],
-  ['bad', 'contradicted contradict rejected reject critical not-applied irreversible forked barred unreachable'],
+  ['bad', 'contradicted contradict rejected reject critical not-applied irreversible forked barred unreachable amiss'],
   ['warn', 'inconclusive stale quarantine verify high suspended escalated-on-age partial decoy catching-up not-ready'],
   ['info', 'pending proposed medium monitor primary delegated amended'],
 ];

@@ -79,6 +79,8 @@ export interface Abroad {
   opinions: { peer: string; status: string; refusal: Refusal | null }[];
   origins: { peer: string; status: string }[];
   shared_with: string[];
+  disagreement: { peer: string; theirs: string } | null;
+  reliance: { peer: string } | null;
 }
 
 export interface Certificate {

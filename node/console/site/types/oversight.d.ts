@@ -28,7 +28,10 @@ export interface Case {
   opened_at: string;
   self_approves_at: string | null;
   expires_at: string | null;
+  usable_until: string | null;
   stage: string | null;
+  intent_match: boolean | null;
+  overruled: boolean;
   decoy: boolean;
 }
 
@@ -44,11 +47,11 @@ export interface Card extends Case {
   beliefs: { id: string; belief: Belief | null }[];
   choices: Choice[];
   rationale_least: number;
-  own_view: { tier: string | null; confidence: number | null };
+  own_view: { tier: string | null; confidence: number | null; domain?: string };
   decisions: Decision[];
   standing: number | null;
   receipts: Receipt[];
-  intent_match: boolean | null;
+  repairs: { at: string; by: string; seconds: number; note: string | null }[];
   refusals: { at: string; by: string; stage: string | null; reason: string }[];
   forgotten: boolean;
 }
@@ -83,6 +86,7 @@ export interface Receipt {
   by: string | null;
   did: Intent | null;
   note: string | null;
+  decision: number | null;
   continuation: { continuation: { performed_by: string; evidence: string } } | null;
 }
 

@@ -69,6 +69,7 @@ pub async fn sign(context: &Context, arguments: Arguments) -> Result<Exit> {
         change.read()?.is_none_or(|done| done == approval.action.change),
         "that change is not the one that was approved: a different action needs its own approval"
     );
+    ensure!(!approval.has_expired(now()), "that approval has expired: the action needs a new one");
     let Credential::Key(key) = folder.credential(&context.actor_for(&folder, Role::Admin))? else {
         return Err(Error::NeedsKey.into());
     };

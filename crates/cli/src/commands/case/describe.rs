@@ -2,8 +2,8 @@
 
 use credence_client::now;
 use credence_protocol::oversight::{
-    Card, CaseList, CasePage, CaseReceipt, CaseState, Choice, Decision, Intent, OwnView, ProvenApproval, Subject,
-    Support,
+    Card, CaseList, CasePage, CaseReceipt, CaseState, Choice, Decision, Intent, OwnView, ProvenApproval, Repair, Stage,
+    Subject, Support,
 };
 
 use crate::describe::{self, FORGOTTEN, field, list};
@@ -20,6 +20,11 @@ pub fn page(page: &CasePage, list: CaseList) -> Vec<String> {
     }
     let rows = page.cases.iter().map(|case| {
         let state = if case.sampled && case.queued { "sampled".into() } else { case.state.to_string() };
+        let state = match (case.overruled, case.intent_match) {
+            (true, _) => format!("{state}, OVERRULED"),
+            (false, Some(false)) => format!("{state}, MISMATCH"),
+            _ => state,
+        };
         let (age, title) = (span(now().since(case.opened_at).as_secs()), case.title.as_deref().unwrap_or(FORGOTTEN));
         [
             case.id.to_string(),
@@ -48,7 +53,8 @@ pub fn card(card: &Card) -> Vec<String> {
     lines.extend(section("justification", justification.into_iter().flat_map(quoted)));
     lines.extend(section("beliefs", card.beliefs.iter().flat_map(support)));
     lines.extend(section("decisions", card.decisions.iter().flat_map(decision)));
-    lines.extend(section("receipts", table(card.receipts.iter().map(receipt).chain(intent_match(card)))));
+    lines.extend(section("receipts", table(card.receipts.iter().map(receipt).chain(result(card)))));
+    lines.extend(section("repairs", table(card.repairs.iter().map(repair))));
     let refusals = card.refusals.iter().map(|it| {
         let stage = it.stage.map(|stage| format!(" (stage {stage})")).unwrap_or_default();
         format!("  {}  {}: {}{stage}", it.at, it.by, it.reason)
@@ -56,8 +62,9 @@ pub fn card(card: &Card) -> Vec<String> {
     lines.extend(section("refused", refusals));
     lines.extend(section("you can", controls(card)));
     if card.proposal.is_some() {
-        let OwnView { tier, confidence } = card.own_view;
-        let rows = [field("tier", given(tier)), field("confidence", given(confidence))];
+        let OwnView { domain, tier, confidence } = &card.own_view;
+        let mut rows = vec![field("tier", given(*tier)), field("confidence", given(*confidence))];
+        rows.extend(domain.iter().map(|domain| field("domain", domain)));
         lines.extend(section("the agent's own view", table(rows)));
     }
     lines
@@ -69,14 +76,14 @@ pub fn answer(card: &Card) -> Vec<String> {
     let id = card.case.id;
     if card.case.state.is_pending() {
         lines.push(format!("Do not act yet. Wait with: credence case wait {id}"));
-    } else if let Some((action, digest)) = card.approved.as_ref().zip(card.approved_digest)
-        && !card.case.stage.is_some_and(|stage| stage.is_final())
-    {
+    } else if let Some((action, digest)) = card.approved.as_ref().zip(card.approved_digest) {
         let is_amended = card.case.state == CaseState::Amended;
         let digest = if is_amended { format!(" --digest {digest}") } else { String::new() };
         let did = if action.intent.is_some() { " --operation OPERATION --target TARGET" } else { "" };
         let go = if is_amended { "Do only the amended change" } else { "Go ahead" };
         lines.push(format!("{go}, then: credence case report {id} applied{did}{digest}"));
+    } else if matches!(card.case.state, CaseState::Used | CaseState::Expired | CaseState::Withdrawn) {
+        lines.push("Do not act on this case. Acting needs a new request, with a new key.".into());
     }
     lines
 }
@@ -86,20 +93,28 @@ pub fn progress(card: &Card) -> Vec<String> {
     let mut rows = vec![field("id", card.case.id), field("tier", format!("{}, {}", card.case.tier, card.case.level))];
     rows.extend(card.case.self_approves_at.map(|time| field("approves itself", time)));
     rows.extend(card.case.stage.map(|stage| field("stage", stage)));
-    rows.extend(intent_match(card));
+    rows.extend(card.case.usable_until.map(|time| field("usable until", time)));
+    rows.extend(result(card));
+    let repaired: u64 = card.repairs.iter().map(|repair| u64::from(repair.seconds)).sum();
+    if !card.repairs.is_empty() {
+        rows.push(field("repairs", span(repaired)));
+    }
     [vec![headline(card)], table(rows), card.decisions.last().map(decision).unwrap_or_default()].concat()
 }
 
-pub fn approval(ProvenApproval { case, agent, action, digest, by, as_of }: &ProvenApproval) -> Vec<String> {
+pub fn approval(proven: &ProvenApproval) -> Vec<String> {
+    let ProvenApproval { case, agent, action, digest, by, as_of, expires_at } = proven;
+    let state = if proven.has_expired(now()) { "approved, and since expired" } else { "approved" };
     let rows = [
         field("case", case),
         field("for", given(agent.as_ref())),
         field("by", by.as_ref().map_or("the machine".into(), ToString::to_string)),
-        field("as of", format!("{as_of} (a later decision may have superseded it)")),
+        field("as of", format!("{as_of} (it may have been used or superseded since)")),
+        field("usable until", given(*expires_at)),
         field("intent", intent(action.intent.as_ref())),
         field("digest", digest),
     ];
-    [vec![format!("approved: {}", action.kind)], table(rows), section("change", quoted(&action.change))].concat()
+    [vec![format!("{state}: {}", action.kind)], table(rows), section("change", quoted(&action.change))].concat()
 }
 
 /// A length of time in its largest unit that keeps it above 1.
@@ -141,6 +156,7 @@ fn circumstances(card: &Card) -> Vec<[String; 2]> {
         ("delegated to", case.delegated_to.as_ref().map(ToString::to_string)),
         ("approves itself", case.self_approves_at.map(|it| it.to_string())),
         ("expires", case.expires_at.map(|it| it.to_string())),
+        ("usable until", case.usable_until.map(|it| it.to_string())),
         ("context", card.context_url.clone()),
         ("model", card.provenance.as_ref().and_then(|it| it.model.clone())),
         ("approved digest", card.approved_digest.map(|it| it.to_string())),
@@ -157,10 +173,12 @@ fn controls(card: &Card) -> Vec<String> {
     let replaced = card.decisions.iter().find(|it| Some(it.number) == card.standing && !it.machine);
     let supersedes = replaced.map(|it| format!(" --supersedes {}", it.number)).unwrap_or_default();
     let is_belief = !matches!(card.case.subject, Subject::Action | Subject::Petition);
+    let has_intent = card.proposal.as_ref().is_some_and(|proposal| proposal.intent.is_some());
     let control = |choice: &Choice| {
         let more = match choice {
             Choice::Approve if is_belief => "  # it is true",
             Choice::Reject if is_belief => "  # it is false",
+            Choice::Amend if has_intent => " --change TEXT [--keep-intent | --operation TEXT --target TEXT]",
             Choice::Amend => " --change TEXT",
             Choice::Delegate => " --to NAME",
             _ => "",
@@ -194,7 +212,7 @@ fn decision(decision: &Decision) -> Vec<String> {
         None => lines.extend((!decision.machine).then(|| "     no rationale".into())),
     }
     if let Some(amendment) = &decision.amendment {
-        lines.extend(amendment.intent.as_ref().map(|new| format!("     new intent: {}", intent(Some(new)))));
+        lines.push(format!("     new intent: {}", intent(amendment.intent.as_ref())));
         lines.extend(["     new change:".into()].into_iter().chain(quoted(&amendment.change)));
     }
     lines
@@ -203,6 +221,7 @@ fn decision(decision: &Decision) -> Vec<String> {
 fn receipt(receipt: &CaseReceipt) -> [String; 2] {
     let by_hand = receipt.continuation.as_ref().map(|signed| &signed.continuation);
     let parts = [
+        receipt.decision.map(|number| format!("decision {number}")),
         receipt.at.map(|at| at.to_string()),
         receipt.by.as_ref().map(|by| format!("by {by}")),
         receipt.did.as_ref().map(|did| format!("did: {}", intent(Some(did)))),
@@ -212,8 +231,30 @@ fn receipt(receipt: &CaseReceipt) -> [String; 2] {
     field(&receipt.stage.to_string(), list(parts.into_iter().flatten()))
 }
 
-fn intent_match(card: &Card) -> Option<[String; 2]> {
-    card.intent_match.map(|matches| field("intent", if matches { "matches what was done" } else { "DOES NOT MATCH" }))
+fn repair(Repair { at, by, seconds, note, .. }: &Repair) -> [String; 2] {
+    let note = note.as_ref().map(|note| format!(", note: {note}")).unwrap_or_default();
+    field(&span((*seconds).into()), format!("{at}, by {by}{note}"))
+}
+
+/// How what was done compares with what was meant, and with what stands.
+fn result(card: &Card) -> Vec<[String; 2]> {
+    let mut rows = Vec::new();
+    if let Some(matches) = card.case.intent_match {
+        rows.push(field("intent", if matches { "matches what was done" } else { "DOES NOT MATCH" }));
+    }
+    if card.case.overruled {
+        rows.push(field("OVERRULED", "the action was carried out, under an approval that no longer stands"));
+    } else if card.case.state == CaseState::Rejected && was_approval_received(card) {
+        rows.push(field("TOO LATE?", "the agent received an earlier approval, and may be acting on it"));
+    }
+    rows
+}
+
+/// Whether the agent holds an approval on which it has yet to report.
+fn was_approval_received(card: &Card) -> bool {
+    let approves = |number| card.decisions.iter().any(|it| Some(it.number) == number && it.choice != Choice::Reject);
+    let is_received = card.receipts.iter().any(|it| it.stage == Stage::ConsumerReceived && approves(it.decision));
+    is_received && !card.case.stage.is_some_and(Stage::is_final)
 }
 
 fn intent(intent: Option<&Intent>) -> String {

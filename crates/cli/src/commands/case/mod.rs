@@ -12,19 +12,20 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use credence_client::Client;
 use credence_protocol::oversight::{
-    ActionReport, Amendment, Card, CaseList, CaseQuery, CaseState, Choice, Decide, Stage, Subject,
+    ActionReport, Amendment, Card, CaseList, CaseQuery, CaseState, Choice, Decide, Intent, Oversee, RepairReport,
+    Stage, Subject,
 };
 use credence_protocol::{Change, Digest, Name, Role};
 
 pub use self::describe::{approval as describe_approval, span};
 pub use self::options::{ChangeOptions, IntentOptions, Waiting};
 use super::{audit, snapshot};
-use crate::context::Context;
+use crate::context::{Context, fresh_key};
 use crate::exit::Exit;
 use crate::output;
 
-pub const EXIT_CODES: &str = "Exit codes: 0 approved as asked, 3 amended (do only what it prints), 4 expired or \
-                              withdrawn, 5 rejected, 6 still pending.";
+pub const EXIT_CODES: &str = "Exit codes: 0 approved as asked, 3 amended (do only what it prints), 4 expired, \
+                              withdrawn or already used, 5 rejected, 6 still pending.";
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -55,6 +56,9 @@ pub enum Action {
         change: ChangeOptions,
         #[command(flatten)]
         intent: IntentOptions,
+        /// The request's intent describes the new change too [default: it has none, unless you give one]
+        #[arg(long, conflicts_with = "operation")]
+        keep_intent: bool,
     },
     /// Pass a case to a reviewer or, as an admin, to a junior
     Delegate {
@@ -74,6 +78,14 @@ pub enum Action {
     },
     /// As its agent, say what you did
     Report(Report),
+    /// Log time that people spent on repairing what an action did. It changes no decision
+    Repair {
+        id: Digest,
+        #[arg(long)]
+        seconds: u32,
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+    },
     /// As an admin, sign that a person did an approved action by hand. It needs no node
     Continue(continuation::Arguments),
     /// Send the continuations that were signed during an outage
@@ -150,9 +162,10 @@ async fn carry_out(context: &Context, action: Action) -> Result<Exit> {
         Action::Show { id, certificate } => show(context, &id, certificate.as_deref()).await,
         Action::Approve(judgement) => decide(context, Role::Reviewer, judgement.choosing(Choice::Approve)).await,
         Action::Reject(judgement) => decide(context, Role::Reviewer, judgement.choosing(Choice::Reject)).await,
-        Action::Amend { judgement, change, intent } => {
+        Action::Amend { judgement, change, intent, keep_intent } => {
             let change = change.read()?.context("give the whole new change, with --change or --change-file")?;
-            let amendment = Some(Amendment { change, intent: intent.read() });
+            let intent = if keep_intent { Some(asked_intent(context, &judgement.id).await?) } else { intent.read() };
+            let amendment = Some(Amendment { change, intent });
             decide(context, Role::Reviewer, Decide { amendment, ..judgement.choosing(Choice::Amend) }).await
         }
         Action::Delegate { id, to, rationale } => {
@@ -164,6 +177,11 @@ async fn carry_out(context: &Context, action: Action) -> Result<Exit> {
             client
                 .report_action(ActionReport { case: id, stage, did: did.read(), digest, note, repair_seconds })
                 .await?;
+            print_progress(context, &client, &id).await
+        }
+        Action::Repair { id, seconds, note } => {
+            let client = context.client_for(Role::Reviewer)?;
+            client.oversee(Oversee::Repair(RepairReport { case: id, key: fresh_key(), seconds, note })).await?;
             print_progress(context, &client, &id).await
         }
         Action::Continue(arguments) => continuation::sign(context, arguments).await,
@@ -189,15 +207,18 @@ pub fn advise(error: anyhow::Error) -> anyhow::Error {
 }
 
 pub async fn wait(context: &Context, id: &Digest, Waiting { wait, certificate }: Waiting) -> Result<Exit> {
-    let (client, folder) = (context.client()?, context.folder()?);
+    let (client, actor) = (context.client()?, context.actor_name()?);
     let spinner = output::spinner(format!("waiting for a decision on {id}"));
-    let mut card = client.case(id, Duration::from_secs(wait.into())).await?;
-    if card.case.agent.as_ref() == Some(context.actor.as_ref().unwrap_or(folder.default_actor())) {
-        card = client.acknowledge(card).await?;
-    }
+    let first = client.case(id, Duration::from_secs(wait.into())).await?;
+    let is_ours = first.case.agent.as_ref() == Some(&actor);
+    let was_received = first.case.stage == Some(Stage::ConsumerReceived);
+    let card = if is_ours { client.acknowledge(first).await? } else { client.seconded(first).await? };
     drop(spinner);
+    if was_received && card.approved.is_some() {
+        output::note("This approval was handed out before, and no result is reported. Make sure that it was not used.");
+    }
     context.print(&card, || describe::answer(&card))?;
-    save_certificate(&client, &card, certificate.as_deref()).await?;
+    save_certificate(&client, id, card.approved.is_some(), certificate.as_deref()).await?;
     Ok(match card.case.state {
         _ if card.case.decoy => Exit::Rejected,
         CaseState::Pending | CaseState::EscalatedOnAge => Exit::Pending,
@@ -228,8 +249,15 @@ async fn show(context: &Context, id: &Digest, certificate: Option<&Path>) -> Res
     // A person decides on what they read here, so it is not left to one node.
     let card: Card = client.agreed(&format!("/v1/cases/{id}")).await?;
     context.print(&card, || describe::card(&card))?;
-    save_certificate(&client, &card, certificate).await?;
+    let is_on_record = card.case.state == CaseState::Used && !card.case.overruled && !card.forgotten;
+    save_certificate(&client, id, card.approved.is_some() || is_on_record, certificate).await?;
     Ok(Exit::Done)
+}
+
+/// A reviewer signs it, so it is not left to one node.
+async fn asked_intent(context: &Context, id: &Digest) -> Result<Intent> {
+    let card: Card = context.client_for(Role::Reviewer)?.agreed(&format!("/v1/cases/{id}")).await?;
+    card.proposal.and_then(|proposal| proposal.intent).context("the request has no intent to keep")
 }
 
 async fn decide(context: &Context, role: Role, decide: Decide) -> Result<Exit> {
@@ -244,10 +272,10 @@ async fn print_progress(context: &Context, client: &Client, id: &Digest) -> Resu
     Ok(Exit::Done)
 }
 
-async fn save_certificate(client: &Client, card: &Card, path: Option<&Path>) -> Result<()> {
+async fn save_certificate(client: &Client, id: &Digest, has_one: bool, path: Option<&Path>) -> Result<()> {
     match path {
-        Some(path) if card.approved.is_some() => {
-            fs_err::write(path, serde_json::to_string_pretty(&client.approval(&card.case.id).await?)? + "\n")?;
+        Some(path) if has_one => {
+            fs_err::write(path, serde_json::to_string_pretty(&client.approval(id).await?)? + "\n")?;
         }
         Some(path) => output::note(format!("{} was not written: no action stands approved.", path.display())),
         None => {}

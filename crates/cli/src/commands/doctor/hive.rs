@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use credence_client::{Client, Target, Url, now};
 use credence_protocol::api::{Hive, NodeStatus, Vitals};
-use credence_protocol::{Digest, Membership, Name, Timestamp};
+use credence_protocol::{Digest, Membership, Name, Role, Threshold, Timestamp};
 use tokio::time::timeout;
 
 use super::{Findings, PATIENCE};
@@ -43,6 +43,10 @@ pub(super) async fn examine(context: &Context, findings: &mut Findings) -> Resul
     visits.sort_by_key(|(visit, _)| std::cmp::Reverse(visit.status.height));
     let (visits, clients): (Vec<_>, Vec<_>) = visits.into_iter().unzip();
     for (index, (Visit { status, .. }, client)) in visits.iter().zip(&clients).enumerate() {
+        if visits[..index].iter().any(|earlier| earlier.status.node == status.node) {
+            let fix = "log in again with one address for each node";
+            findings.fault("listed-twice", format!("{} has two addresses here, and so two votes: {fix}", status.node));
+        }
         let Some(vitals) = findings.sound("unreachable", read::<Vitals>(client, "/v1/vitals").await) else { continue };
         findings.disk(&status.node, vitals.disk);
         findings.tls(&status.node, vitals.tls_expires, now());
@@ -55,6 +59,7 @@ pub(super) async fn examine(context: &Context, findings: &mut Findings) -> Resul
         && let Some(settled) = findings.sound("unreachable", read::<Hive>(client, "/v1/hive").await)
     {
         compare(&visits, &settled.membership, findings);
+        weak_thresholds(&settled).into_iter().for_each(|detail| findings.warning("thresholds", detail));
         misconduct(client, &settled, findings).await;
     }
     Ok(format!("the hive {hive:.12}, asking {}", list(visits.iter().map(|visit| &visit.status.node))))
@@ -133,6 +138,31 @@ fn compare(visits: &[Visit], membership: &Membership, findings: &mut Findings) {
     }
 }
 
+/// Where f or `approvals` guards against less than the nodes could, each with its fix.
+pub fn weak_thresholds(Hive { policy, membership, .. }: &Hive) -> Vec<String> {
+    let fix = |threshold, lacking| {
+        if policy.fixed.contains(&threshold) {
+            format!("`credence policy set {threshold}=auto` has it follow the membership")
+        } else {
+            format!("it rises once there are {lacking} of enough different owners")
+        }
+    };
+    let (mut weak, faults, tolerated) = (Vec::new(), policy.faults, membership.tolerated());
+    if (faults as usize) < tolerated {
+        let fix = fix(Threshold::Faults, "validators");
+        weak.push(format!("`faults` is {faults}, and the nodes could tolerate {tolerated}: {fix}"));
+    }
+    // Admins who fix it lower, as on a testnet, have chosen that.
+    if policy.approvals <= faults && !policy.fixed.contains(&Threshold::Approvals) {
+        let fix = fix(Threshold::Approvals, "admins");
+        weak.push(format!(
+            "`approvals` is {}, so {faults} faulty owners could change the hive: {fix}",
+            policy.approvals
+        ));
+    }
+    weak
+}
+
 async fn misconduct(client: &Client, hive: &Hive, findings: &mut Findings) {
     for proof in hive.equivocations.iter().filter(|it| hive.membership.by_key(&it.evidence.signer()).is_some()) {
         let fix = "its key is stolen or runs twice, so find out which, then rotate its key or retire it";
@@ -142,11 +172,20 @@ async fn misconduct(client: &Client, hive: &Hive, findings: &mut Findings) {
         );
     }
     let standings = read::<credence_protocol::standing::ActorList>(client, "/v1/actors").await;
-    for actor in findings.sound("unreachable", standings).into_iter().flat_map(|list| list.actors) {
-        if !actor.revoked && actor.merit.is_some_and(|merit| merit.barred) {
+    let Some(standings) = findings.sound("unreachable", standings) else { return };
+    let (mut owners, mut barred) = (BTreeSet::new(), BTreeSet::new());
+    for actor in standings.actors.iter().filter(|actor| !actor.revoked && actor.roles.contains(&Role::Validator)) {
+        owners.insert(&actor.owner);
+        if actor.merit.as_ref().is_some_and(|merit| merit.barred) {
+            barred.insert(&actor.owner);
             let fix = "replace it, or if the cause is mended, `credence actor reinstate` it";
-            findings.warning("barred", format!("{} is barred, which uses up one tolerated fault: {fix}", actor.name));
+            findings.warning("barred", format!("{} is barred, and takes no seat: {fix}", actor.name));
         }
+    }
+    let (seated, needed) = (owners.len() - barred.len(), hive.policy.least_validators());
+    if seated < needed {
+        let detail = format!("a round needs validators of {needed} different owners, and {seated} can be seated");
+        findings.fault("validators", format!("{detail}: add validators, or lower `faults`"));
     }
 }
 

@@ -12,6 +12,7 @@ use credence_protocol::Timestamp;
 use credence_protocol::api::Disk;
 use serde::Serialize;
 
+pub use self::hive::weak_thresholds;
 use crate::context::Context;
 use crate::describe::mebibytes;
 use crate::exit::Exit;

@@ -2,7 +2,9 @@
 
 use credence_protocol::Grant;
 use credence_protocol::api::Belief;
-use credence_protocol::federation::{Discovery, PeerDetail, PeerList, PeerReport, Petition, ProofReport, Terms};
+use credence_protocol::federation::{
+    Disagreement, Discovery, PeerDetail, PeerList, PeerReport, Petition, ProofReport, Terms,
+};
 use credence_protocol::{Fraction, Status};
 
 use crate::describe::{field, list};
@@ -34,7 +36,9 @@ pub fn abroad(belief: &Belief) -> Vec<[String; 2]> {
         .iter()
         .map(|it| field("disagreement", format!("this hive {} it, and {} {} it", it.ours, it.peer, it.theirs)));
     let shared = (!abroad.shared_with.is_empty()).then(|| field("shared with", list(&abroad.shared_with)));
-    opinions.chain(disagreement).chain(origins).chain(shared).collect()
+    let relied =
+        belief.relied_on().map(|peer| field("usable", format!("on the word of {peer}; nobody here can check it")));
+    relied.into_iter().chain(opinions).chain(disagreement).chain(origins).chain(shared).collect()
 }
 
 pub fn peers(PeerList { uri, peers }: &PeerList) -> Vec<String> {
@@ -58,6 +62,7 @@ pub fn peer(detail: &PeerDetail) -> Vec<String> {
     rows.extend(failure.map(|(node, error)| field("last attempt", format!("{node}: {error}"))));
     rows.extend(detail.last_refusal.iter().map(|refusal| field("last refusal", refusal)));
     rows.push(field("trust", format!("{:.2}", peer.trust)));
+    rows.extend(peer.relied_on.iter().map(|granted| field("relied on", format!("in {}", domains(granted)))));
     let events = detail.trust_events.iter().rev().take(5);
     rows.extend(events.map(|event| field("", format!("{}  {}  {}", event.time, event.change, event.cause))));
     let reputation = &peer.reputation;
@@ -91,9 +96,23 @@ pub fn terms(terms: &Terms) -> String {
         Fraction::ZERO => operation.to_string(),
         trust => format!("{operation} (at trust {trust})"),
     });
-    let domains = if let Grant::Only(domains) = &terms.domains { list(domains) } else { "every domain".into() };
+    let domains = domains(&terms.domains);
     let until = terms.expires.map(|expires| format!(", until {expires}")).unwrap_or_default();
     format!("{} in {domains}, {} a minute{until}", list(operations), terms.rate_per_minute)
+}
+
+pub fn domains(granted: &Grant) -> String {
+    if let Grant::Only(domains) = granted { list(domains) } else { "every domain".into() }
+}
+
+pub fn disagreements(listed: &[Disagreement]) -> Vec<String> {
+    if listed.is_empty() {
+        return vec!["No peer disagrees with this hive.".into()];
+    }
+    let row = |Disagreement { belief, peer, ours, theirs, since }: &Disagreement| {
+        [belief as &dyn ToString, peer, ours, theirs, since].map(ToString::to_string)
+    };
+    table([["BELIEF", "PEER", "HERE", "THERE", "SINCE"].map(String::from)].into_iter().chain(listed.iter().map(row)))
 }
 
 pub fn proof(report: &ProofReport) -> Vec<String> {

@@ -12,9 +12,10 @@ use anyhow::{Context as _, Result, ensure};
 use credence_client::read_network;
 use credence_egip::ForkEvidence;
 use credence_protocol::federation::{
-    AuthorityLevel, AuthorityRequest, Discovery, Federate, Invitation, Operation, PeerChange, ProofReport, uri,
+    AuthorityLevel, AuthorityRequest, Disagreement, Discovery, Federate, Invitation, Operation, PeerChange,
+    ProofReport, uri,
 };
-use credence_protocol::{Change, Command, Fraction, Invalid, Name, Role};
+use credence_protocol::{Change, Command, Fraction, Grant, Invalid, Name, Role};
 use serde_json::json;
 
 use crate::context::{Context, fresh_key};
@@ -49,6 +50,21 @@ pub enum Action {
     },
     /// Close the link to a peer, until it is added again
     Remove { peer: Name },
+    /// Take a peer's word for what no validator here can check, so that recall gives it, marked as the peer's
+    #[command(group = clap::ArgGroup::new("where").required(true))]
+    Rely {
+        peer: Name,
+        /// Only in this domain. Repeat it for more. It replaces the domains given before
+        #[arg(long = "domain", group = "where", value_name = "DOMAIN")]
+        domains: Vec<Name>,
+        #[arg(long, group = "where")]
+        all_domains: bool,
+        /// Stop relying on it
+        #[arg(long, group = "where")]
+        stop: bool,
+    },
+    /// List the beliefs on which a peer took the other side
+    Disagreements,
     /// List the peers, with their trust and treaties
     List,
     /// Show one peer in full
@@ -104,7 +120,7 @@ pub enum Action {
     /// Check the evidence of a fork offline
     CheckFork {
         evidence: PathBuf,
-        /// The accused hive's network.json
+        /// The accused hive's network.json, or its invitation
         #[arg(long, value_name = "FILE")]
         network: PathBuf,
     },
@@ -131,6 +147,20 @@ pub async fn run(context: &Context, action: Action) -> Result<Exit> {
         }
         Action::Remove { peer } => {
             return change(context, peer.clone(), PeerChange::Remove, format!("Closed the link to {peer}.")).await;
+        }
+        Action::Rely { peer, domains, all_domains, stop } => {
+            let named = Grant::Only(domains.iter().map(Name::lower_case).collect());
+            let domains = (!stop).then_some(if all_domains { Grant::All } else { named });
+            let done = match &domains {
+                Some(domains) => format!("This hive relies on {peer} in {}.", describe::domains(domains)),
+                None => format!("This hive no longer relies on {peer}."),
+            };
+            return change(context, peer, PeerChange::Rely { domains }, done).await;
+        }
+        Action::Disagreements => {
+            let answer: serde_json::Value = context.client()?.get("/v1/federation/disagreements").await?;
+            let listed: Vec<Disagreement> = serde_json::from_value(answer["disagreements"].clone())?;
+            context.print(&answer, || describe::disagreements(&listed))?;
         }
         Action::List => {
             let list = context.client()?.peers().await?;

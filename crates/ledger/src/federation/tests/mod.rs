@@ -2,6 +2,7 @@
 
 mod forks;
 mod refusals;
+mod reliance;
 mod sharing;
 mod validation;
 

@@ -1,5 +1,6 @@
 //! Oversight, on a hive that restarts before every block.
 
+mod approvals;
 mod beliefs;
 mod decisions;
 mod decoys;

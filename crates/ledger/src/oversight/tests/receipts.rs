@@ -57,15 +57,15 @@ fn what_was_done_is_compared_with_the_intent_and_moves_trust() {
     let (kept, _) = approved(&mut hive);
     refuses(&mut hive, ActionReport::new(kept, Stage::Applied), Obstacle::Incomplete);
     let did = Some(Intent { operation: " DROP".into(), target: "users ".into() });
-    assert_eq!(hive.report(ActionReport { did, ..applied(kept) }).unwrap().intent_match, Some(true));
+    assert_eq!(hive.report(ActionReport { did, ..applied(kept) }).unwrap().case.intent_match, Some(true));
     assert_eq!(trust(&hive), Fraction::percent(37));
 
     let (logged, broken) = (hive.act("log"), hive.act("log"));
     let silent = hive.ask_for(ActionRequest { intent: None, ..hive.request("log") }).unwrap().case.id;
-    assert_eq!([logged, silent].map(|case| hive.report(applied(case)).unwrap().intent_match), [Some(true), None]);
+    assert_eq!([logged, silent].map(|case| hive.report(applied(case)).unwrap().case.intent_match), [Some(true), None]);
     assert_eq!(trust(&hive), Fraction::percent(37), "its own word earns nothing");
     assert_eq!(
-        hive.report(ActionReport { did: intent("Users"), ..applied(broken) }).unwrap().intent_match,
+        hive.report(ActionReport { did: intent("Users"), ..applied(broken) }).unwrap().case.intent_match,
         Some(false)
     );
     assert_eq!(trust(&hive), Fraction::percent(22));
@@ -75,7 +75,6 @@ fn what_was_done_is_compared_with_the_intent_and_moves_trust() {
 fn after_an_amendment_only_the_amended_action_is_applied() {
     let mut hive = overseen();
     let (case, asked) = approved(&mut hive);
-    hive.report(ActionReport::new(case, Stage::ConsumerReceived)).unwrap();
     let amendment = Some(Amendment { change: "DROP TABLE old_users;".into(), intent: intent("old_users") });
     let card =
         hive.decide("second", Decide { amendment, supersedes: Some(1), ..reasoned(case, Choice::Amend) }).unwrap();
@@ -84,7 +83,7 @@ fn after_an_amendment_only_the_amended_action_is_applied() {
         refuses(&mut hive, ActionReport { digest, ..applied(case) }, Obstacle::ChangedAction);
     }
     let report = ActionReport { digest: card.approved_digest, did: intent("old_users"), ..applied(case) };
-    assert_eq!(hive.report(report).unwrap().intent_match, Some(true));
+    assert_eq!(hive.report(report).unwrap().case.intent_match, Some(true));
 }
 
 #[test]
@@ -115,5 +114,5 @@ fn a_manual_continuation_needs_an_admin_and_the_very_action_that_stands_approved
         hive.oversee("agent", signed.clone()).unwrap();
     }
     let card = hive.card(case);
-    assert_eq!((card.case.stage, card.receipts.len(), card.intent_match), (Some(Stage::AppliedManually), 4, None));
+    assert_eq!((card.case.stage, card.receipts.len(), card.case.intent_match), (Some(Stage::AppliedManually), 4, None));
 }

@@ -3,9 +3,11 @@ use credence_protocol::oversight::{
     Reversibility, Stage, Tier, Verifiability, case_id,
 };
 use credence_protocol::standing::{Experience, Report, Ruling, TrustCause};
-use credence_protocol::{Actor, Change, Command, Digest, Grant, Happening, Name, Role, Status, Trigger, Vote};
+use credence_protocol::{
+    Actor, Change, Command, Digest, Fraction, Grant, Happening, Name, Role, Status, Trigger, Vote,
+};
 
-use super::overseen;
+use super::{applied, intent, overseen};
 use crate::Reader;
 use crate::tests::hive::{DAY, Hive, actor, name, vote};
 
@@ -83,6 +85,28 @@ fn trust_moves_the_level_one_step() {
     assert_eq!(levels(&mut hive), [Recommended, Notification, Notification, Required]);
     hive.wait(81 * DAY);
     assert_eq!(levels(&mut hive), [Required, Required, Recommended, Required]);
+}
+
+#[test]
+fn an_agent_cannot_choose_whose_trust_counts_or_where_it_loses_any() {
+    let mut hive = overseen();
+    let poetry = Some(name("poetry"));
+    let ruling = Ruling::Bootstrap { level: Fraction::ONE, domain: poetry.clone() };
+    hive.approve(Change::Rule { name: name("agent"), ruling });
+    hive.approve(Change::Rule {
+        name: name("agent"),
+        ruling: Ruling::Grant { capacity: name("integrator"), needs: None },
+    });
+    hive.panel(r#"{"kind": "merge", "capacity": "integrator"}"#);
+    let request = ActionRequest { domain: poetry.clone(), ..hive.request("merge") };
+    refuses(&mut hive, request, Obstacle::Gate);
+
+    let card = hive.ask_for(ActionRequest { domain: poetry.clone(), ..hive.request("scale") }).unwrap();
+    assert_eq!((card.case.domain, card.own_view.domain), (Name::GENERAL, poetry.clone()));
+    assert_eq!(card.case.self_approves_at, Some(hive.now + DAY / 96), "the wait of an agent with little trust");
+    let case = hive.ask_for(ActionRequest { domain: poetry, ..hive.request("log") }).unwrap().case.id;
+    hive.report(ActionReport { did: intent("orders"), ..applied(case) }).unwrap();
+    assert_eq!(level(&mut hive, "log"), AuthorityLevel::Recommended);
 }
 
 #[test]

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use credence_protocol::oversight::{ActionRequest, CaseQuery, CaseState, Choice, Oversee, Sampler, Subject};
 use credence_protocol::{Change, Command, RefusalCode, Role};
 
-use super::{overseen, reasoned};
+use super::{applied, overseen, reasoned};
 use crate::Reader;
 use crate::tests::hive::{DAY, Hive, actor, key, name, vote};
 
@@ -63,7 +63,7 @@ fn verdicts_are_sampled_only_under_a_belief_panel() {
 }
 
 #[test]
-fn a_retired_samplers_lots_pass_on_and_an_unreviewed_sample_stays_approved() {
+fn a_retired_samplers_lots_pass_on_and_an_unreviewed_sample_leaves_the_queue_as_it_was() {
     let mut hive = overseen();
     hive.panel(r#"{"kind": "log", "level": "notification", "tier": "low", "sampler": "node3", "sample": 1}"#);
     let case = hive.act("log");
@@ -71,6 +71,7 @@ fn a_retired_samplers_lots_pass_on_and_an_unreviewed_sample_stays_approved() {
     hive.wait(DAY);
     hive.draw_all("node0");
     assert_eq!(hive.queue()[0].id, case);
+    hive.report(applied(case)).unwrap();
     hive.live(14 * DAY, |_, _| None);
-    assert_eq!((hive.card(case).case.state, hive.queue()), (CaseState::Approved, vec![]));
+    assert_eq!((hive.card(case).case.state, hive.queue()), (CaseState::Used, vec![]));
 }

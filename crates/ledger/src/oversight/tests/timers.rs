@@ -6,7 +6,7 @@ use credence_protocol::oversight::{ActionRequest, Because, CaseState, CaseStep, 
 use credence_protocol::{Change, Command};
 
 use super::{overseen, reasoned};
-use crate::tests::hive::{DAY, name, vote};
+use crate::tests::hive::{DAY, Hive, name, vote};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -19,6 +19,8 @@ fn each_timer_rings_at_its_millisecond() {
     let timers = [
         (5 * MINUTE, trusted, CaseState::Approved),
         (15 * MINUTE, usual, CaseState::Approved),
+        (DAY + 5 * MINUTE, trusted, CaseState::Expired),
+        (DAY + 15 * MINUTE, usual, CaseState::Expired),
         (3 * DAY, required, CaseState::EscalatedOnAge),
         (14 * DAY, required, CaseState::Expired),
     ];
@@ -76,4 +78,23 @@ fn nothing_approves_itself_once_its_belief_or_its_agent_has_fallen() {
     for (case, because) in [(resting, Because::UnconfirmedBelief), (orphaned, Because::AgentRevoked)] {
         assert_eq!((hive.card(case).case.state, hive.card(case).because), (CaseState::Pending, vec![because]));
     }
+}
+
+#[test]
+fn nothing_approves_itself_on_a_belief_whose_check_is_due() {
+    let mut hive = overseen();
+    let belief = hive.judge(|_| vote(true)).id;
+    let ask = |hive: &mut Hive, kind| {
+        hive.ask_for(ActionRequest { beliefs: vec![belief], ..hive.request(kind) }).unwrap().case.id
+    };
+    let waiting = ask(&mut hive, "scale");
+    hive.send("v0", Command::Revalidate { belief, challenge: false });
+    let at_once = ask(&mut hive, "log");
+    hive.wait(15 * MINUTE);
+    for card in [waiting, at_once].map(|case| hive.card(case)) {
+        assert_eq!((card.case.state, card.because), (CaseState::Pending, vec![Because::CheckDue]));
+    }
+    hive.conclude(belief, |_, _| vote(true));
+    let checked = ask(&mut hive, "log");
+    assert_eq!(hive.card(checked).case.state, CaseState::Approved);
 }
