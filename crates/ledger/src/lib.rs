@@ -36,8 +36,8 @@ mod sponsorship;
 mod standing;
 #[cfg(test)]
 mod tests;
-mod upgrade;
 mod thresholds;
+mod upgrade;
 
 use credence_protocol::kv::{StoreError, View, Writes};
 use credence_protocol::merkle::Frontier;
