@@ -50,6 +50,9 @@ pub(crate) struct Belief {
     pub forgotten: bool,
     /// It may have a dossier, so its changes are of interest to federation.
     pub federated: bool,
+    /// No validator here can check it, and a peer on which the admins rely has confirmed it.
+    #[serde(default)]
+    pub is_relied_on: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,6 +109,7 @@ impl Belief {
             status_event: None,
             forgotten: false,
             federated: false,
+            is_relied_on: false,
         }
     }
 

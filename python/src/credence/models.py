@@ -157,6 +157,18 @@ class OpenRound(Struct, frozen=True):
     stakes: Stakes
 
 
+class Reliance(Struct, frozen=True):
+    """A peer hive that has confirmed what this one cannot check, and on which the admins rely."""
+
+    peer: str
+    hive: str
+    witness: Certificate | None = None
+
+
+class Abroad(Struct, frozen=True):
+    reliance: Reliance | None = None
+
+
 class Belief(Struct, frozen=True, kw_only=True):
     """A belief as the hive holds it. Its certificate proves the fields above it; those below are one node's word."""
 
@@ -183,6 +195,12 @@ class Belief(Struct, frozen=True, kw_only=True):
     check_due: str | None = None
     # A round after `verdict` that had no winner, and so left it standing.
     last_attempt: Verdict | None = None
+    federation: Abroad | None = None
+
+    @property
+    def relied_on(self) -> str | None:
+        """The peer hive on whose word it can be used, though its status is `inconclusive`. A certificate proves it."""
+        return self.federation.reliance.peer if self.federation and self.federation.reliance else None
 
     @property
     def statement(self) -> Statement | None:

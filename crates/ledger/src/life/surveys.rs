@@ -25,6 +25,8 @@ enum Purpose {
     Claims,
     /// An actor has asked for all in its scopes.
     Revalidation(Name),
+    /// The hive has begun or ceased to rely on a peer.
+    Reliance,
 }
 
 impl Surveys {
@@ -52,9 +54,17 @@ impl Execution<'_> {
     }
 
     pub(crate) fn survey_claims(&mut self) {
+        self.restart_survey(Purpose::Claims);
+    }
+
+    pub(crate) fn survey_reliance(&mut self) {
+        self.restart_survey(Purpose::Reliance);
+    }
+
+    fn restart_survey(&mut self, purpose: Purpose) {
         let Surveys(surveys) = &mut self.ledger.schedule.surveys;
-        surveys.retain(|(purpose, _)| *purpose != Purpose::Claims);
-        surveys.push_back((Purpose::Claims, 0..self.ledger.head.beliefs));
+        surveys.retain(|(running, _)| *running != purpose);
+        surveys.push_back((purpose, 0..self.ledger.head.beliefs));
     }
 
     /// Runs in every block, so it also saves the surveys that the block began.
@@ -69,6 +79,7 @@ impl Execution<'_> {
                 Purpose::Revalidation(actor) if self.would_revalidate_for(actor, &belief) => {
                     belief.want(Trigger::Request);
                 }
+                Purpose::Reliance if belief.federated => self.ledger.federation.notice(&mut belief),
                 _ => continue,
             }
             self.restate(&mut belief)?;
