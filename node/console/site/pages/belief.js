@@ -78,6 +78,7 @@ function about(belief) {
   const context = Object.entries(belief.context).filter(([key]) => key !== 'domain');
   const links = (/** @type {string[]} */ ids) => commas(ids.map((id) => beliefLink(id)));
   return facts([
+    ['Check due', belief.check_due && words(belief.check_due)],
     ['Domain', belief.domain],
     ['Scope', belief.scope],
     ['Context', context.map(([key, value]) => verbatim(`${key} = ${value}`))],

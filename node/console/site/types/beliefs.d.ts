@@ -25,6 +25,7 @@ export interface Belief {
   reach?: string;
   uses: number;
   revalidate_at?: string;
+  check_due?: string;
   federation?: Abroad;
   certificate?: Certificate;
 }
@@ -47,7 +48,7 @@ export interface Screening {
 
 export interface Verdict {
   round: number;
-  reason: 'unknown' | 'split' | 'silent' | null;
+  reason: 'unknown' | 'split' | 'silent' | 'broken' | null;
   grounds: string | null;
   mode: string;
   stakes: string;

@@ -68,7 +68,7 @@ fn a_retired_samplers_lots_pass_on_and_an_unreviewed_sample_leaves_the_queue_as_
     hive.panel(r#"{"kind": "log", "level": "notification", "tier": "low", "sampler": "node3", "sample": 1}"#);
     let case = hive.act("log");
     hive.approve(Change::RetireNode { name: name("node3") });
-    hive.wait(DAY);
+    hive.wait(DAY / 2);
     hive.draw_all("node0");
     assert_eq!(hive.queue()[0].id, case);
     hive.report(applied(case)).unwrap();
