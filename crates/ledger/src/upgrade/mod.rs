@@ -56,6 +56,9 @@ impl Execution<'_> {
         if current.rules < RULES {
             self.next = Some(Membership { epoch: current.epoch + 1, rules: RULES, ..current.clone() });
         }
+        self.upgrade_proposals()?;
+        self.upgrade_thresholds()?;
+        self.upgrade_cases()?;
         // The node could not read the old records.
         self.effects.actors = Table::Actors.values(&self.store)?;
         // Nodes can then prune the old blocks, and none that joins has to execute them.
