@@ -84,8 +84,8 @@ impl Execution<'_> {
         let mut doubt = None;
         for id in beliefs {
             match self.belief(id)? {
-                Some((belief, round)) if belief.status == Status::Confirmed && !belief.forgotten => {
-                    if belief.life.wanted.is_some() || round.is_some() {
+                Some((belief, _)) if belief.status == Status::Confirmed && !belief.forgotten => {
+                    if belief.is_in_doubt() {
                         doubt = Some(Because::CheckDue);
                     }
                 }
