@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::evidence::Evidence;
 use crate::federation::Abroad;
 pub use crate::listing::{BeliefPage, ListQuery};
-pub use crate::recall::{RecallBy, RecallQuery, Recalled};
+pub use crate::recall::{RecallBy, RecallQuery, Recalled, Recollection};
 use crate::standing::Outcome;
 use crate::{
     Actor, Assignment, Ballot, Certificate, Change, Claim, Digest, Doubt, Event, Fraction, Membership, Mode, Name,
@@ -67,6 +67,9 @@ pub struct Belief {
     pub conflicts: Vec<Conflict>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub superseded_by: Option<Digest>,
+    /// The unchecked beliefs of its own sponsors that it has taken over from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub supersedes: Vec<Digest>,
     /// Whether it holds beyond its own context, if a challenge has asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reach: Option<Reach>,

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::keys::{self, Table};
 use crate::life::Life;
 use crate::standing::Lessons;
+use crate::succession::Saying;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Belief {
@@ -63,6 +64,8 @@ pub(crate) struct Sponsorship {
     pub imported: bool,
     pub rejected: bool,
     pub trajectory: Trajectory,
+    #[serde(default)]
+    pub said: Saying,
     /// The hash of its [`Attachments`], if it has any.
     pub attachments: Option<Digest>,
 }

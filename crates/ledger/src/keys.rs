@@ -55,6 +55,10 @@ pub(crate) enum Table {
     Erasures = 23,
     /// By validator: about when it last answered.
     Answered = 24,
+    /// By page of belief numbers and agent: a bit for each belief that it backs.
+    Backed = 30,
+    /// By belief number: when an unchecked belief was the current one.
+    Tenures = 31,
     /// By actor: what outcomes and admins have settled about it.
     Accounts = 32,
     Clock = 33,

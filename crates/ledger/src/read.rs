@@ -7,7 +7,7 @@ use credence_protocol::{Actor, Certificate, Certified, Digest, Event, FORMAT, St
 use crate::belief::{Belief, Row};
 use crate::keys::{self, Table};
 use crate::log::{self, Prover};
-use crate::{Head, certified, disputes, life};
+use crate::{Head, certified, disputes, life, succession};
 
 /// A belief shows the tags and evidence of its reader and of this many of its first sponsors.
 const SPONSORS_IN_FULL: usize = 8;
@@ -72,6 +72,7 @@ impl<'a> Reader<'a> {
             superseded_by: belief.life.superseded_by.filter(|_| belief.status == Status::Superseded),
             check_due: belief.check_due(),
             last_attempt: belief.life.last_attempt,
+            supersedes: succession::superseded_by(self.view, &belief)?,
             reach: belief.life.reach,
             uses: belief.life.uses.total,
             revalidate_at: belief.life.due.map(|due| due.at),

@@ -52,6 +52,7 @@ impl Execution<'_> {
         } else {
             None
         };
+        let said = self.saying(&belief, &agent.name, &submission);
         let attachments = Attachments { tags: submission.tags, evidence: submission.evidence };
         let mut sponsorship = Sponsorship {
             agent: agent.name.clone(),
@@ -60,6 +61,7 @@ impl Execution<'_> {
             imported: submission.imported,
             rejected: false,
             trajectory: earlier.map(|it| it.trajectory.clone()).unwrap_or_default(),
+            said,
             attachments: attachments.digest(),
         };
         if rejected {
@@ -117,6 +119,7 @@ impl Execution<'_> {
         }
         belief.life.is_retracted &= rejected && !is_unheard;
         self.restate(&mut belief)?;
+        self.note_sponsor(&belief, &agent.name)?;
         self.put_belief(belief, round.or(open));
         Ok(receipt)
     }
@@ -135,6 +138,7 @@ impl Execution<'_> {
         self.record_about(&mut belief, Happening::Retracted { sponsor: agent.name.clone() });
         belief.life.is_retracted = belief.backers().count() == 0;
         self.restate(&mut belief)?;
+        self.note_sponsor(&belief, &agent.name)?;
         self.put_belief(belief, open);
         Ok(Receipt::Done)
     }
@@ -153,7 +157,10 @@ impl Execution<'_> {
     fn store_statement(&mut self, belief: &mut Belief, statement: &Statement) -> Result<(), StoreError> {
         self.store.writes.store(Table::Statements.nth(belief.number), statement);
         self.set_forgotten(belief, false)?;
+        // Its rivals still list it.
+        let succession = std::mem::take(&mut belief.life.succession);
         (belief.verdict, belief.life) = (None, Life::default());
+        belief.life.succession = succession;
         belief.late_ballots.clear();
         belief.awaited.clear();
         Ok(())

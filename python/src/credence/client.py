@@ -18,6 +18,7 @@ from .certificates import checked
 from .errors import CredenceError, Invalid, SetupError, Unsound
 from .models import Belief, Count, Stakes, Status
 from .network import Network
+from .recalled import Recalled, statuses_asked
 from .submission import ASCII_LOWER, Details, Scalar, Submission, normalise, timestamp
 from .validator import Judge, Validator
 
@@ -28,6 +29,8 @@ WAIT_SECONDS = 150.0
 class _Page(msgspec.Struct):
     results: list[Belief]
     next: Count | None = None
+    total: Count = 0
+    unchecked: Count = 0
 
 
 class AsyncClient:
@@ -42,6 +45,11 @@ class AsyncClient:
     @property
     def network(self) -> Network:
         return self._hive.network
+
+    @property
+    def actor(self) -> str | None:
+        """Its actor's name. A client that was given only a token does not know it."""
+        return self._hive.settings.actor
 
     async def validate(
         self, belief: str | tuple[str, str, Scalar], /, *, wait: float = WAIT_SECONDS, **details: Unpack[Details]
@@ -94,18 +102,26 @@ class AsyncClient:
         context: Mapping[str, Scalar] | None = None,
         at: date | str | None = None,
         include: Sequence[Status] = (),
+        unchecked: bool = False,
         limit: int = 10,
-    ) -> list[Belief]:
-        """The confirmed beliefs that best match `query`, with those of the statuses in `include`."""
+        offset: int = 0,
+    ) -> Recalled:
+        """The confirmed beliefs that best match `query`, with those of the statuses in `include`.
+
+        `unchecked` adds this agent's own current memories that nobody could check, after the others.
+        """
+        statuses = statuses_asked(include, unchecked=unchecked, is_dated=at is not None)
 
         def check(page: _Page) -> _Page:
-            if any(belief.status not in ("confirmed", *include) for belief in page.results):
+            if any(belief.status not in statuses for belief in page.results):
                 raise Unsound("it gives a belief of a status that was not asked for")
             return self._checked(page, scope)
 
         narrowed = {"scope": scope, "domain": domain, "context": _pairs(context), "at": timestamp(at)}
-        asked = target("/v1/recall", q=query, include=",".join(include) or None, limit=limit, **narrowed)
-        return (await self._hive.read(asked, _Page, check)).results
+        widened = {"include": ",".join(include) or None, "unchecked": "true" if unchecked else None}
+        asked = target("/v1/recall", q=query, limit=limit, offset=offset or None, **narrowed, **widened)
+        page = await self._hive.read(asked, _Page, check)
+        return Recalled(page.results, page.total, page.unchecked)
 
     async def beliefs(self, *, scope: str | None = None, context: Mapping[str, Scalar] | None = None) -> list[Belief]:
         """Every belief that this actor may see, whatever its status, oldest first."""
@@ -192,7 +208,7 @@ class AsyncClient:
     def _checked(self, page: _Page, scope: str | None) -> _Page:
         if any(belief.content is None or scope not in (None, belief.scope) for belief in page.results):
             raise Unsound("it gives a belief with no text, or from a scope that was not asked for")
-        return _Page([checked(belief, belief.id, self.network) for belief in page.results], page.next)
+        return msgspec.structs.replace(page, results=[checked(it, it.id, self.network) for it in page.results])
 
 
 def checked_id(id: str) -> str:

@@ -190,6 +190,11 @@ class Belief(Struct, frozen=True, kw_only=True):
     screening: Screening | None = None
     sponsors: tuple[Sponsor, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
+    # The unchecked beliefs of its own sponsors that it has taken over from.
+    supersedes: tuple[str, ...] = ()
+    # From `recall`: how well it matches the query, and whether it is there only because of `unchecked=True`.
+    score: Fraction | None = None
+    unchecked: bool = False
     open_round: OpenRound | None = None
     # Why it waits to be judged again, such as `source-changed`. Until then its status may be out of date.
     check_due: str | None = None

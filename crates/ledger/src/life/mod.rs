@@ -28,6 +28,7 @@ use self::schedule::Due;
 pub(crate) use self::schedule::Schedule;
 use crate::belief::{Belief, Row};
 use crate::execution::{Execution, Fault};
+use crate::succession::Succession;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Life {
@@ -40,6 +41,8 @@ pub(crate) struct Life {
     pub since: Option<u64>,
     pub conflicts: Vec<Digest>,
     pub superseded_by: Option<Digest>,
+    #[serde(default)]
+    pub succession: Succession,
     /// It was confirmed, and validators can no longer confirm it.
     is_stale: bool,
     pub is_retracted: bool,

@@ -13,5 +13,6 @@ mod reality;
 mod rounds;
 mod schedule;
 mod screening;
+mod succession;
 mod trust;
 mod weights;
