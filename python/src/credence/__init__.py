@@ -8,6 +8,7 @@ from .credentials import Key
 from .errors import CredenceError, Invalid, Refused, SetupError, TimedOut, Unreachable, Unsound
 from .models import Answer, Assignment, Ballot, Belief, Certificate, Claim, Stakes, Statement, Status, Verdict
 from .network import Network
+from .recalled import Recalled
 from .submission import Submission
 from .validator import Validator
 
@@ -27,6 +28,7 @@ __all__ = [
     "Key",
     "Network",
     "Proven",
+    "Recalled",
     "Refused",
     "SetupError",
     "Stakes",
