@@ -23,7 +23,7 @@ use serde::de::DeserializeOwned;
 pub use beliefs::{Fact, facts, submissions};
 pub use error::Error;
 pub use export::{EXPORT_COLUMNS, export_row};
-pub use memories::{Memory, Record, memories};
+pub use memories::{Aside, Memory, Record, memories};
 pub use votes::{RecordedTruth, RecordedVote, Truths, Votes};
 pub use writer::{Format, Writer};
 

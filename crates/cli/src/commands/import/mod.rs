@@ -85,13 +85,13 @@ async fn findings(
 ) -> Vec<Finding> {
     let submission = |row: &Row<Record>| match &row.value {
         Record::Memory(memory) => Some(options.fill(memory.submission.clone())),
-        Record::Deleted => None,
+        Record::Aside(_) => None,
     };
     let submissions: Vec<_> = batch.iter().flatten().filter_map(submission).collect();
     let mut answers = submissions.iter().zip(sender.answer(&submissions).await);
     let finding = |row| match row {
         Err(error) => Finding::Bad(error),
-        Ok(Row { value: Record::Deleted, .. }) => Finding::Deleted,
+        Ok(Row { value: Record::Aside(aside), .. }) => Finding::Aside(aside),
         Ok(Row { line, value: Record::Memory(memory) }) => {
             let (submission, answer) = answers.next().expect("one answer for each submission");
             match answer.and_then(|answer| Ok((submission.statement()?, answer))) {
