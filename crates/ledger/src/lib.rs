@@ -34,6 +34,7 @@ mod rounds;
 mod screening;
 mod sponsorship;
 mod standing;
+mod succession;
 #[cfg(test)]
 mod tests;
 mod thresholds;
