@@ -59,6 +59,7 @@ impl Execution<'_> {
         self.upgrade_proposals()?;
         self.upgrade_thresholds()?;
         self.upgrade_cases()?;
+        self.upgrade_catalogue()?;
         // The node could not read the old records.
         self.effects.actors = Table::Actors.values(&self.store)?;
         // Nodes can then prune the old blocks, and none that joins has to execute them.
