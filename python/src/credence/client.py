@@ -113,7 +113,7 @@ class AsyncClient:
         statuses = statuses_asked(include, unchecked=unchecked, is_dated=at is not None)
 
         def check(page: _Page) -> _Page:
-            if any(belief.status not in statuses for belief in page.results):
+            if any(belief.status not in statuses and not belief.relied_on for belief in page.results):
                 raise Unsound("it gives a belief of a status that was not asked for")
             return self._checked(page, scope)
 
