@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use credence_judges::Config;
 use credence_language::Embedder;
-use credence_ledger::catalogue::{self, Mark};
+use credence_ledger::catalogue::{self, Mark, Marks};
 use credence_protocol::kv::View;
 use credence_protocol::{Digest, Grant, Hasher, Invalid, Statement, Status};
-use credence_recall::{Error, Index, Model, Query};
+use credence_recall::{Admission, Error, Found, Index, Model, Query, When};
 use tokio::time::{Instant, sleep};
 
 use crate::Home;
@@ -25,6 +25,10 @@ const BUSY_BELIEFS: u64 = 250;
 const WORDS_AT_ONCE: u64 = 4096;
 /// Also how many a query waits for. Beyond that, the newest beliefs are found by their words alone for a while.
 const MEANINGS_AT_ONCE: u64 = 32;
+/// The memory judge gets a few superseded beliefs too: one must be named to stay superseded when its successor is
+/// retracted. They are sought among this many more matches, so that a long chain of them crowds nothing out.
+const SUPERSEDED_GIVEN: usize = 2;
+const SUPERSEDED_SKIPPED: usize = 100;
 
 pub(crate) fn open(home: &Home, hive: &Digest) -> Result<Index> {
     let secret = Hasher::new("credence recall v1").bytes(hive).bytes(home.node_key().seed()).finish();
@@ -44,7 +48,7 @@ pub(crate) fn open(home: &Home, hive: &Digest) -> Result<Index> {
 }
 
 /// It finds every belief that `view` holds. It blocks.
-pub(crate) fn search(shared: &Shared, view: &dyn View, query: &Query<'_>) -> Result<Vec<u64>, Error> {
+pub(crate) fn search(shared: &Shared, view: &dyn View, query: &Query<'_>) -> Result<Found, Error> {
     let now = || shared.state.moment();
     shared.index.update_words(now, u64::MAX)?;
     if query.by_meaning && shared.index.update_meanings(now, 0)? <= MEANINGS_AT_ONCE {
@@ -124,30 +128,48 @@ pub(crate) struct Memory(pub Arc<Shared>);
 
 impl credence_judges::Memory for Memory {
     fn alike(&self, statement: &Statement, most: usize) -> Result<Vec<(Digest, Statement)>, Invalid> {
-        // One that has lately fallen must be named too, or it could not be superseded.
+        self.find(statement, most).map_err(|error| {
+            tracing::error!(%error, "a search failed");
+            Invalid::new("the node cannot search its beliefs; its log says why")
+        })
+    }
+}
+
+impl Memory {
+    fn find(&self, statement: &Statement, most: usize) -> Result<Vec<(Digest, Statement)>, Error> {
         let admits = |mark: Mark| match mark.status {
-            Status::Pending | Status::Confirmed | Status::Inconclusive | Status::Stale => true,
-            Status::Contradicted => mark.has_stood,
-            Status::Rejected | Status::Superseded | Status::Retracted => false,
+            Status::Pending | Status::Confirmed | Status::Inconclusive | Status::Stale => Admission::Yes,
+            // One that has lately fallen must be named too, or it could not be superseded.
+            Status::Contradicted if mark.has_stood => Admission::Yes,
+            Status::Superseded if !mark.was_contradicted => Admission::Yes,
+            _ => Admission::No,
         };
         let query = Query {
             text: &statement.content,
+            has_operators: false,
             by_words: true,
             by_meaning: true,
             scopes: &Grant::Only([statement.scope.clone()].into()),
             context: &Default::default(),
-            at: None,
+            when: When::Ever,
             admits: &admits,
-            limit: most,
+            agent: None,
+            adds_own: false,
+            offset: 0,
+            limit: most + SUPERSEDED_SKIPPED,
         };
         let view = self.0.state.moment();
-        let found = search(&self.0, &view, &query).and_then(|numbers| {
-            let statements = numbers.into_iter().filter_map(|number| catalogue::statement(&view, number).transpose());
-            statements.map(|statement| Ok(statement.map(|it| (it.id(), it))?)).collect()
-        });
-        found.map_err(|error| {
-            tracing::error!(%error, "a search failed");
-            Invalid::new("the node cannot search its beliefs; its log says why")
-        })
+        let (mut alike, mut superseded) = (Vec::new(), 0);
+        for hit in search(&self.0, &view, &query)?.hits {
+            if alike.len() == most {
+                break;
+            }
+            let is_superseded = Marks::around(&view, hit.number)?.of(hit.number).status == Status::Superseded;
+            superseded += usize::from(is_superseded);
+            if !is_superseded || superseded <= SUPERSEDED_GIVEN {
+                alike.extend(catalogue::statement(&view, hit.number)?.map(|found| (found.id(), found)));
+            }
+        }
+        Ok(alike)
     }
 }

@@ -12,7 +12,7 @@ use crate::{Fraction, Invalid, Name, Status, Timestamp};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RecallQuery {
-    /// If empty, the newest beliefs are given.
+    /// Words, `"a phrase"` or `prefix*`. If empty, the newest beliefs are given.
     pub q: String,
     /// Every scope that the reader holds, if absent.
     pub scope: Option<Name>,
@@ -32,11 +32,18 @@ pub struct RecallQuery {
     pub include: Vec<Status>,
     /// The status to look for, in place of `confirmed`.
     pub status: Option<Status>,
+    /// Adds the reader's own current beliefs that nobody has checked, after the others.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unchecked: bool,
     /// Both, if absent and the node has a model.
     pub by: Option<RecallBy>,
     /// How many results to give; 10 if absent.
     #[schemars(range(min = 1, max = RecallQuery::MOST_RESULTS))]
     pub limit: Option<usize>,
+    /// How many of the best results to skip.
+    #[schemars(range(max = RecallQuery::MOST_SKIPPED))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset: Option<usize>,
     /// Whether each result carries its certificate.
     pub certificate: bool,
 }
@@ -50,15 +57,46 @@ pub enum RecallBy {
 
 crate::words!(RecallBy);
 
-/// The best match first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Recalled {
-    pub results: Vec<Belief>,
+    /// The best match first.
+    pub results: Vec<Recollection>,
+    /// How many results there are on all pages.
+    #[serde(default)]
+    pub total: u64,
+    /// How many of the reader's own unchecked beliefs match too. `unchecked=true` adds them to the results.
+    #[serde(default)]
+    pub unchecked: u64,
+}
+
+/// A belief that recall found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Recollection {
+    #[serde(flatten)]
+    pub belief: Belief,
+    /// How well it matches the query, from 0 to 1. It says nothing of whether it is true.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score: Option<Fraction>,
+    /// It is here only because of `unchecked=true`: the reader said it, and nobody has vouched for it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unchecked: bool,
+}
+
+impl Belief {
+    /// Whether the hive holds it neither true nor false. A superseded one may only have been taken back by its sponsor.
+    pub fn is_unchecked(&self) -> bool {
+        match self.status {
+            Status::Superseded => self.verdict.as_ref().is_none_or(|verdict| verdict.status == Status::Inconclusive),
+            status => status.side().is_none(),
+        }
+    }
 }
 
 impl RecallQuery {
     pub const USUAL_LIMIT: usize = 10;
     pub const MOST_RESULTS: usize = 100;
+    /// A node holds every skipped match in memory while it ranks.
+    pub const MOST_SKIPPED: usize = 1_000_000;
     const TEXT_BYTES: usize = 2048;
 
     pub fn check(&self) -> Result<(), Invalid> {
@@ -68,12 +106,32 @@ impl RecallQuery {
         Invalid::unless(self.limit.is_none_or(|limit| (1..=Self::MOST_RESULTS).contains(&limit)), || {
             format!("`limit` must be from 1 to {}", Self::MOST_RESULTS)
         })?;
+        Invalid::unless(self.offset <= Some(Self::MOST_SKIPPED), || {
+            format!("`offset` must be at most {}: list the beliefs instead", Self::MOST_SKIPPED)
+        })?;
         Invalid::unless(self.at.is_none() || !self.any_time, || "give `at` or `any_time`, not both".into())
     }
 
-    pub fn admits(&self, status: Status, confidence: Option<Fraction>) -> bool {
-        (status == self.status.unwrap_or(Status::Confirmed) || self.include.contains(&status))
-            && confidence >= self.min_confidence.filter(|it| *it > Fraction::ZERO)
+    pub fn names(&self, status: Status) -> bool {
+        status == self.status.unwrap_or(Status::Confirmed) || self.include.contains(&status)
+    }
+
+    pub fn is_sure_enough(&self, confidence: Option<Fraction>) -> bool {
+        confidence >= self.min_confidence.filter(|it| *it > Fraction::ZERO)
+    }
+
+    /// Whether `belief` can be among the results, as far as its certificate shows.
+    pub fn admits(&self, belief: &Belief) -> bool {
+        let wants = |status| self.names(status) || (self.unchecked && Self::is_unchecked(status));
+        // At an earlier time, it may not have been superseded yet.
+        let stood_then = belief.status == Status::Superseded && self.at.is_some() && wants(Status::Inconclusive);
+        let is_relied_on = self.status.is_none() && belief.relied_on().is_some();
+        (wants(belief.status) || stood_then || is_relied_on) && self.is_sure_enough(belief.confidence)
+    }
+
+    /// The statuses that `unchecked` adds.
+    pub fn is_unchecked(status: Status) -> bool {
+        matches!(status, Status::Inconclusive | Status::Pending)
     }
 }
 

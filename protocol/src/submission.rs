@@ -41,6 +41,9 @@ pub struct Submission {
     pub valid_from: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub valid_until: Option<Timestamp>,
+    /// When the sponsor said it, if that was before now. Of its unchecked beliefs that conflict, the latest stands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub said_at: Option<Timestamp>,
     /// The sponsor's consent to the belief leaving this hive.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub shareable: bool,

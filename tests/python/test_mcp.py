@@ -73,7 +73,7 @@ def connect(way):
 
 
 class Tools:
-    """Calls tools, and remembers which. The client itself checks each result against the tool's output schema."""
+    """Calls tools, and remembers which."""
 
     def __init__(self, client: Client) -> None:
         self.client = client
@@ -95,7 +95,7 @@ class Tools:
         listed = (await self.client.list_tools()).tools
         assert {tool.name for tool in listed} == self.called
         for tool in listed:
-            assert tool.description and tool.output_schema and "$ref" not in json.dumps(tool.input_schema), tool.name
+            assert tool.description and "$ref" not in json.dumps(tool.input_schema), tool.name
 
 
 async def test_an_agent_calls_every_tool(testnet, connect, way):
@@ -110,8 +110,13 @@ async def test_an_agent_calls_every_tool(testnet, connect, way):
         while not (results := (await call("recall", query="billing queue"))["results"]):
             await asyncio.sleep(0.05)
         assert [it["content"] for it in results] == [TRUE]
+        counted, added = await call("recall", query="rain"), await call("recall", query="rain", unchecked=True)
+        assert (counted["results"], counted["unchecked"], "`unchecked`" in counted["advice"]) == ([], 1, True)
+        assert [(it["content"], it["checked"], it["score"] > 0) for it in added["results"]] == [
+            ("It rains", False, True)
+        ]
         assert {ballot["vote"] for ballot in (await call("show", id=false["id"]))["ballots"]} == {"contradict"}
-        assert (await call("report_use", id=true["id"]))["status"] == "confirmed"
+        assert (await call("report_use", id=true["id"], held=True))["status"] == "confirmed"
         assert testnet.json("show", true["id"])["uses"] == 1
 
         intent = {"operation": "drop", "target": "invoices"}

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use credence_protocol::api::{Belief, RecallQuery, Recalled};
+use credence_protocol::api::{RecallQuery, Recalled, Recollection};
 use credence_protocol::{Command, Digest, Name, Screening, Stakes, Submission};
 use reqwest::Method;
 use tokio::time::Instant;
@@ -22,16 +22,23 @@ impl Client {
 
     /// The beliefs that best match `query`, each checked against its certificate. That nothing is left out, and that
     /// no later round has changed one, is one node's word.
-    pub async fn recall(&self, query: &RecallQuery) -> Result<Vec<Belief>, Error> {
+    pub async fn recall(&self, query: &RecallQuery) -> Result<Recalled, Error> {
         query.check()?;
         let asked = serde_urlencoded::to_string(RecallQuery { certificate: true, ..query.clone() });
         let target = &format!("/v1/recall?{}", asked.expect("a query has only plain fields"));
         let attempt = |node| async move {
-            let Recalled { results } = self.get_from(node, target).await?;
-            if !results.iter().all(|belief| query.admits(belief.status, belief.confidence)) {
+            let recalled: Recalled = self.get_from(node, target).await?;
+            if !recalled.results.iter().all(|found| query.admits(&found.belief)) {
                 return Err(Fault::unsound("it gives a belief that was not asked for"));
             }
-            results.into_iter().map(|belief| self.checked(&{ belief.id }, belief)).collect()
+            let check = |found: Recollection| {
+                // A node must not pass off what `unchecked` adds as what was asked for anyway.
+                let is_wanted = query.names(found.belief.status) || found.belief.relied_on().is_some();
+                let unchecked = found.unchecked || (query.unchecked && !is_wanted);
+                Ok(Recollection { belief: self.checked(&{ found.belief.id }, found.belief)?, unchecked, ..found })
+            };
+            let results = recalled.results.into_iter().map(check).collect::<Result<_, Fault>>()?;
+            Ok(Recalled { results, ..recalled })
         };
         Ok(self.on_any_node(Duration::ZERO, Instant::now() + PATIENCE, attempt).await?.1)
     }

@@ -7,8 +7,12 @@ use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Actor, Ballot, Digest, Fraction, Statement, Status, codec};
+use credence_protocol::{
+    Actor, Ballot, Digest, Factor, Fraction, Happening, Name, Statement, Status, Timestamp, codec,
+};
+use serde::{Deserialize, Serialize};
 
+use crate::Reader;
 use crate::belief::{Belief, Row};
 use crate::execution::Execution;
 use crate::keys::{self, Table};
@@ -27,6 +31,11 @@ const STATUSES: [Status; 8] = [
     Status::Retracted,
 ];
 const HAS_STOOD: u8 = 0x80;
+const HOLDS_ORDERS: u8 = 0x40;
+const WAS_CONTRADICTED: u8 = 0x20;
+const IS_RELIED_ON: u8 = 0x10;
+/// Beliefs whose bits share a key, in the record of what an agent backs.
+const BACKED_PAGE: u64 = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mark {
@@ -35,6 +44,20 @@ pub struct Mark {
     pub confidence: Fraction,
     /// Whether it was ever confirmed or left open, rather than contradicted from the first.
     pub has_stood: bool,
+    /// Whether the screen found orders to a model in it.
+    pub holds_orders: bool,
+    /// Whether it was contradicted and has not been confirmed since, whatever its status has become.
+    pub was_contradicted: bool,
+    /// Whether a peer hive that the admins rely on has confirmed it.
+    pub is_relied_on: bool,
+}
+
+/// When an unchecked belief was the current one among those that its sponsors have said and that it conflicts with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tenure {
+    /// `None` if it took over from none.
+    pub from: Option<Timestamp>,
+    pub until: Option<Timestamp>,
 }
 
 /// The marks of [`PAGE`] beliefs.
@@ -51,12 +74,59 @@ impl Marks {
     pub fn of(&self, number: u64) -> Mark {
         let [flags, percent] = [0, 1].map(|byte| self.0[offset(number) + byte]);
         let status = STATUSES[usize::from(flags) % STATUSES.len()];
-        Mark { status, confidence: Fraction::percent(percent.into()), has_stood: flags & HAS_STOOD != 0 }
+        Mark {
+            status,
+            confidence: Fraction::percent(percent.into()),
+            has_stood: flags & HAS_STOOD != 0,
+            holds_orders: flags & HOLDS_ORDERS != 0,
+            was_contradicted: flags & WAS_CONTRADICTED != 0,
+            is_relied_on: flags & IS_RELIED_ON != 0,
+        }
+    }
+
+    /// Cuts `numbers`, which must be on this page, into stretches of neighbours that have the same mark.
+    pub fn stretches(&self, numbers: Range<u64>) -> impl Iterator<Item = (Mark, Range<u64>)> {
+        let (pairs, _) = self.0[offset(numbers.start)..].as_chunks::<2>();
+        let mut end = numbers.start;
+        pairs[..(numbers.end - numbers.start) as usize].chunk_by(|a, b| a == b).map(move |alike| {
+            let start = end;
+            end += alike.len() as u64;
+            (self.of(start), start..end)
+        })
     }
 }
 
 fn offset(number: u64) -> usize {
     2 * (number % PAGE) as usize
+}
+
+/// Of those among the beliefs `numbers` that have one.
+pub fn tenures(view: &dyn View, numbers: &Range<u64>) -> Result<Vec<(u64, Tenure)>, StoreError> {
+    let rows = kv::load_range(view, &Table::Tenures.nth(numbers.start), &Table::Tenures.nth(numbers.end), usize::MAX)?;
+    rows.into_iter().map(|(key, tenure)| Ok((keys::number(&key)?, tenure))).collect()
+}
+
+/// Visits those of the beliefs `numbers` that `agent` sponsors, and that the screen let through.
+pub fn backed_by(
+    view: &dyn View,
+    agent: &Name,
+    numbers: &Range<u64>,
+    mut visit: impl FnMut(u64),
+) -> Result<(), StoreError> {
+    for page in numbers.start / BACKED_PAGE..numbers.end.div_ceil(BACKED_PAGE) {
+        let Some(bits) = view.get(&Table::Backed.nth_at(page, agent))? else { continue };
+        for number in numbers.start.max(page * BACKED_PAGE)..numbers.end.min((page + 1) * BACKED_PAGE) {
+            let (byte, bit) = backed_bit(number);
+            if bits.get(byte).is_some_and(|byte| byte & bit != 0) {
+                visit(number);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn backed_bit(number: u64) -> (usize, u8) {
+    ((number % BACKED_PAGE / 8) as usize, 1 << (number % 8))
 }
 
 /// Visits the statements in `numbers` that are not forgotten, in order, until `visit` breaks.
@@ -123,25 +193,102 @@ pub fn cited_by(view: &dyn View, numbers: Range<u64>, validator: &Actor) -> Resu
     Ok(cited)
 }
 
+impl Belief {
+    pub(crate) fn holds_orders(&self) -> bool {
+        self.screening.factors.contains(&Factor::EmbeddedInstructions)
+    }
+}
+
 impl Execution<'_> {
+    /// Follows every change of a belief's status or confidence.
     pub(crate) fn mark(&mut self, belief: &Belief) -> Result<(), StoreError> {
-        let key = Table::Marks.nth(belief.number / PAGE);
-        let mut bytes = match self.store.writes.get_mut(&key) {
-            Some(written) => std::mem::take(written),
-            None => Marks::around(&self.store, belief.number)?.0,
-        };
+        self.unsettled.notice(belief);
         let status = STATUSES.iter().position(|status| *status == belief.status).unwrap_or(0) as u8;
         let percent = belief.confidence.map_or(0, |it| it.millionths().div_ceil(Fraction::percent(1).millionths()));
-        let flags = status | if belief.life.since.is_some() { HAS_STOOD } else { 0 };
-        bytes[offset(belief.number)..][..2].copy_from_slice(&[flags, percent as u8]);
+        let flag = |is_set: bool, flag: u8| if is_set { flag } else { 0 };
+        let flags = status
+            | flag(belief.life.since.is_some(), HAS_STOOD)
+            | flag(belief.holds_orders(), HOLDS_ORDERS)
+            | flag(belief.is_relied_on, IS_RELIED_ON)
+            | flag(belief.status == Status::Contradicted || belief.life.is_disputed, WAS_CONTRADICTED);
+        let kept = flag(belief.status != Status::Confirmed, WAS_CONTRADICTED);
+        self.change_mark(belief.number, |[old, _]| [flags | (old & kept), percent as u8])
+    }
+
+    fn change_mark(&mut self, number: u64, change: impl FnOnce([u8; 2]) -> [u8; 2]) -> Result<(), StoreError> {
+        let key = Table::Marks.nth(number / PAGE);
+        let mut bytes = match self.store.writes.get_mut(&key) {
+            Some(written) => std::mem::take(written),
+            None => Marks::around(&self.store, number)?.0,
+        };
+        let mark = &mut bytes[offset(number)..][..2];
+        mark.copy_from_slice(&change([mark[0], mark[1]]));
         self.store.writes.put(key, bytes);
         Ok(())
+    }
+
+    /// Follows `agent` sending a belief, or retracting it.
+    pub(crate) fn note_sponsor(&mut self, belief: &Belief, agent: &Name) -> Result<(), StoreError> {
+        self.unsettled.notice(belief);
+        // The screen may have changed its mind and left the status alone. A first, clean round needs no write.
+        if belief.rounds > 1 || belief.holds_orders() {
+            self.mark(belief)?;
+        }
+        self.set_backed(belief.number, agent, belief.sponsor(agent).is_some_and(|sponsor| !sponsor.rejected))
+    }
+
+    fn set_backed(&mut self, number: u64, agent: &Name, is_backed: bool) -> Result<(), StoreError> {
+        let (key, (byte, bit)) = (Table::Backed.nth_at(number / BACKED_PAGE, agent), backed_bit(number));
+        let mut bits = match self.store.writes.get_mut(&key) {
+            Some(written) => std::mem::take(written),
+            None => self.store.get(&key)?.unwrap_or_default(),
+        };
+        bits.resize(bits.len().max(byte + 1), 0);
+        bits[byte] = if is_backed { bits[byte] | bit } else { bits[byte] & !bit };
+        self.store.writes.put(key, bits);
+        Ok(())
+    }
+
+    /// Version 1 of the rules kept neither who backs a belief, nor the marks of orders and of a past contradiction.
+    pub(crate) fn upgrade_catalogue(&mut self) -> Result<(), StoreError> {
+        for number in 0..self.ledger.head.beliefs {
+            let (belief, _) = Belief::load(&self.store, number)?;
+            for backer in belief.backers() {
+                self.set_backed(number, &backer.agent, true)?;
+            }
+            if belief.holds_orders() {
+                self.mark(&belief)?;
+            }
+            if !matches!(belief.status, Status::Inconclusive | Status::Pending) {
+                continue;
+            }
+            if belief.rounds > 1 && self.was_last_contradicted(&belief)? {
+                self.change_mark(number, |[flags, percent]| [flags | WAS_CONTRADICTED, percent])?;
+            }
+            self.date_old_sayings(&belief.id)?;
+        }
+        Ok(())
+    }
+
+    fn was_last_contradicted(&self, belief: &Belief) -> Result<bool, StoreError> {
+        let mut next = belief.last_event;
+        while let Some(index) = next {
+            let event = Reader::new(&self.store).event(index)?;
+            if let Happening::Verdict(verdict) = event.what
+                && let Some(is_true) = verdict.status.side()
+            {
+                return Ok(!is_true);
+            }
+            next = event.previous;
+        }
+        Ok(false)
     }
 
     pub(crate) fn set_forgotten(&mut self, belief: &mut Belief, forgotten: bool) -> Result<(), StoreError> {
         if std::mem::replace(&mut belief.forgotten, forgotten) == forgotten {
             return Ok(());
         }
+        self.unsettled.notice(belief);
         let count = erasures(&self.store)? + 1;
         self.store.writes.store(Table::Forgotten.nth(belief.number), &forgotten);
         self.store.writes.store(Table::Erasures.key(), &count);

@@ -11,6 +11,7 @@ use crate::Ledger;
 use crate::belief::Belief;
 use crate::keys::Table;
 use crate::log::Appender;
+use crate::succession::Unsettled;
 
 /// The result of a block.
 #[derive(Debug)]
@@ -61,6 +62,7 @@ pub(crate) struct Execution<'a> {
     pub effects: Effects,
     /// The next epoch's members, once a change in this block has named them.
     pub next: Option<Membership>,
+    pub unsettled: Unsettled,
     log: Appender,
 }
 
@@ -81,7 +83,15 @@ impl<'a> Execution<'a> {
         ledger.head.height = block.height;
         ledger.head.time = ledger.head.time.max(block.time);
         let store = Store { base, writes: Writes::default() };
-        Self { ledger, network, store, effects: Effects::default(), next: None, log: Appender::default() }
+        Self {
+            ledger,
+            network,
+            store,
+            effects: Effects::default(),
+            next: None,
+            unsettled: Unsettled::default(),
+            log: Appender::default(),
+        }
     }
 
     pub fn run(self, block: &OrderedBlock) -> Result<Executed, StoreError> {
@@ -94,6 +104,7 @@ impl<'a> Execution<'a> {
         }
         execution.ring_alarms()?;
         execution.advance_rounds()?;
+        execution.settle_successions()?;
         execution.tend_peers()?;
         execution.tend_cases(&block.chain)?;
         execution.ledger.standing.save(&mut execution.store.writes);

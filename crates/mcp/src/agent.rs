@@ -1,6 +1,7 @@
 //! An agent's side of the server.
 
 use credence_client::Client;
+use rmcp::handler::server::tool::ToolRouter;
 use rmcp::{ServerHandler, tool_handler};
 
 /// The tools of the agent whose credential `client` holds.
@@ -15,8 +16,14 @@ impl From<Client> for Agent {
     }
 }
 
+impl Agent {
+    pub(crate) fn tools() -> ToolRouter<Self> {
+        crate::definitions::compact(Self::belief_tools() + Self::authority_tools())
+    }
+}
+
 #[tool_handler(
-    router = (Self::belief_tools() + Self::authority_tools()),
+    router = Self::tools(),
     name = "credence",
     instructions = "Credence is a shared memory whose entries are checked by independent validators. Call `recall` \
         before relying on something remembered, and `validate` on what you learn. Only `confirmed` means that a belief \

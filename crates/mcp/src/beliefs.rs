@@ -20,91 +20,96 @@ const USUAL_RESULTS: usize = 5;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Validate {
-    /// One statement that stands on its own, such as "The billing queue is Kafka". Give this or `claim`.
+    /// One statement that stands on its own. Give this or `claim`.
     content: Option<String>,
-    /// The same as subject, predicate and value, so that a later value can supersede this one.
+    /// The same in parts, so that a later value can supersede it.
     claim: Option<Claim>,
-    /// How sure you are; 0.5 if absent. Being sure and wrong costs you trust.
+    /// Being sure and wrong costs you trust.
     confidence: Option<Fraction>,
-    /// Where it holds, such as {"domain": "billing", "environment": "production"}.
+    /// Where it holds, such as {"domain": "billing"}.
     #[serde(default)]
     context: BTreeMap<Name, String>,
     /// Who may see it; `shared` if absent.
     scope: Option<Name>,
-    /// Where validators could look, such as links or file names.
+    /// Links or file names for validators.
     #[serde(default)]
     evidence: Vec<String>,
-    /// How much harm a wrong verdict would do. Higher stakes get a stricter round.
+    /// The harm that a wrong verdict would do.
     stakes: Option<Stakes>,
-    /// When it began to hold, as a date or an RFC 3339 time.
+    /// A date or time.
     valid_from: Option<Timestamp>,
-    /// When it stops holding.
+    /// A date or time.
     valid_until: Option<Timestamp>,
-    /// Have it judged again although it has a verdict.
+    /// Have it judged again.
     #[serde(default)]
     recheck: bool,
-    /// Seconds to wait for the verdict; 25 if absent.
+    /// Seconds; 25 if absent.
     wait: Option<Wait>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Recall {
-    /// What to look for. If empty, the newest beliefs are listed.
+    /// Words, "a phrase" or prefix*. If empty, the newest.
     #[serde(default)]
     query: String,
-    /// Only this scope; all of yours if absent.
     scope: Option<Name>,
-    /// Only beliefs whose context has these pairs, such as {"domain": "billing"}.
+    /// Pairs that a belief must have.
     #[serde(default)]
     context: BTreeMap<Name, String>,
-    /// Only beliefs that held at this date or time; now if absent.
+    /// What held at this date or time.
     at: Option<Timestamp>,
-    /// Statuses to give besides `confirmed`. `inconclusive`, `pending` and `stale` beliefs are unchecked.
+    /// Add your own current memories that nobody could check.
+    #[serde(default)]
+    unchecked: bool,
+    /// Statuses besides `confirmed`.
     #[serde(default)]
     include: Vec<Status>,
-    /// The most results; 5 if absent.
+    /// 5 if absent.
     #[schemars(range(min = 1, max = RecallQuery::MOST_RESULTS))]
     limit: Option<usize>,
+    offset: Option<usize>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Show {
-    /// The belief's id.
     id: Digest,
-    /// Seconds to wait if it is being judged; 0 if absent.
+    /// Seconds, if it is being judged.
     wait: Option<Wait>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Retract {
-    /// The belief's id.
     id: Digest,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Use {
-    /// The belief's id.
     id: Digest,
-    /// Of the action that rests on it. At `high` or `critical` the belief is judged again.
+    /// Of the action that rests on it.
     stakes: Option<Stakes>,
+    /// Whether it proved true in use, if you found out.
+    held: Option<bool>,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct Recalled {
     /// The best match first.
     results: Vec<Finding>,
+    /// On all pages.
+    total: u64,
+    /// How many of the agent's own unchecked memories match.
+    unchecked: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     advice: Option<&'static str>,
 }
 
 #[tool_router(router = belief_tools, vis = "pub(crate)")]
 impl Agent {
-    /// Store a belief in the shared memory, and have independent validators check it. Use it for a fact that you or
-    /// other agents will rely on later. Never include a password or key. Repeating a call is safe.
+    /// Store a fact in the shared memory, and have independent validators check it. Never include a password or key.
     #[tool(annotations(destructive_hint = false, idempotent_hint = true))]
     async fn validate(&self, Parameters(Flat(asked)): Parameters<Flat<Validate>>) -> Result<Json<Finding>, Failure> {
         let Validate { content, claim, confidence, context, scope, evidence, stakes, .. } = asked;
@@ -125,15 +130,22 @@ impl Agent {
         Ok(Json(self.client.validate(&submission, Wait::or_usual(wait)).await?.into()))
     }
 
-    /// Search the shared memory. Only confirmed beliefs are given, unless `include` names other statuses.
+    /// Search the shared memory. By default it gives only confirmed beliefs.
     #[tool(annotations(read_only_hint = true))]
     async fn recall(&self, Parameters(Flat(asked)): Parameters<Flat<Recall>>) -> Result<Json<Recalled>, Failure> {
-        let Recall { query: q, scope, context, at, include, limit } = asked;
+        let Recall { query: q, scope, context, at, unchecked, include, limit, offset } = asked;
         let limit = limit.or(Some(USUAL_RESULTS));
-        let query = RecallQuery { q, scope, context, at, include, limit, ..RecallQuery::default() };
-        let results: Vec<_> = self.client.recall(&query).await?.iter().map(Finding::brief).collect();
-        let nothing = "Nothing matches, which does not make it false. Try other words, or `include` other statuses.";
-        Ok(Json(Recalled { advice: results.is_empty().then_some(nothing), results }))
+        let query = RecallQuery { q, scope, context, at, unchecked, include, limit, offset, ..RecallQuery::default() };
+        let recalled = self.client.recall(&query).await?;
+        let advice = if recalled.unchecked > 0 && !unchecked {
+            Some("Memories of your own match too, which nobody could check. Call again with `unchecked` true for them.")
+        } else if recalled.total == 0 {
+            Some("Nothing matches, which does not make it false. Try other words, or `include` other statuses.")
+        } else {
+            None
+        };
+        let results = recalled.results.iter().map(Finding::recalled).collect();
+        Ok(Json(Recalled { results, total: recalled.total, unchecked: recalled.unchecked, advice }))
     }
 
     /// Read one belief in full as it stands now, with each validator's vote and reasons.
@@ -154,11 +166,10 @@ impl Agent {
         Ok(Json(finding))
     }
 
-    /// Say that you are relying on a belief, once for each use, and learn whether it still stands. Beliefs that are
-    /// used may be checked again sooner.
+    /// Say that you rely on a belief, or that it held or failed in use, and learn whether it still stands.
     #[tool(annotations(destructive_hint = false))]
     async fn report_use(&self, Parameters(Flat(asked)): Parameters<Flat<Use>>) -> Result<Json<Finding>, Failure> {
-        self.client.report_use(&asked.id, asked.stakes).await?;
+        self.client.report_experience(&asked.id, asked.stakes, asked.held).await?;
         Ok(Json(Finding::brief(&self.client.belief(&asked.id, Duration::ZERO).await?)))
     }
 }

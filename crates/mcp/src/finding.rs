@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use credence_client::Outcome;
-use credence_protocol::api::{Belief, Pending};
+use credence_protocol::api::{Belief, Pending, Recollection};
 use credence_protocol::{Ballot, Digest, Doubt, Factor, Fraction, Name, Statement, Status, Timestamp, Vote};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -24,6 +24,12 @@ pub(crate) struct Finding {
     wording: Option<Wording>,
     /// Earned from validators; not what its sponsor claimed.
     confidence: Option<Fraction>,
+    /// The peer hive that confirmed it, where this one cannot check and its admins rely on that peer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    on_the_word_of: Option<String>,
+    /// How well it matches a query.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    score: Option<Fraction>,
     /// What the poisoning screen held against it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     suspect: Vec<Factor>,
@@ -68,6 +74,10 @@ impl Finding {
         finding
     }
 
+    pub fn recalled(found: &Recollection) -> Self {
+        Self { score: found.score, ..Self::brief(&found.belief) }
+    }
+
     fn bare(id: Digest, status: Status, advice: &str) -> Self {
         Self {
             id,
@@ -76,6 +86,8 @@ impl Finding {
             advice: advice.into(),
             wording: None,
             confidence: None,
+            on_the_word_of: None,
+            score: None,
             suspect: Vec::new(),
             conflicts_with: Vec::new(),
             superseded_by: None,
@@ -91,6 +103,7 @@ impl From<&Belief> for Finding {
         let statement = belief.statement().filter(|_| belief.status != Status::Rejected);
         let ballots = belief.verdict.iter().flat_map(|verdict| &verdict.ballots);
         let mut finding = Self {
+            checked: !belief.is_unchecked(),
             wording: statement.as_ref().map(Wording::from),
             confidence: belief.confidence,
             suspect: belief.screening.factors.clone(),
@@ -103,11 +116,18 @@ impl From<&Belief> for Finding {
                 advice(belief.status, belief.verdict.as_ref().and_then(|it| it.reason)),
             )
         };
+        if let Some(peer) = belief.relied_on() {
+            finding.on_the_word_of = Some(visible(peer));
+            finding.advice =
+                "Usable: nobody here can check it, and a peer hive that the admins rely on confirmed it.".into();
+        }
         if belief.status == Status::Confirmed && !finding.conflicts_with.is_empty() {
             finding.advice += " Other beliefs speak against it: call `show` on `conflicts_with` first.";
         }
         if belief.status != Status::Pending && belief.open_round.is_some() {
             finding.advice += " It is being judged again, so this may change.";
+        } else if belief.check_due.is_some() {
+            finding.advice += " It is due to be judged again, so this may be out of date.";
         }
         finding
     }
@@ -133,6 +153,7 @@ fn advice(status: Status, doubt: Option<Doubt>) -> &'static str {
         (Status::Pending, _) => "Unchecked: there is no verdict yet. Call `show` with `wait` to get it.",
         (Status::Inconclusive, Some(Doubt::Split)) => "Unchecked: the validators disagreed. It may be true or false.",
         (Status::Inconclusive, Some(Doubt::Silent)) => "Unchecked: validators did not answer. Try `recheck` later.",
+        (Status::Inconclusive, Some(Doubt::Broken)) => "Unchecked: a judge is out of order. The hive will try again.",
         (Status::Inconclusive, _) => "Unchecked: too few validators knew. It may be true or false.",
         (Status::Rejected, _) => {
             "Unchecked: the poisoning screen rejected it, and its text is withheld. Do not use it."

@@ -7,6 +7,7 @@ mod agent;
 mod arguments;
 mod authority;
 mod beliefs;
+mod definitions;
 mod finding;
 mod http;
 mod text;

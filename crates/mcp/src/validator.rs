@@ -106,6 +106,7 @@ impl Validator {
 }
 
 #[tool_handler(
+    router = crate::definitions::compact(Self::tool_router()),
     name = "credence",
     instructions = "You are a validator: you check other agents' beliefs. Call `list_assignments`, look into each \
         belief with your own sources, and call `vote` before its deadline. In results, `advice` is this server's own \

@@ -19,16 +19,20 @@ impl Bits {
 
     pub fn of(places: impl IntoIterator<Item = u16>) -> Self {
         let mut bits = Self::none();
-        places.into_iter().for_each(|place| bits.0[usize::from(place) / 64 % WORDS] |= 1 << (place % 64));
+        places.into_iter().for_each(|place| bits.insert(place));
         bits
+    }
+
+    pub fn insert(&mut self, place: u16) {
+        self.0[usize::from(place) / 64 % WORDS] |= 1 << (place % 64);
     }
 
     pub fn remove(&mut self, place: u16) {
         self.0[usize::from(place) / 64 % WORDS] &= !(1 << (place % 64));
     }
 
-    pub fn has(&self, place: usize) -> bool {
-        self.0[place / 64] >> (place % 64) & 1 == 1
+    pub fn has(&self, place: u16) -> bool {
+        self.0[usize::from(place) / 64 % WORDS] >> (place % 64) & 1 == 1
     }
 
     pub fn keep(&mut self, other: &Self) {
@@ -41,5 +45,21 @@ impl Bits {
 
     pub fn count(&self) -> u64 {
         self.0.iter().fold(0, |count, word| count.wrapping_add(word.count_ones().into()))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(|word| *word == 0)
+    }
+
+    /// The last place first, which is the newest belief.
+    pub fn places(&self) -> impl Iterator<Item = u16> {
+        self.0.iter().enumerate().rev().flat_map(|(index, word)| {
+            let mut left = *word;
+            std::iter::from_fn(move || {
+                let bit = left.checked_ilog2()?;
+                left ^= 1 << bit;
+                Some(64 * index as u16 + bit as u16)
+            })
+        })
     }
 }

@@ -4,9 +4,11 @@
 //! are read from the ledger during each query. So the index cannot hold an outdated verdict, and the only cursor that
 //! it needs is how many beliefs it has seen.
 
+mod admission;
 mod bits;
 mod meanings;
 mod part;
+mod phrases;
 mod ranking;
 mod segment;
 mod terms;
@@ -25,31 +27,82 @@ use credence_protocol::kv::{StoreError, View};
 use credence_protocol::{Digest, Grant, Name, Timestamp};
 use parking_lot::RwLock;
 
+use crate::admission::Admissions;
 use crate::meanings::Meanings;
 pub use crate::meanings::Model;
+use crate::ranking::Ranking;
 use crate::words::Words;
-
-/// The constant of reciprocal rank fusion. It is small, since each list is short and its head matters most.
-const FUSION: u64 = 10;
 
 pub struct Index {
     words: RwLock<Words>,
     meanings: Option<Meanings>,
+    admissions: Admissions,
 }
 
 pub struct Query<'a> {
     /// If empty, the newest beliefs are found.
     pub text: &'a str,
+    /// Whether quotation marks and stars in `text` ask for phrases and prefixes.
+    pub has_operators: bool,
     pub by_words: bool,
     pub by_meaning: bool,
-    /// Beliefs outside these affect neither the results nor their order.
+    /// Beliefs outside these affect neither the results nor their scores.
     pub scopes: &'a Grant,
     /// Pairs that a belief's context must hold. `domain` is one.
     pub context: &'a BTreeMap<Name, String>,
-    /// A moment that a belief's period must hold.
-    pub at: Option<Timestamp>,
-    pub admits: &'a dyn Fn(Mark) -> bool,
+    pub when: When,
+    pub admits: &'a dyn Fn(Mark) -> Admission,
+    /// The agent whose own beliefs [`Admission::IfOwn`] means.
+    pub agent: Option<&'a Name>,
+    /// Whether those are given, after all the others, or only counted.
+    pub adds_own: bool,
+    pub offset: usize,
     pub limit: usize,
+}
+
+/// The moment that a belief's period must hold.
+#[derive(Clone, Copy)]
+pub enum When {
+    Ever,
+    Now(Timestamp),
+    /// Unchecked beliefs also count as they stood then: one that has been superseded since is inconclusive.
+    At(Timestamp),
+}
+
+impl When {
+    fn moment(self) -> Option<Timestamp> {
+        match self {
+            Self::Ever => None,
+            Self::Now(moment) | Self::At(moment) => Some(moment),
+        }
+    }
+}
+
+/// What a query makes of the beliefs that have some mark. The later is the more welcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Admission {
+    No,
+    IfOwn,
+    Yes,
+}
+
+#[derive(Debug, Default)]
+pub struct Found {
+    /// Best first.
+    pub hits: Vec<Hit>,
+    /// How many there are on all pages.
+    pub total: u64,
+    /// How many matches are admitted only as the agent's own, whether they are given or not.
+    pub own: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Hit {
+    pub number: u64,
+    /// From 0 to 1. It is 0 for every hit of an empty query.
+    pub score: f32,
+    /// Whether it is admitted only as the agent's own.
+    pub is_own: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -62,14 +115,19 @@ pub enum Error {
     Damaged,
     #[error("the embedding model failed: {0}")]
     Model(String),
+    #[error(
+        "over {} beliefs have the words of that phrase: add a rarer word to it, or narrow the scope or context",
+        phrases::MOST_READ
+    )]
+    CommonPhrase,
 }
 
 impl Index {
-    /// Keeps whatever in `folder` was made with the same `secret`, and deletes the rest. Words are stored as hashes
-    /// under the secret, so nobody can aim a word of one scope at another's.
+    /// Keeps whatever in `folder` was made with the same `secret`, and deletes the rest.
     pub fn open(folder: &Path, secret: &Digest, model: Option<Arc<dyn Model>>) -> Result<Self, Error> {
         let words = RwLock::new(Words::open(&folder.join("words"), secret)?);
-        Ok(Self { words, meanings: Meanings::open(&folder.join("meanings"), secret, model)? })
+        let meanings = Meanings::open(&folder.join("meanings"), secret, model)?;
+        Ok(Self { words, meanings, admissions: Admissions::default() })
     }
 
     pub fn has_model(&self) -> bool {
@@ -88,8 +146,8 @@ impl Index {
         self.meanings.as_ref().map_or(Ok(0), |meanings| meanings.update(now, most))
     }
 
-    /// The numbers of the best matches, best first, among the beliefs that are indexed and that `view` holds.
-    pub fn search(&self, view: &dyn View, query: &Query<'_>) -> Result<Vec<u64>, Error> {
+    /// The best matches among the beliefs that are indexed and that `view` holds.
+    pub fn search(&self, view: &dyn View, query: &Query<'_>) -> Result<Found, Error> {
         let found = self.find(view, query);
         if matches!(found, Err(Error::Damaged)) {
             self.words.write().clear()?;
@@ -97,31 +155,44 @@ impl Index {
         found
     }
 
-    fn find(&self, view: &dyn View, query: &Query<'_>) -> Result<Vec<u64>, Error> {
-        let count = Reader::new(view).head()?.beliefs;
-        let meanings = self.meanings.as_ref().filter(|_| query.by_meaning && !query.text.is_empty());
-        let words = self.words.read();
-        let allowed = words.allowed(query, count)?;
-        let is_by_words = query.by_words || query.text.is_empty();
-        let by_words = if is_by_words { words.search(view, query, &allowed)? } else { Vec::new() };
-        drop(words);
-        let Some(meanings) = meanings else { return Ok(by_words) };
-        Ok(fused([by_words, meanings.search(view, query, &allowed)?], query.limit))
-    }
-}
+    fn find(&self, view: &dyn View, query: &Query<'_>) -> Result<Found, Error> {
+        let head = Reader::new(view).head()?;
+        let sought = match (query.by_words, query.has_operators) {
+            (false, _) => credence_search::Query::default(),
+            (true, false) => credence_search::Query::literal(query.text),
+            (true, true) => credence_search::Query::parse(query.text),
+        };
+        // Half a word has no meaning, and would find whatever is spelt a little like it.
+        let is_meant = query.by_meaning && !query.text.is_empty() && sought.prefixes.is_empty();
+        let meaning = match &self.meanings {
+            Some(meanings) if is_meant => meanings.direction(query.text)?.map(|direction| (meanings, direction)),
+            _ => None,
+        };
 
-/// Scores by words and by meaning cannot be compared, so only their ranks are.
-fn fused(lists: [Vec<u64>; 2], limit: usize) -> Vec<u64> {
-    let mut scores = Vec::<(u64, u64)>::new();
-    for (rank, number) in lists.iter().flat_map(|list| (0..).zip(list)) {
-        let score = 1_000_000 / (FUSION + rank);
-        match scores.iter_mut().find(|(known, _)| known == number) {
-            Some((_, total)) => *total += score,
-            None => scores.push((*number, score)),
+        let runs = self.words.read().runs(query, &sought, head.beliefs)?;
+        let mut admitted = Vec::new();
+        for run in runs {
+            let could_match =
+                if meaning.is_some() || query.text.is_empty() { run.allowed.clone() } else { run.with_any_term() };
+            if !could_match.is_empty() {
+                admitted.push(self.admissions.sort(view, head.height, query, run, &could_match)?);
+            }
         }
+        phrases::narrow(view, &sought, &mut admitted)?;
+
+        let mut ranking = Ranking::new(query);
+        for admitted in admitted {
+            match &meaning {
+                _ if query.text.is_empty() => ranking.add_newest(&admitted),
+                Some((meanings, direction)) => {
+                    let cosines = meanings.cosines(direction, &admitted.run.numbers, &admitted.either())?;
+                    ranking.add_by_meaning(&admitted, &cosines);
+                }
+                None => ranking.add_by_words(&admitted),
+            }
+        }
+        Ok(ranking.finish())
     }
-    scores.sort_by_key(|(_, score)| std::cmp::Reverse(*score));
-    scores.into_iter().take(limit).map(|(number, _)| number).collect()
 }
 
 /// Deletes every file in `folder` that `keeps` does not.

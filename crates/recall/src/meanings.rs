@@ -1,7 +1,6 @@
 //! Search by meaning: one file with a vector for each belief, a byte a dimension, which a query reads through.
 
-use std::cmp::Reverse;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,14 +12,11 @@ use fs_err::os::unix::fs::FileExt;
 use fs_err::{File, OpenOptions};
 use parking_lot::Mutex;
 
-use crate::ranking::{Match, Ranking};
-use crate::words::Allowed;
-use crate::{Error, Query, sweep};
+use crate::bits::Bits;
+use crate::{Error, sweep};
 
 /// No part of a sentence's unit vector comes near a half, so this uses a byte's whole range.
 const SCALE: f32 = 254.0;
-/// Below this cosine, two sentences are about different things.
-const LEAST_COSINE: f32 = 0.35;
 const READ_AT_ONCE: usize = 256;
 
 pub trait Model: Send + Sync {
@@ -32,6 +28,9 @@ pub trait Model: Send + Sync {
     /// A vector of length one for each text, or `None` for a text in a language that it cannot read.
     fn embed(&self, texts: &[&str]) -> Result<Vec<Option<Vec<f32>>>, String>;
 }
+
+/// A query's vector.
+pub(crate) struct Direction(Vec<i16>);
 
 pub(crate) struct Meanings {
     model: Arc<dyn Model>,
@@ -81,31 +80,30 @@ impl Meanings {
         Ok(count - end)
     }
 
-    pub fn search(&self, view: &dyn View, query: &Query<'_>, allowed: &[Allowed]) -> Result<Vec<u64>, Error> {
-        let Some(sought) = self.model.embed(&[query.text]).map_err(Error::Model)?.pop().flatten() else {
-            return Ok(Vec::new());
-        };
-        let sought: Vec<_> = sought.into_iter().map(|part| i16::from(quantised(part))).collect();
-        let (width, least) = (self.model.dimensions(), (LEAST_COSINE * SCALE * SCALE) as i32);
-        let (mut ranking, mut buffer) = (Ranking::new(view, query), vec![0; READ_AT_ONCE * width]);
-        for Allowed { numbers, bits, .. } in allowed {
-            let (start, end) = (numbers.start, numbers.end.min(self.embedded.load(Ordering::Acquire)));
-            let is_allowed = |number: &u64| bits.has((number - start) as usize);
-            for run in (start..end).step_by(READ_AT_ONCE).map(|first| first..end.min(first + READ_AT_ONCE as u64)) {
-                let Some((first, last)) = run.clone().find(is_allowed).zip(run.clone().rfind(is_allowed)) else {
-                    continue;
-                };
-                let vectors = &mut buffer[..(last + 1 - first) as usize * width];
-                self.file.read_exact_at(vectors, first * width as u64)?;
-                for (number, vector) in (first..).zip(vectors.chunks_exact(width)).filter(|(it, _)| is_allowed(it)) {
-                    let score = dot(&sought, vector);
-                    if score >= least {
-                        ranking.offer(Match { score: score.unsigned_abs(), length: Reverse(0), number })?;
-                    }
+    /// `None` if the model cannot read `text`.
+    pub fn direction(&self, text: &str) -> Result<Option<Direction>, Error> {
+        let vector = self.model.embed(&[text]).map_err(Error::Model)?.pop().flatten();
+        Ok(vector.map(|vector| Direction(vector.into_iter().map(|part| quantised(part).into()).collect())))
+    }
+
+    /// By place in `numbers`. It is `None` outside `wanted`, and for a belief that has no vector.
+    pub fn cosines(&self, sought: &Direction, numbers: &Range<u64>, wanted: &Bits) -> Result<Vec<Option<f32>>, Error> {
+        let width = self.model.dimensions();
+        let embedded = self.embedded.load(Ordering::Acquire).clamp(numbers.start, numbers.end) - numbers.start;
+        let places: Vec<_> = wanted.places().map(usize::from).filter(|place| *place < embedded as usize).collect();
+        let (mut cosines, mut buffer) = (vec![None; (numbers.end - numbers.start) as usize], Vec::new());
+        for near in places.chunk_by(|a, b| a / READ_AT_ONCE == b / READ_AT_ONCE) {
+            let (first, last) = (near[near.len() - 1], near[0]);
+            buffer.resize((last + 1 - first) * width, 0);
+            self.file.read_exact_at(&mut buffer, (numbers.start + first as u64) * width as u64)?;
+            for &place in near {
+                let vector = &buffer[(place - first) * width..][..width];
+                if vector.iter().any(|part| *part != 0) {
+                    cosines[place] = Some(dot(&sought.0, vector) as f32 / (SCALE * SCALE));
                 }
             }
         }
-        Ok(ranking.numbers())
+        Ok(cosines)
     }
 
     /// Synced, since zeros left by a crash would pass for an unreadable belief.

@@ -1,31 +1,33 @@
 //! The index of one run of beliefs.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use credence_protocol::{Name, Statement, Timestamp};
+use credence_search::{Form, Stems};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::bits::{Bits, PLACES};
-use crate::terms::{PLACE_MASK, Term, Terms};
+use crate::terms::{Keyed, Lookup, scope_label};
 
-/// With room for the longest belief, the postings stay within 4 MiB.
-const POSTINGS: usize = (1 << 19) - (1 << 15);
-/// How many postings a query may have to go through one by one.
-const UNSORTED: usize = 1 << 13;
+/// Roughly the memory that a draft may take. Short beliefs fill its places first.
+const DRAFT_BYTES: usize = 8 << 20;
+/// What a term costs besides its text: its entries among the postings and the stems.
+const TERM_BYTES: usize = 128;
 
 pub(crate) trait Part {
     fn cover(&self) -> &Cover;
 
-    /// The beliefs that have `term`, if any do.
-    fn with(&self, term: Term) -> Result<Option<Bits>, Error>;
+    /// The beliefs that have a term that `lookup` covers, if any do.
+    fn with(&self, lookup: Lookup<'_>) -> Result<Option<Bits>, Error>;
 }
 
 /// Which beliefs a part holds, and what a query needs of each besides its terms.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Cover {
     pub start: u64,
-    /// In terms, up to 255.
+    /// In words, up to 255.
     pub lengths: Vec<u8>,
     /// By place, for the beliefs that have one.
     pub periods: Vec<(u16, Option<Timestamp>, Option<Timestamp>)>,
@@ -43,9 +45,29 @@ impl Cover {
 #[derive(Default)]
 pub(crate) struct Draft {
     pub cover: Cover,
-    /// Each is a term and a place.
-    postings: Vec<u64>,
-    sorted: usize,
+    postings: Postings,
+    stems: Stems,
+}
+
+#[derive(Default)]
+struct Postings {
+    /// Each term's places, in order.
+    places: HashMap<Box<[u8]>, Vec<u16>>,
+    bytes: usize,
+}
+
+impl Postings {
+    fn add(&mut self, term: &[u8], place: u16) {
+        match self.places.get_mut(term) {
+            Some(places) if places.last() == Some(&place) => return,
+            Some(places) => places.push(place),
+            None => {
+                self.places.insert(term.into(), vec![place]);
+                self.bytes += TERM_BYTES + term.len();
+            }
+        }
+        self.bytes += size_of::<u16>();
+    }
 }
 
 impl Draft {
@@ -54,7 +76,7 @@ impl Draft {
     }
 
     pub fn is_full(&self) -> bool {
-        self.cover.lengths.len() == PLACES || self.postings.len() >= POSTINGS
+        self.cover.lengths.len() == PLACES || self.postings.bytes >= DRAFT_BYTES
     }
 
     /// The first number that it has no place for.
@@ -63,17 +85,26 @@ impl Draft {
     }
 
     /// Any beliefs between the last one and `number` are forgotten.
-    pub fn add(&mut self, terms: Terms, number: u64, statement: &Statement) {
+    pub fn add(&mut self, keyed: Keyed, number: u64, statement: &Statement) {
         self.skip_to(number);
-        let (place, before) = (number - self.cover.start, self.postings.len());
-        terms.of_text(&statement.content, |term| self.postings.push(term | place));
-        self.cover.lengths.push((self.postings.len() - before).try_into().unwrap_or(u8::MAX));
-        let pairs = statement.context.iter().filter(|(key, _)| **key != Name::DOMAIN);
-        let labels = [terms.of_scope(&statement.scope), terms.of_pair(&Name::DOMAIN, statement.domain().as_str())];
-        self.postings
-            .extend(pairs.map(|(key, value)| terms.of_pair(key, value)).chain(labels).map(|term| term | place));
+        let (place, mut length) = ((number - self.cover.start) as u16, 0_u8);
+        credence_search::words(&statement.content, |word, form| {
+            length = length.saturating_add((form == Form::Plain).into());
+            let stem = self.stems.of(word);
+            self.postings.add(stem.as_bytes(), place);
+            // A prefix can be longer than the stem, as `runn*` is for "running".
+            if stem != word {
+                self.postings.add(word.as_bytes(), place);
+            }
+        });
+        self.cover.lengths.push(length);
+        self.postings.add(&scope_label(&statement.scope), place);
+        self.postings.add(&keyed.pair_label(&Name::DOMAIN, statement.domain().as_str()), place);
+        for (key, value) in &statement.context {
+            self.postings.add(&keyed.pair_label(key, value), place);
+        }
         if statement.valid_from.or(statement.valid_until).is_some() {
-            self.cover.periods.push((place as u16, statement.valid_from, statement.valid_until));
+            self.cover.periods.push((place, statement.valid_from, statement.valid_until));
         }
     }
 
@@ -82,19 +113,11 @@ impl Draft {
         self.cover.lengths.resize((number - self.cover.start) as usize, 0);
     }
 
-    pub fn prepare_for_queries(&mut self) {
-        if self.postings.len() - self.sorted > UNSORTED {
-            self.sorted();
-        }
-    }
-
-    pub fn sorted(&mut self) -> &[u64] {
-        // The stable sort finds the two runs, and only merges them.
-        self.postings[self.sorted..].sort_unstable();
-        self.postings.sort();
-        self.postings.dedup();
-        self.sorted = self.postings.len();
-        &self.postings
+    /// Each term with its places, in the terms' order.
+    pub fn sorted(&self) -> Vec<(&[u8], &[u16])> {
+        let mut terms: Vec<_> = self.postings.places.iter().map(|(term, places)| (&**term, &**places)).collect();
+        terms.sort_unstable_by_key(|(term, _)| *term);
+        terms
     }
 }
 
@@ -103,11 +126,12 @@ impl Part for Draft {
         &self.cover
     }
 
-    fn with(&self, term: Term) -> Result<Option<Bits>, Error> {
-        let (sorted, unsorted) = self.postings.split_at(self.sorted);
-        let has_term = |posting: &&u64| **posting & !PLACE_MASK == term;
-        let run = sorted[sorted.partition_point(|posting| *posting < term)..].iter().take_while(has_term);
-        let mut places = run.chain(unsorted.iter().filter(has_term)).map(|posting| *posting as u16).peekable();
-        Ok(places.peek().is_some().then(|| Bits::of(places)))
+    fn with(&self, lookup: Lookup<'_>) -> Result<Option<Bits>, Error> {
+        let all = &self.postings.places;
+        let lists: Vec<_> = match lookup {
+            Lookup::Term(term) => all.get(term).into_iter().collect(),
+            Lookup::Prefix(_) => all.iter().filter(|(term, _)| lookup.covers(term)).map(|(_, it)| it).collect(),
+        };
+        Ok((!lists.is_empty()).then(|| Bits::of(lists.into_iter().flatten().copied())))
     }
 }

@@ -95,6 +95,10 @@ impl Shelf {
     }
 
     fn try_find(&self, query: &Query<'_>) -> Result<Vec<u64>, Error> {
+        Ok(self.search(query)?.hits.iter().map(|hit| hit.number).collect())
+    }
+
+    fn search(&self, query: &Query<'_>) -> Result<Found, Error> {
         let nothing = Writes::default();
         let now = || Overlay { base: &self.store, writes: &nothing };
         self.index.update_words(now, u64::MAX)?;
@@ -116,12 +120,16 @@ fn query(text: &str) -> Query<'_> {
     static NO_PAIRS: BTreeMap<Name, String> = BTreeMap::new();
     Query {
         text,
+        has_operators: true,
         by_words: true,
         by_meaning: true,
         scopes: &Grant::All,
         context: &NO_PAIRS,
-        at: None,
-        admits: &|_| true,
+        when: When::Ever,
+        admits: &|_| Admission::Yes,
+        agent: None,
+        adds_own: false,
+        offset: 0,
         limit: 5,
     }
 }
@@ -166,7 +174,7 @@ fn rarer_words_then_shorter_texts_then_newer_beliefs_rank_first() {
     let mut shelf = Shelf::new();
     shelf.add(&["billing queue", "billing queue is long", "billing day", "mail queue", "print queue"]);
     assert_eq!(shelf.find("billing queue"), [0, 1, 2, 4, 3]);
-    let is_confirmed = |mark: Mark| mark.status == Status::Confirmed;
+    let is_confirmed = |mark: Mark| if mark.status == Status::Confirmed { Admission::Yes } else { Admission::No };
     assert_eq!(shelf.try_find(&Query { admits: &is_confirmed, ..query("queue") }).unwrap(), [0; 0]);
 }
 
@@ -181,12 +189,55 @@ fn filters_hold_and_another_scope_moves_no_rank() {
     shelf.add(&["green 1", "green 2"]);
     assert_eq!(shelf.try_find(&Query { scopes: &kim, ..query("red green") }).unwrap(), [1, 0]);
     assert_eq!(shelf.find("red green"), [0, 1, 3, 2]);
+    let score = |shelf: &Shelf| shelf.search(&Query { scopes: &kim, ..query("red green") }).unwrap().hits[0].score;
+    let before = score(&shelf);
+    shelf.add(&[r#"{"content": "a long text of another scope, with red in it", "context": {"domain": "other"}}"#]);
+    assert_eq!(score(&shelf), before);
     for (date, found) in [("2024-12-31", [1]), ("2025-01-01", [0])] {
-        assert_eq!(shelf.try_find(&Query { scopes: &kim, at: date.parse().ok(), ..query("") }).unwrap(), found);
+        assert_eq!(
+            shelf.try_find(&Query { scopes: &kim, when: When::At(date.parse().unwrap()), ..query("") }).unwrap(),
+            found
+        );
     }
     for (domain, found) in [("art", &[1][..]), ("general", &[3, 2])] {
         let context = &[(Name::DOMAIN, domain.into())].into();
         assert_eq!(shelf.try_find(&Query { context, ..query("green") }).unwrap(), found);
+    }
+}
+
+#[test]
+fn phrases_narrow_and_prefixes_widen() {
+    let mut shelf = Shelf::new();
+    shelf.add(&["The billing queues are long", "A queue for billing", "Ada is running", "Ada runs loadOrderTotals"]);
+    for (text, found) in [
+        (r#""billing queue""#, &[0][..]),
+        (r#""billing queue" Ada"#, &[0]),
+        (r#""queue billing""#, &[]),
+        (r#"who said "queue billing" first?"#, &[1, 0]),
+        ("runn*", &[2]),
+        ("loadOrd*", &[3]),
+        ("bil* long", &[0, 1]),
+    ] {
+        assert_eq!(shelf.find(text), found, "{text}");
+    }
+    assert_eq!(shelf.try_find(&Query { has_operators: false, ..query(r#""billing queue""#) }).unwrap(), [1, 0]);
+}
+
+#[test]
+fn pages_fit_together_and_own_beliefs_are_counted_or_added() {
+    let mut shelf = Shelf::new();
+    shelf.add(&(0..250).map(|n| format!("ticket {n} {}", "about billing ".repeat(n % 7))).collect::<Vec<_>>());
+    let whole = shelf.search(&Query { limit: 250, ..query("billing ticket") }).unwrap();
+    assert!(whole.hits.is_sorted_by(|a, b| a.score >= b.score) && whole.hits[0].score <= 1.0);
+    let page = |offset| shelf.try_find(&Query { offset, limit: 100, ..query("billing ticket") }).unwrap();
+    assert!([0, 100, 200].into_iter().flat_map(page).eq(whole.hits.iter().map(|hit| hit.number)));
+
+    for (agent, adds_own, wanted) in [("agent", false, (0, 214)), ("agent", true, (214, 214)), ("other", true, (0, 0))]
+    {
+        let (agent, admits) = (Some(&name(agent)), &|_| Admission::IfOwn);
+        let found = shelf.search(&Query { agent, adds_own, admits, ..query("billing") }).unwrap();
+        assert_eq!((found.total, found.own), wanted);
+        assert_eq!(found.hits.len() as u64, found.total.min(5));
     }
 }
 
@@ -198,11 +249,16 @@ fn files_survive_a_restart_damage_a_step_back_and_forgetting() {
     shelf.add(&(1..=last).map(|n| format!("item {n} group{}", n % 4000)).collect::<Vec<_>>());
     let is_sound = |shelf: &Shelf| {
         assert_eq!(shelf.find("item group389"), [16_389, 12_389, 8389, 4389, 389]);
+        assert_eq!(shelf.search(&query("ite*")).unwrap().total, last);
+        assert_eq!(
+            shelf.search(&query("12*")).unwrap().total,
+            (1..=last).filter(|n| [n, &(n % 4000)].iter().any(|it| it.to_string().starts_with("12"))).count() as u64
+        );
         assert_eq!(shelf.try_find(&Query { limit: 20, ..query("item") }).unwrap()[19], last - 19);
     };
     is_sound(&shelf);
     shelf.reopen(None);
-    assert_eq!(shelf.index.search(&shelf.store, &query("secret")).unwrap(), [0], "it was not read from its file");
+    assert_eq!(shelf.index.search(&shelf.store, &query("secret")).unwrap().total, 1, "it was not read from its file");
 
     let (path, mut bytes) = (shelf.folder.path().join("words/000000000000"), shelf.bytes("words").remove(0));
     bytes[..200_000].fill(0);
@@ -210,6 +266,8 @@ fn files_survive_a_restart_damage_a_step_back_and_forgetting() {
     let many = (0..99).map(|n| format!("{n} ")).collect::<String>();
     assert!(matches!(shelf.try_find(&query(&many)), Err(Error::Damaged)));
     is_sound(&shelf);
+
+    assert!(matches!(shelf.try_find(&query(r#""group item""#)), Err(Error::CommonPhrase)));
 
     let late = std::mem::replace(&mut shelf.store, early);
     assert_eq!((shelf.find("item secret"), shelf.bytes("words").len()), (vec![0], 0));
@@ -221,6 +279,7 @@ fn files_survive_a_restart_damage_a_step_back_and_forgetting() {
     shelf.forget("secret word");
     shelf.reopen(None);
     assert!(shelf.find("secret").is_empty() && shelf.bytes("words")[0].len() < before[0].len());
+    assert!(!shelf.bytes("words")[0].windows(6).any(|bytes| bytes == b"secret"));
     shelf.add(&["secret word"]);
     assert_eq!((shelf.find("secret"), shelf.bytes("words")), (vec![0], before));
 }
@@ -234,7 +293,8 @@ fn meanings_join_words_and_are_erased_too() {
     let by_meaning =
         |shelf: &Shelf| shelf.try_find(&Query { by_words: false, scopes: &shared, ..query("axe") }).unwrap();
     assert_eq!(by_meaning(&shelf), [2, 0]);
-    assert_eq!(shelf.find("axe"), [2, 4, 1, 3, 0]);
+    // What the model cannot read ranks by its words alone.
+    assert_eq!(shelf.find("axe"), [2, 3, 4, 0, 1]);
 
     shelf.forget("apple");
     assert_eq!(by_meaning(&shelf), [2]);

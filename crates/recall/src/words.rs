@@ -1,27 +1,27 @@
-//! Search by words. A belief scores the rarity of each of the query's words that it has.
+//! The index of words: its parts, how they follow the ledger, and what a query finds in them.
 
-use std::cmp::Reverse;
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 
 use credence_ledger::{Reader, catalogue};
 use credence_protocol::kv::{StoreError, View};
 use credence_protocol::{Digest, FORMAT, Grant, Hasher};
+use credence_search::bm25;
 
-use crate::bits::{Bits, WORDS};
+use crate::bits::Bits;
 use crate::part::{Cover, Draft, Part};
-use crate::ranking::{Match, Ranking};
 use crate::segment::Segment;
-use crate::terms::Terms;
+use crate::terms::{Keyed, Lookup, scope_label};
 use crate::{Error, Query, sweep};
 
-/// Of a long query's first terms, only the rarest count.
-const TERMS_LOOKED_UP: usize = 256;
+/// These bound the work of a long query. Of its first terms, only the rarest count.
+const STEMS_LOOKED_UP: usize = 256;
+const PREFIXES_LOOKED_UP: usize = 8;
 const TERMS_SCORED: usize = 16;
 
 pub(crate) struct Words {
     folder: PathBuf,
-    terms: Terms,
+    keyed: Keyed,
     /// They follow one another from the first belief on, and the draft follows them.
     segments: Vec<Segment>,
     draft: Draft,
@@ -29,23 +29,37 @@ pub(crate) struct Words {
     erasures: Option<u64>,
 }
 
-/// The beliefs of one part that a query's scopes and filters let through.
-pub(crate) struct Allowed {
+/// What one part holds for a query.
+pub(crate) struct Run {
     pub numbers: Range<u64>,
-    pub bits: Bits,
-    part: usize,
+    /// The beliefs that the query's scopes and filters let through.
+    pub allowed: Bits,
+    /// The query's terms that any of those have, rarest first: each one's share of the query's weight, and its beliefs.
+    pub terms: Vec<(f32, Bits)>,
+    /// The allowed beliefs that have every word of the query's phrases, in whatever order.
+    pub with_phrase_words: Bits,
+    /// In words, by place.
+    pub lengths: Vec<u8>,
 }
 
-/// A term's weight, and its beliefs in each allowed part.
-type WeighedTerm = (u32, Vec<Option<Bits>>);
+impl Run {
+    pub fn with_any_term(&self) -> Bits {
+        let mut any = Bits::none();
+        self.terms.iter().for_each(|(_, beliefs)| any.add(beliefs));
+        any
+    }
+}
+
+/// A term's weight, and its beliefs in each run.
+type WeighedTerm = (f32, Vec<Option<Bits>>);
 
 impl Words {
     pub fn open(folder: &Path, secret: &Digest) -> Result<Self, Error> {
-        // Another format gives other checksums, so its files are rebuilt.
-        let terms = Terms::new(&Hasher::new("credence words").number(FORMAT.into()).bytes(secret).finish());
+        // Another layout or analysis of text takes another name here. Its files fail their checksums, and are rebuilt.
+        let keyed = Keyed::new(&Hasher::new("credence words v2").number(FORMAT.into()).bytes(secret).finish());
         let mut words =
-            Self { folder: folder.into(), terms, segments: Vec::new(), draft: Draft::default(), erasures: None };
-        while let Some(segment) = Segment::open(folder, words.sealed(), terms) {
+            Self { folder: folder.into(), keyed, segments: Vec::new(), draft: Draft::default(), erasures: None };
+        while let Some(segment) = Segment::open(folder, words.sealed(), keyed) {
             words.segments.push(segment);
         }
         words.keep(words.segments.len())?;
@@ -68,92 +82,63 @@ impl Words {
         let goal = count.min(self.indexed().saturating_add(most));
         while self.indexed() < goal {
             if self.draft.is_full() {
-                self.segments.push(Segment::write(&self.folder, &mut self.draft, self.terms)?);
+                self.segments.push(Segment::write(&self.folder, &self.draft, self.keyed)?);
                 self.draft = Draft::starting_at(self.sealed());
             }
-            fill(&mut self.draft, self.terms, view, goal, Draft::is_full)?;
+            fill(&mut self.draft, self.keyed, view, goal, Draft::is_full)?;
         }
-        self.draft.prepare_for_queries();
         Ok(count - self.indexed())
     }
 
-    /// The newest part first.
-    pub fn allowed(&self, query: &Query<'_>, count: u64) -> Result<Vec<Allowed>, Error> {
-        let mut allowed = Vec::new();
-        for index in (0..=self.segments.len()).rev() {
-            let part = self.part(index);
-            let Cover { start, periods, absent, .. } = part.cover();
-            let numbers = *start..part.cover().numbers().end.min(count).max(*start);
-            let mut bits = Bits::first((numbers.end - start) as usize);
-            if let Grant::Only(scopes) = query.scopes {
-                let mut held = Bits::none();
-                for scope in scopes {
-                    part.with(self.terms.of_scope(scope))?.inspect(|beliefs| held.add(beliefs));
-                }
-                bits.keep(&held);
+    /// A run for each part that has an allowed belief among the first `count`, the newest first.
+    pub fn runs(&self, query: &Query<'_>, sought: &credence_search::Query, count: u64) -> Result<Vec<Run>, Error> {
+        let (mut parts, mut runs) = (Vec::new(), Vec::new());
+        for part in (0..=self.segments.len()).rev().map(|index| self.part(index)) {
+            let cover = part.cover();
+            let numbers = cover.start..cover.numbers().end.min(count).max(cover.start);
+            let allowed = self.allowed(part, query, (numbers.end - numbers.start) as usize)?;
+            if allowed.is_empty() {
+                continue;
             }
-            for (key, value) in query.context {
-                bits.keep(&part.with(self.terms.of_pair(key, value))?.unwrap_or_else(Bits::none));
+            let mut with_phrase_words = allowed.clone();
+            for stem in sought.phrases.iter().flat_map(|phrase| phrase.stems()).take(STEMS_LOOKED_UP) {
+                with_phrase_words.keep(&part.with(Lookup::Term(stem.as_bytes()))?.unwrap_or_else(Bits::none));
             }
+            parts.push(part);
+            runs.push(Run { numbers, allowed, terms: Vec::new(), with_phrase_words, lengths: cover.lengths.clone() });
+        }
+        let rarest = rarest_terms(sought, &parts, &runs)?;
+        let whole: f32 = rarest.iter().map(|(weight, _)| weight).sum();
+        for (weight, holders) in rarest {
+            for (run, beliefs) in runs.iter_mut().zip(holders) {
+                run.terms.extend(beliefs.map(|beliefs| (weight / whole, beliefs)));
+            }
+        }
+        Ok(runs)
+    }
+
+    fn allowed(&self, part: &dyn Part, query: &Query<'_>, places: usize) -> Result<Bits, Error> {
+        let Cover { start, periods, absent, .. } = part.cover();
+        let mut bits = Bits::first(places);
+        if let Grant::Only(scopes) = query.scopes {
+            let mut held = Bits::none();
+            for scope in scopes {
+                part.with(Lookup::Term(&scope_label(scope)))?.inspect(|beliefs| held.add(beliefs));
+            }
+            bits.keep(&held);
+        }
+        for (key, value) in query.context {
+            bits.keep(&part.with(Lookup::Term(&self.keyed.pair_label(key, value)))?.unwrap_or_else(Bits::none));
+        }
+        if let Some(at) = query.when.moment() {
             for (place, from, until) in periods {
-                if query.at.is_some_and(|at| *from > Some(at) || until.is_some_and(|until| until <= at)) {
+                if *from > Some(at) || until.is_some_and(|until| until <= at) {
                     bits.remove(*place);
                 }
             }
-            absent.iter().for_each(|number| bits.remove((number - start) as u16));
-            allowed.extend((bits.count() > 0).then_some(Allowed { numbers, bits, part: index }));
         }
-        Ok(allowed)
-    }
-
-    pub fn search(&self, view: &dyn View, query: &Query<'_>, allowed: &[Allowed]) -> Result<Vec<u64>, Error> {
-        let mut ranking = Ranking::new(view, query);
-        if query.text.is_empty() {
-            let newest_first = allowed.iter().flat_map(|Allowed { numbers, bits, .. }| {
-                numbers.clone().rev().filter(|number| bits.has((number - numbers.start) as usize))
-            });
-            for number in newest_first {
-                ranking.offer(Match { score: 0, length: Reverse(0), number })?;
-                if ranking.worst.is_some() {
-                    break;
-                }
-            }
-            return Ok(ranking.numbers());
-        }
-        let rarest = self.rarest_terms(query.text, allowed)?;
-        for (position, Allowed { part, .. }) in allowed.iter().enumerate() {
-            let present = rarest.iter().filter_map(|(weight, parts)| Some((*weight, parts[position].as_ref()?)));
-            let terms: Vec<_> = present.collect();
-            let most = terms.iter().map(|(weight, _)| weight).sum();
-            let mut scorer = Scorer { ranking: &mut ranking, cover: self.part(*part).cover(), word: 0 };
-            for word in (0..WORDS).rev().filter(|_| !terms.is_empty()) {
-                scorer.word = word;
-                scorer.split(terms.iter().fold(0, |any, (_, bits)| any | bits.0[word]), &terms, most)?;
-            }
-        }
-        Ok(ranking.numbers())
-    }
-
-    /// Heaviest first. Rarity is measured among the allowed beliefs alone, so that an order tells nothing of another
-    /// scope.
-    fn rarest_terms(&self, text: &str, allowed: &[Allowed]) -> Result<Vec<WeighedTerm>, Error> {
-        let total: u64 = allowed.iter().map(|allowed| allowed.bits.count()).sum();
-        let mut rarest = Vec::new();
-        for term in self.terms.of_query(text, TERMS_LOOKED_UP) {
-            let mut parts = Vec::with_capacity(allowed.len());
-            for Allowed { bits, part, .. } in allowed {
-                let mut beliefs = self.part(*part).with(term)?;
-                beliefs.iter_mut().for_each(|beliefs| beliefs.keep(bits));
-                parts.push(beliefs);
-            }
-            let count: u64 = parts.iter().flatten().map(Bits::count).sum();
-            // BM25's inverse document frequency.
-            let weight = 1000.0 * (((total - count) as f64 + 0.5) / (count as f64 + 0.5)).ln_1p();
-            rarest.extend((count > 0).then_some((weight as u32 + 1, parts)));
-            rarest.sort_by_key(|(weight, _)| Reverse(*weight));
-            rarest.truncate(TERMS_SCORED);
-        }
-        Ok(rarest)
+        absent.iter().for_each(|number| bits.remove((number - start) as u16));
+        Ok(bits)
     }
 
     /// Makes again each part that holds a forgotten belief, or lacks one that has been sent again.
@@ -166,8 +151,8 @@ impl Words {
         for segment in self.segments.iter_mut().filter(|segment| is_outdated(segment.cover())) {
             let numbers = segment.cover().numbers();
             let mut draft = Draft::starting_at(numbers.start);
-            fill(&mut draft, self.terms, view, numbers.end, |_| false)?;
-            *segment = Segment::write(&self.folder, &mut draft, self.terms)?;
+            fill(&mut draft, self.keyed, view, numbers.end, |_| false)?;
+            *segment = Segment::write(&self.folder, &draft, self.keyed)?;
         }
         if is_outdated(&self.draft.cover) {
             self.draft = Draft::starting_at(self.sealed());
@@ -199,14 +184,14 @@ impl Words {
 /// Adds the beliefs before `goal`, as far as the draft has places or until it `is_full`.
 fn fill(
     draft: &mut Draft,
-    terms: Terms,
+    keyed: Keyed,
     view: &dyn View,
     goal: u64,
     is_full: fn(&Draft) -> bool,
 ) -> Result<(), StoreError> {
     let goal = goal.min(draft.limit());
     catalogue::statements(view, draft.cover.numbers().end..goal, |number, statement| {
-        draft.add(terms, number, &statement);
+        draft.add(keyed, number, &statement);
         if is_full(draft) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     if !is_full(draft) {
@@ -215,30 +200,25 @@ fn fill(
     Ok(())
 }
 
-/// Scores 64 beliefs at a time, so that a word which most of them have costs little.
-struct Scorer<'a, 'b> {
-    ranking: &'a mut Ranking<'b>,
-    cover: &'a Cover,
-    word: usize,
-}
-
-impl Scorer<'_, '_> {
-    /// Divides `beliefs` by which of `terms` they have, and drops each group that can no longer rank. `most` is their
-    /// score if they have them all.
-    fn split(&mut self, mut beliefs: u64, terms: &[(u32, &Bits)], most: u32) -> Result<(), StoreError> {
-        if beliefs == 0 || !self.ranking.could_take(most) {
-            return Ok(());
+/// Heaviest first. Rarity is measured among the allowed beliefs alone, so that no score tells of another scope.
+fn rarest_terms(sought: &credence_search::Query, parts: &[&dyn Part], runs: &[Run]) -> Result<Vec<WeighedTerm>, Error> {
+    let total: u64 = runs.iter().map(|run| run.allowed.count()).sum();
+    let stems = sought.stems.iter().take(STEMS_LOOKED_UP).map(|stem| Lookup::Term(stem.as_bytes()));
+    let prefixes = sought.prefixes.iter().take(PREFIXES_LOOKED_UP).map(|start| Lookup::Prefix(start.as_bytes()));
+    let mut rarest = Vec::<WeighedTerm>::new();
+    for lookup in stems.chain(prefixes) {
+        let mut holders = Vec::with_capacity(runs.len());
+        for (part, run) in parts.iter().zip(runs) {
+            let mut beliefs = part.with(lookup)?;
+            beliefs.iter_mut().for_each(|beliefs| beliefs.keep(&run.allowed));
+            holders.push(beliefs);
         }
-        if let Some(((weight, bits), rest)) = terms.split_first() {
-            self.split(beliefs & bits.0[self.word], rest, most)?;
-            return self.split(beliefs & !bits.0[self.word], rest, most - weight);
+        let count: u64 = holders.iter().flatten().map(Bits::count).sum();
+        if count > 0 {
+            rarest.push((bm25::rarity(total, count), holders));
+            rarest.sort_by(|a, b| b.0.total_cmp(&a.0));
+            rarest.truncate(TERMS_SCORED);
         }
-        while let Some(bit) = beliefs.checked_ilog2() {
-            beliefs ^= 1 << bit;
-            let place = 64 * self.word + bit as usize;
-            let (length, number) = (Reverse(self.cover.lengths[place]), self.cover.start + place as u64);
-            self.ranking.offer(Match { score: most, length, number })?;
-        }
-        Ok(())
     }
+    Ok(rarest)
 }

@@ -3,9 +3,10 @@
 
 use credence_protocol::{Invalid, from_json};
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
 use crate::source::{NOT_UTF8, Source};
-use crate::{Error, Row, Rows};
+use crate::{Error, ROW_BYTES, Row, Rows};
 
 pub(crate) fn rows<J, T>(source: Source, convert: fn(J) -> Result<T, Invalid>) -> Rows<T>
 where
@@ -50,6 +51,9 @@ pub(crate) struct Objects {
     /// The keys under which an object may wrap a list of rows, as in `{"results": [...]}`.
     list_keys: &'static [&'static str],
     is_in_wrapper: bool,
+    /// The text of the wrapper being read, without its list's rows; and the last that was read to its end.
+    wrapper: Vec<u8>,
+    left_wrapper: Option<Map<String, Value>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,7 +66,16 @@ enum Place {
 
 impl Objects {
     pub fn new(source: Source, list_keys: &'static [&'static str]) -> Self {
-        Self { source, text: Vec::new(), place: Place::Start, indent: 0, list_keys, is_in_wrapper: false }
+        Self {
+            source,
+            text: Vec::new(),
+            place: Place::Start,
+            indent: 0,
+            list_keys,
+            is_in_wrapper: false,
+            wrapper: Vec::new(),
+            left_wrapper: None,
+        }
     }
 
     pub fn next_row<J: DeserializeOwned>(&mut self) -> Option<Result<Row<J>, Error>> {
@@ -76,6 +89,11 @@ impl Objects {
     /// Whether the last row came from a list inside another object.
     pub fn is_in_wrapper(&self) -> bool {
         self.is_in_wrapper
+    }
+
+    /// The object around the list that has just ended, if one has, with that list empty.
+    pub fn take_wrapper(&mut self) -> Option<Map<String, Value>> {
+        self.left_wrapper.take()
     }
 
     /// Reads the next row into `text`, and returns its line.
@@ -122,7 +140,8 @@ impl Objects {
         while let Some(byte) = self.source.take_until(&mut self.text, find_mark)? {
             match byte {
                 b'[' if depth == 1 && !in_array && self.opens_list() => {
-                    self.source.take_byte(byte);
+                    self.keep(byte);
+                    self.wrapper = std::mem::take(&mut self.text);
                     (self.place, self.is_in_wrapper) = (Place::InArray, true);
                     return Ok(false);
                 }
@@ -160,14 +179,18 @@ impl Objects {
                 let problem = "the object around the list has no closing `}`: the file may be cut short";
                 return Err(Error::in_row(&self.source.path, self.source.line, problem).fatal());
             };
-            self.source.take_byte(byte);
+            self.keep(byte);
             match byte {
                 b'{' | b'[' => depth += 1,
                 b'}' | b']' => depth -= 1,
                 b'"' => drop(self.take_string()?),
                 _ => {}
             }
+            if self.wrapper.len() < ROW_BYTES {
+                self.wrapper.extend(&self.text);
+            }
         }
+        self.left_wrapper = Some(serde_json::from_slice(&self.wrapper).unwrap_or_default());
         (self.place, self.is_in_wrapper) = (Place::BetweenLines, false);
         Ok(())
     }

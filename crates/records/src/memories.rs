@@ -2,6 +2,8 @@
 
 mod fields;
 mod graph;
+mod history;
+mod pages;
 #[cfg(test)]
 mod tests;
 
@@ -11,19 +13,30 @@ use credence_protocol::{Invalid, Name, Submission};
 use serde_json::{Map, Value};
 
 use self::fields::{Field, Reading};
+use self::pages::Pages;
 use crate::json::Objects;
 use crate::source::Source;
 use crate::table::{Table, column_name};
 use crate::writer::unguarded;
 use crate::{EXPORT_MARK, Error, Row, Rows};
 
-const TEXT_COLUMNS: [&str; 3] = ["content", "memory", "text"];
+const TEXT_COLUMNS: [&str; 4] = ["content", "memory", "text", "fact"];
 
 #[derive(Clone, Debug)]
 pub enum Record {
     Memory(Box<Memory>),
-    /// Its tool has marked it as deleted.
+    Aside(Aside),
+}
+
+/// What a report should tell, though there is nothing to send.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Aside {
+    /// Its tool has marked a memory as deleted.
     Deleted,
+    /// Its tool has replaced a memory with a newer one.
+    Superseded,
+    /// The file seems to be only a part of its tool's memories. This says why, and what to do.
+    Partial(String),
 }
 
 #[derive(Clone, Debug)]
@@ -44,11 +57,22 @@ pub fn memories(path: &Path, scope: Option<Name>) -> Result<Rows<Record>, Error>
 
 fn json_rows(source: Source, scope: Option<Name>) -> Rows<Record> {
     let path = source.path.clone();
-    let mut objects = Objects::new(source, &["results", "memories"]);
+    let mut objects = Objects::new(source, &["results", "memories", "facts"]);
+    let (mut pages, mut last_line) = (Some(Pages::default()), 1);
     let lines = std::iter::from_fn(move || {
-        Some(match objects.next_row::<Map<String, Value>>()? {
+        let row = objects.next_row::<Map<String, Value>>();
+        if let Some(wrapper) = objects.take_wrapper() {
+            pages.as_mut()?.end(&wrapper);
+        }
+        let Some(row) = row else {
+            let value = Record::Aside(Aside::Partial(pages.take()?.warning()?));
+            return Some(vec![Ok(Row { line: last_line, value })]);
+        };
+        Some(match row {
             Err(error) => vec![Err(error)],
             Ok(Row { line, value: object }) => {
+                pages.as_mut()?.add(&object);
+                last_line = line;
                 let in_row = |problem| Error::in_row(&path, line, problem);
                 let read = |object: Result<Map<String, Value>, Invalid>| {
                     // What wraps a list may say whose it is, and may say so only after the list.
@@ -67,8 +91,8 @@ fn json_rows(source: Source, scope: Option<Name>) -> Rows<Record> {
 }
 
 fn table_rows(source: Source, scope: Option<Name>) -> Result<Rows<Record>, Error> {
-    let [content, memory, text] = TEXT_COLUMNS.map(|name| [name]);
-    let mut table = Table::open(source, &[&content, &memory, &text, &["subject", "predicate", "value"]])?;
+    let [content, memory, text, fact] = TEXT_COLUMNS.map(|name| [name]);
+    let mut table = Table::open(source, &[&content, &memory, &text, &fact, &["subject", "predicate", "value"]])?;
     let mut columns = Vec::<(usize, Field)>::new();
     for (place, heading) in table.named_columns() {
         let field = Field::named(heading).map_err(|problem| table.header_error(problem))?;

@@ -3,9 +3,10 @@
 use std::time::SystemTime;
 
 use axum::extract::State;
-use credence_protocol::api::{Belief, RecallBy, RecallQuery, Recalled};
-use credence_protocol::{Grant, Invalid, Name, RefusalCode, normalise};
-use credence_recall::{Error, Query};
+use credence_ledger::catalogue::Mark;
+use credence_protocol::api::{RecallBy, RecallQuery, Recalled, Recollection};
+use credence_protocol::{Fraction, Grant, Invalid, Name, RefusalCode, Status, normalise};
+use credence_recall::{Admission, Error, Query, When};
 
 use super::caller::Caller;
 use super::input::Params;
@@ -31,39 +32,75 @@ pub(super) async fn search(
         context.entry(Name::DOMAIN).and_modify(|domain| domain.make_ascii_lowercase());
         let query = Query {
             text: asked.q.trim(),
+            has_operators: true,
             by_words: asked.by != Some(RecallBy::Meaning),
             by_meaning: asked.by != Some(RecallBy::Words),
             scopes: only.as_ref().unwrap_or(&caller.actor.scopes),
             context: &context,
-            at: asked.at.or_else(|| (!asked.any_time).then(|| SystemTime::now().into())),
-            admits: &|mark| asked.admits(mark.status, Some(mark.confidence)),
+            when: match asked.at {
+                Some(moment) => When::At(moment),
+                None if asked.any_time => When::Ever,
+                None => When::Now(SystemTime::now().into()),
+            },
+            admits: &|mark| admission(&asked, mark),
+            agent: Some(&caller.actor.name),
+            adds_own: asked.unchecked,
+            offset: asked.offset.unwrap_or(0),
             limit: asked.limit.unwrap_or(RecallQuery::USUAL_LIMIT),
         };
-        let numbers = match crate::recall::search(&shared, reader.view(), &query) {
+        let found = match crate::recall::search(&shared, reader.view(), &query) {
             Err(Error::Store(error)) => return Err(error),
             Err(error) => return Ok(Err(error)),
-            Ok(numbers) => numbers,
+            Ok(found) => found,
         };
-        let mut results = Vec::with_capacity(numbers.len());
-        for number in numbers {
-            let belief = reader.nth_belief(number, &caller.actor, asked.certificate)?;
-            results.extend(belief.filter(|it| it.content.is_some() && asked.admits(it.status, it.confidence)));
+        let mut results = Vec::with_capacity(found.hits.len());
+        for hit in found.hits {
+            let belief = reader.nth_belief(hit.number, &caller.actor, asked.certificate)?;
+            if let Some(belief) = belief.filter(|it| it.content.is_some() && asked.admits(it)) {
+                let score =
+                    if query.text.is_empty() { None } else { Fraction::try_from(f64::from(hit.score.min(1.0))).ok() };
+                results.push(Recollection { belief, score, unchecked: hit.is_own });
+            }
         }
-        Ok(Ok(results))
+        put_newer_first(&mut results);
+        Ok(Ok(Recalled { results, total: found.total, unchecked: found.own }))
     });
-    let mut results = found.await?.map_err(|error| {
-        tracing::error!(%error, "a search failed");
-        Problem::new(RefusalCode::Unavailable, "this node cannot search now: try again, or use another node")
-    })?;
-    put_newer_first(&mut results);
-    Ok(ok(&Recalled { results }))
+    match found.await? {
+        Ok(recalled) => Ok(ok(&recalled)),
+        Err(error @ Error::CommonPhrase) => Err(Invalid::new(error.to_string()).into()),
+        Err(error) => {
+            tracing::error!(%error, "a search failed");
+            Err(Problem::new(RefusalCode::Unavailable, "this node cannot search now: try again, or use another node"))
+        }
+    }
 }
 
-/// Of two results that conflict, an agent that reads only the first should get the newer.
-fn put_newer_first(results: &mut [Belief]) {
+fn admission(asked: &RecallQuery, mark: Mark) -> Admission {
+    // These would mislead a model, so a query gets them only by asking for what is rejected or contradicted, or for
+    // all of one status.
+    let is_unsafe = (mark.holds_orders && !asked.names(Status::Rejected))
+        || (mark.was_contradicted && RecallQuery::is_unchecked(mark.status) && !asked.names(Status::Contradicted));
+    let is_relied_on = mark.is_relied_on && mark.status == Status::Inconclusive && asked.status.is_none();
+    if (is_unsafe && asked.status != Some(mark.status)) || !asked.is_sure_enough(Some(mark.confidence)) {
+        Admission::No
+    } else if asked.names(mark.status) || is_relied_on {
+        Admission::Yes
+    } else if RecallQuery::is_unchecked(mark.status) {
+        Admission::IfOwn
+    } else {
+        Admission::No
+    }
+}
+
+/// Of two results that conflict, an agent that reads only the first should get the newer. But what nobody has checked
+/// never goes before what is confirmed.
+fn put_newer_first(results: &mut [Recollection]) {
     for earlier in 0..results.len() {
         for later in earlier + 1..results.len() {
-            if results[earlier].conflicts.iter().any(|other| other.newer && other.id == results[later].id) {
+            let (first, second) = (&results[earlier], &results[later]);
+            let is_newer = first.belief.conflicts.iter().any(|other| other.newer && other.id == second.belief.id);
+            let is_weaker = first.belief.status == Status::Confirmed && second.belief.status != Status::Confirmed;
+            if is_newer && !is_weaker && first.unchecked == second.unchecked {
                 results[earlier..=later].rotate_right(1);
             }
         }

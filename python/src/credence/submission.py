@@ -33,6 +33,7 @@ class Details(TypedDict, total=False):
     context: Mapping[str, Scalar]
     valid_from: date | str
     valid_until: date | str
+    said_at: date | str
     tags: Sequence[str]
     evidence: Sequence[str]
     shareable: bool
@@ -47,6 +48,7 @@ class _Request(msgspec.Struct, forbid_unknown_fields=True):
     """The details that are no part of the belief's id."""
 
     confidence: float = 0.5
+    said_at: str | None = None
     tags: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
     shareable: bool = False
@@ -66,6 +68,8 @@ class Submission:
         rest: dict[str, Any] = {key: value for key, value in details.items() if value is not None}
         try:
             self.statement = _take_statement(belief, rest)
+            if "said_at" in rest:
+                rest["said_at"] = timestamp(rest["said_at"])
             request = msgspec.convert(rest, _Request)
             body = msgspec.to_builtins(self.statement) | rest
             del body["content" if self.statement.claim else "claim"]

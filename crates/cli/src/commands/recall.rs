@@ -1,7 +1,7 @@
 //! `credence recall`.
 
 use anyhow::Result;
-use credence_protocol::api::{Belief, RecallBy, RecallQuery};
+use credence_protocol::api::{RecallBy, RecallQuery, Recalled, Recollection};
 use credence_protocol::{Fraction, Name, Status, Timestamp};
 
 use super::validate::pair;
@@ -12,7 +12,7 @@ use crate::output::{self, table};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// What to look for. Without it, the newest beliefs are listed
+    /// What to look for: words, '"a phrase"' or 'prefix*'. Without it, the newest beliefs are listed
     query: Vec<String>,
     /// Only this scope [default: all of yours]
     #[arg(long)]
@@ -32,6 +32,9 @@ pub struct Arguments {
     /// Only beliefs with at least this confidence
     #[arg(long, value_name = "CONFIDENCE")]
     min_confidence: Option<Fraction>,
+    /// Add your own current beliefs that nobody has checked, after the confirmed ones
+    #[arg(long)]
+    unchecked: bool,
     /// Statuses besides confirmed, such as inconclusive,stale
     #[arg(long, value_name = "STATUS", value_delimiter = ',')]
     include: Vec<Status>,
@@ -44,43 +47,56 @@ pub struct Arguments {
     /// The most results, up to 100 [default: 10]
     #[arg(long)]
     limit: Option<usize>,
+    /// Skip this many of the best results
+    #[arg(long)]
+    offset: Option<usize>,
 }
 
 pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
-    let Arguments { query, scope, domain, context: pairs, at, any_time, min_confidence, include, status, by, limit } =
-        arguments;
-    let (q, pairs) = (query.join(" "), pairs.into_iter().collect());
     let query = RecallQuery {
-        q,
-        scope,
-        domain,
-        context: pairs,
-        at,
-        any_time,
-        min_confidence,
-        include,
-        status,
-        by,
-        limit,
+        q: arguments.query.join(" "),
+        scope: arguments.scope,
+        domain: arguments.domain,
+        context: arguments.context.into_iter().collect(),
+        at: arguments.at,
+        any_time: arguments.any_time,
+        min_confidence: arguments.min_confidence,
+        include: arguments.include,
+        status: arguments.status,
+        unchecked: arguments.unchecked,
+        by: arguments.by,
+        limit: arguments.limit,
+        offset: arguments.offset,
         certificate: true,
     };
-    let results = context.client()?.recall(&query).await?;
-    if results.is_empty() {
-        output::note("Nothing matches. Only confirmed beliefs are searched, unless --include names other statuses.");
+    let Recalled { results, total, unchecked } = context.client()?.recall(&query).await?;
+    let next = query.offset.unwrap_or(0) + query.limit.unwrap_or(RecallQuery::USUAL_LIMIT);
+    let is_empty = results.is_empty();
+    for mut found in results {
+        found.belief.certificate = None;
+        found.belief.federation.iter_mut().for_each(|abroad| abroad.drop_certificates());
+        context.print(&found, || summary(&found))?;
     }
-    for belief in results {
-        let mut belief = Belief { certificate: None, ..belief };
-        belief.federation.iter_mut().for_each(|abroad| abroad.drop_certificates());
-        context.print(&belief, || summary(&belief))?;
+    if total > next as u64 {
+        output::note(format!("{total} beliefs match. --offset {next} gives the next ones."));
+    } else if is_empty && total > 0 {
+        output::note(format!("Nothing is left on this page. Matches in all: {total}."));
+    } else if is_empty && unchecked == 0 {
+        output::note("Nothing matches. Only confirmed beliefs are searched, unless you give --unchecked or --include.");
+    }
+    if unchecked > 0 && !query.unchecked {
+        output::note(format!("Your own unchecked memories that match: {unchecked}. --unchecked adds them."));
     }
     Ok(Exit::Done)
 }
 
-fn summary(belief: &Belief) -> Vec<String> {
+fn summary(Recollection { belief, score, .. }: &Recollection) -> Vec<String> {
     let grounds = belief.verdict.as_ref().and_then(|verdict| verdict.grounds);
     let grounds = grounds.map(|grounds| format!(", on the grounds of {grounds}")).unwrap_or_default();
     let confidence = belief.confidence.map_or("unchecked".into(), |confidence| format!("{confidence:.2}{grounds}"));
     let mut rows = vec![field("id", belief.id), field("confidence", confidence)];
+    rows.extend(score.map(|score| field("match", format!("{score:.2}"))));
+    rows.extend(describe::check_due(belief));
     rows.extend(belief.statement().iter().flat_map(describe::circumstances).chain(describe::disputes(belief)));
     rows.extend(super::federation::describe::abroad(belief));
     [describe::headline(belief)].into_iter().chain(table(rows)).collect()

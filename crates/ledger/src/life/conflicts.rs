@@ -1,5 +1,5 @@
 //! Beliefs that cannot both hold. A conflict deletes nothing: it reopens the older belief, which is superseded only
-//! once validators no longer confirm it.
+//! once validators no longer confirm it. Where they never could, [`crate::succession`] decides.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +14,8 @@ use crate::keys::Table;
 
 /// For one subject and predicate. It bounds the work that a claim causes.
 const CLAIMS_COMPARED: usize = 128;
+/// How many rivals that are superseded already a belief may still succeed, so that a few in a row can be retracted.
+const SUPERSEDED_RIVALS: usize = 4;
 
 /// The claims that give `statement`'s subject another value, where it can have only one.
 pub(crate) fn rival_claims(view: &dyn View, policy: &Policy, statement: &Statement) -> Result<Vec<Belief>, StoreError> {
@@ -35,7 +37,10 @@ pub(crate) fn standing_conflicts(view: &dyn View, belief: &Belief) -> Result<Vec
         rivals.extend(Belief::find(view, id)?.map(|(rival, _)| rival).filter(Belief::stands));
     }
     rivals.sort_by_key(|rival| Reverse(rival.life.since));
-    let newer = |rival: &Belief| belief.life.since.is_some() && rival.life.since > belief.life.since;
+    let newer = |rival: &Belief| match belief.life.confirmed_at.or(rival.life.confirmed_at) {
+        Some(_) => belief.life.since.is_some() && rival.life.since > belief.life.since,
+        None => belief.life.since.is_some() && rival.last_said() > belief.last_said(),
+    };
     Ok(rivals.iter().map(|rival| api::Conflict { id: rival.id, status: rival.status, newer: newer(rival) }).collect())
 }
 
@@ -109,6 +114,13 @@ impl Execution<'_> {
             rivals.extend(rival_claims(&self.store, &self.ledger.policy, &statement)?);
             self.file_claim(belief, &statement)?;
         }
+        if belief.life.since.is_some() {
+            let superseded = rivals.iter().rev().filter(|rival| rival.status == Status::Superseded);
+            let current = rivals.iter().rev().filter(|rival| rival.status != Status::Superseded);
+            for rival in current.take(limits::LIST_ITEMS).chain(superseded.take(SUPERSEDED_RIVALS)) {
+                self.unsettled.pair(belief, rival);
+            }
+        }
         rivals.retain(|rival| !matches!(rival.status, Status::Superseded | Status::Retracted | Status::Rejected));
         // The strongest go last, so that a full list keeps them.
         rivals.sort_by_key(|rival| (rival.status == Status::Confirmed, rival.number));
@@ -135,6 +147,14 @@ impl Execution<'_> {
             self.put_belief(rival, open);
         }
         Ok(())
+    }
+
+    /// Like [`Self::restate`], for a belief that was superseded by `earlier`: its certificate names the successor too.
+    pub(crate) fn restate_successor(&mut self, belief: &mut Belief, earlier: Option<Digest>) -> Result<(), StoreError> {
+        if belief.status == Status::Superseded && belief.life.superseded_by != earlier {
+            self.log_restatement(belief)?;
+        }
+        self.restate(belief)
     }
 
     /// Returns whether the conflict is new to the belief. A full list drops its oldest.

@@ -6,11 +6,11 @@ use credence_protocol::{Change, Command, Policy, Role, Status};
 
 use super::hive::{DAY, Hive, actor, name};
 
-fn declare(hive: &mut Hive) {
+pub fn declare(hive: &mut Hive) {
     hive.approve(Change::SetPolicy(Policy { single_valued: [name("queue")].into(), ..hive.ledger.policy().clone() }));
 }
 
-fn claim(value: &str, more: &str) -> String {
+pub fn claim(value: &str, more: &str) -> String {
     format!(r#"{{"claim": {{"subject": "billing", "predicate": "Queue", "value": "{value}"}} {more}}}"#)
 }
 
@@ -49,10 +49,12 @@ fn a_belief_that_fell_first_is_superseded_when_its_successor_comes() {
 }
 
 #[test]
-fn if_both_stand_or_nobody_can_check_both_say_so_and_the_hive_rests() {
+fn if_both_stand_or_nobody_can_check_two_agents_both_say_so_and_the_hive_rests() {
     for (vote, status) in [(Confirm, Status::Confirmed), (Unable, Status::Inconclusive)] {
         let mut hive = Hive::strict();
-        let [old, new] = ["RabbitMQ", "Kafka"].map(|value| hive.put("agent", &claim(value, ""), vote).id);
+        hive.approve(Change::AddActor(actor("other", Role::Agent)));
+        let sent = [("agent", "RabbitMQ"), ("other", "Kafka")];
+        let [old, new] = sent.map(|(sponsor, value)| hive.put(sponsor, &claim(value, ""), vote).id);
         declare(&mut hive);
         hive.live(30 * DAY, |_, _| Some(vote));
         for (id, other, newer, rounds) in [(old, new, true, 2), (new, old, false, 1)] {

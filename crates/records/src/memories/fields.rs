@@ -5,19 +5,31 @@ use std::time::Duration;
 use credence_protocol::{Claim, Invalid, Name, Submission, Timestamp, check_format, normalise};
 use serde_json::{Map, Value};
 
-use super::{Memory, Record};
+use super::{Memory, Record, history};
 use crate::beliefs::{Column, Draft, REQUEST_COLUMNS};
 use crate::table::column_name;
 use crate::{EXPORT_MARK, cell};
 
 /// Whose a memory is, most particular first, and what its scope then starts with.
-const OWNERS: [(&str, &str); 4] = [("user_id", ""), ("agent_id", "agent/"), ("run_id", "run/"), ("app_id", "app/")];
+/// `group_id` is Graphiti's, and `archive_id` Letta's.
+const OWNERS: [(&str, &str); 6] = [
+    ("user_id", ""),
+    ("agent_id", "agent/"),
+    ("run_id", "run/"),
+    ("app_id", "app/"),
+    ("group_id", ""),
+    ("archive_id", "archive/"),
+];
 /// These may say whose a memory is, but not in a way that can be relied on.
-const HINTS_OF_AN_OWNER: [&str; 12] = [
+const HINTS_OF_AN_OWNER: [&str; 16] = [
     "account",
     "account_id",
+    "archive_id",
+    "created_by_id",
     "customer_id",
+    "group_id",
     "namespace",
+    "organization_id",
     "owner",
     "owner_id",
     "session_id",
@@ -28,12 +40,15 @@ const HINTS_OF_AN_OWNER: [&str; 12] = [
     "username",
 ];
 /// A tool's own bookkeeping, which is large or means nothing outside it.
-const DROPPED: [&str; 10] = [
+const DROPPED: [&str; 13] = [
     "confidence_history",
     "embedding",
+    "embedding_config",
     "embeddings",
+    "fact_embedding",
     "hash",
     "input",
+    "name_embedding",
     "score",
     "structured_attributes",
     "validation_count",
@@ -134,11 +149,11 @@ impl Reading {
     }
 
     pub fn finish(mut self) -> Result<Record, Invalid> {
-        let is_deleted = |state: &str| state.eq_ignore_ascii_case("deleted");
-        if self.rest.get("state").and_then(Value::as_str).is_some_and(is_deleted) {
-            return Ok(Record::Deleted);
+        if let Some(ending) = history::ending(&self.rest)? {
+            return Ok(Record::Aside(ending));
         }
-        let source_id = self.rest.get("id").map(text);
+        history::date(&mut self.draft.submission, &self.rest, self.rest.contains_key("memory"))?;
+        let source_id = self.rest.get("id").or(self.rest.get("uuid")).map(text);
         let is_export = self.take_export_mark()?;
         let confidence = if is_export { "claimed_confidence" } else { "confidence" };
         if let Some(given) = self.rest.remove(confidence) {
@@ -164,7 +179,9 @@ impl Reading {
 
     /// A claim stands for a text beside it only if they say the same, since someone may have edited the text.
     fn take_words(&mut self) -> Result<(Option<String>, Option<Claim>), Invalid> {
-        let given = super::TEXT_COLUMNS.iter().find_map(|name| Some((name, self.rest.remove(*name)?)));
+        // Graphiti's entities have only a summary.
+        let summary = if self.rest.contains_key("group_id") { &["summary"][..] } else { &[] };
+        let given = super::TEXT_COLUMNS.iter().chain(summary).find_map(|name| Some((name, self.rest.remove(*name)?)));
         let content = given.map(|(name, value)| scalar(&value).map_err(|it| Invalid::new(format!("{name}: {it}"))));
         let (content, parts) = (content.transpose()?, ["subject", "predicate", "value"]);
         let flat = || parts.iter().filter_map(|part| Some((*part, self.rest.get(*part)?.clone()))).collect();

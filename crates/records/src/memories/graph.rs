@@ -1,4 +1,6 @@
-//! The file of the MCP memory server: a line for each entity with its observations, and one for each relation.
+//! The file of an MCP memory server: a line for each entity with its observations, and one for each relation.
+//!
+//! The reference server has many descendants, so a line is known by its fields, whether or not it names its `type`.
 
 use credence_protocol::Invalid;
 use serde::Deserialize;
@@ -6,43 +8,100 @@ use serde_json::{Map, Value, json};
 
 type Object = Map<String, Value>;
 
+/// Where an observation that is an object keeps its text, and its time.
+const TEXT_KEYS: [&str; 4] = ["text", "content", "observation", "value"];
+const TIME_KEYS: [&str; 3] = ["timestamp", "createdAt", "created_at"];
+
 #[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
-enum Line {
-    Entity { name: String, entity_type: Option<String>, observations: Vec<Value> },
-    Relation { from: String, to: String, relation_type: String },
+struct Entity {
+    name: String,
+    #[serde(alias = "entityType")]
+    entity_type: Option<String>,
+    observations: Vec<Value>,
 }
 
-/// A line of the graph as plain records. Any other object is its own one record.
-pub(super) fn memories_in(mut object: Object) -> Vec<Result<Object, Invalid>> {
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Relation {
+    from: String,
+    to: String,
+    #[serde(alias = "relation_type")]
+    relation_type: String,
+}
+
+/// A line of the graph, or a whole graph, as plain records. Any other object is its own one record.
+pub(super) fn memories_in(object: Object) -> Vec<Result<Object, Invalid>> {
+    let has = |key: &str| object.contains_key(key);
     let kind = object.get("type").and_then(Value::as_str);
-    if !matches!(kind, Some("entity" | "relation")) || super::TEXT_COLUMNS.iter().any(|it| object.contains_key(*it)) {
-        return vec![Ok(object)];
+    if super::TEXT_COLUMNS.into_iter().any(has) || has("claim") || has("subject") {
+        vec![Ok(object)]
+    } else if kind == Some("entity") || has("observations") {
+        observations(object).unwrap_or_else(|problem| vec![Err(problem)])
+    } else if kind == Some("relation") || has("relationType") || has("relation_type") {
+        vec![relation(object)]
+    } else if object.get("entities").is_some_and(Value::is_array) {
+        whole_graph(object)
+    } else {
+        vec![Ok(object)]
     }
-    let line = Line::deserialize(&object);
-    // Whatever else the line has, such as an owner, goes for each of its memories.
-    object.retain(|key, _| {
-        !["type", "name", "entityType", "observations", "from", "to", "relationType"].contains(&&**key)
-    });
-    let with = |fields: &[(&str, Value)]| {
-        object.clone().into_iter().chain(fields.iter().map(|(key, value)| ((*key).into(), value.clone()))).collect()
+}
+
+/// What `read_graph` returns, and what some servers store.
+fn whole_graph(mut graph: Object) -> Vec<Result<Object, Invalid>> {
+    let mut lines = Vec::new();
+    for key in ["entities", "relations"] {
+        if let Some(Value::Array(listed)) = graph.remove(key) {
+            lines.extend(listed);
+        }
+    }
+    forget_times(&mut graph);
+    let read = |line| match line {
+        Value::Object(line) => memories_in(graph.clone().into_iter().chain(line).collect()),
+        _ => vec![Err(Invalid::new("an entity or a relation is not an object"))],
     };
-    match line {
-        Err(error) => vec![Err(Invalid::new(format!("this is not a line of the MCP memory server's file: {error}")))],
-        Ok(Line::Relation { from, to, relation_type }) => {
-            vec![Ok(with(&[("claim", json!({"subject": from, "predicate": relation_type, "value": to}))]))]
-        }
-        Ok(Line::Entity { name, .. }) if name.trim().is_empty() => vec![Err(Invalid::new("the entity has no name"))],
-        Ok(Line::Entity { name, entity_type, observations }) => {
-            let record = |(number, observation): (usize, &Value)| {
-                let text = observation.as_str().map(str::trim).filter(|text| !text.is_empty());
-                let text = text.ok_or_else(|| Invalid::new(format!("observation {number} of {name} holds no text")))?;
-                let content = naming(name.trim(), text).into();
-                Ok(with(&[("content", content), ("entity", json!(name)), ("entity_type", json!(entity_type))]))
-            };
-            (1..).zip(&observations).map(record).collect()
-        }
-    }
+    lines.into_iter().flat_map(read).collect()
+}
+
+fn relation(mut line: Object) -> Result<Object, Invalid> {
+    let Relation { from, to, relation_type } = Relation::deserialize(&line).map_err(unreadable)?;
+    line.retain(|key, _| !["type", "from", "to", "relationType", "relation_type"].contains(&&**key));
+    line.insert("claim".into(), json!({"subject": from, "predicate": relation_type, "value": to}));
+    Ok(line)
+}
+
+fn observations(mut line: Object) -> Result<Vec<Result<Object, Invalid>>, Invalid> {
+    let Entity { name, entity_type, observations } = Entity::deserialize(&line).map_err(unreadable)?;
+    Invalid::unless(!name.trim().is_empty(), || "the entity has no name".into())?;
+    // Whatever else the line has, such as an owner, goes for each of its memories.
+    line.retain(|key, _| !["type", "name", "entityType", "observations"].contains(&&**key));
+    forget_times(&mut line);
+    line.extend([("entity".into(), json!(name)), ("entity_type".into(), json!(entity_type))]);
+    let record = |(number, observation): (usize, Value)| {
+        let mut record = line.clone();
+        let text = match observation {
+            Value::Object(mut fields) => {
+                let text = TEXT_KEYS.iter().find_map(|key| fields.remove(*key));
+                record.extend(TIME_KEYS.iter().find_map(|key| Some(("created_at".into(), fields.remove(*key)?))));
+                record.extend(fields);
+                text
+            }
+            other => Some(other),
+        };
+        let text = text.as_ref().and_then(Value::as_str).map(str::trim).filter(|text| !text.is_empty());
+        let text = text.ok_or_else(|| Invalid::new(format!("observation {number} of {name} holds no text")))?;
+        record.insert("content".into(), naming(name.trim(), text).into());
+        Ok(record)
+    };
+    Ok((1..).zip(observations).map(record).collect())
+}
+
+/// When an entity was made says nothing of when each thing was observed of it.
+fn forget_times(object: &mut Object) {
+    object.retain(|key, _| !TIME_KEYS.contains(&key.as_str()));
+}
+
+fn unreadable(error: serde_json::Error) -> Invalid {
+    Invalid::new(format!("this is not a line of the MCP memory server's file: {error}"))
 }
 
 /// An observation such as "Speaks Dutch" means nothing without its entity.

@@ -14,7 +14,7 @@ fn read(name: &str, text: &str, scope: Option<&str>) -> Vec<String> {
             let statement = memory.submission.statement().unwrap();
             format!("{line} {}: {}", statement.scope, statement.content)
         }
-        Ok(Row { line, value: Record::Deleted }) => format!("{line} deleted"),
+        Ok(Row { line, value: Record::Aside(aside) }) => format!("{line} {aside:?}"),
         Err(Error { line, problem, .. }) => format!("{} {problem}", line.unwrap_or(0)),
     };
     rows.unwrap_or_else(|error| Box::new(std::iter::once(Err(error)))).map(describe).collect()
@@ -29,10 +29,11 @@ fn expect(name: &str, text: &str, wanted: &[&str]) {
 fn submissions(name: &str, bytes: impl AsRef<[u8]>) -> Vec<Submission> {
     let (_folder, path) = save(name, bytes);
     let submission = |row: Result<Row<Record>, Error>| match row.unwrap().value {
-        Record::Memory(memory) => memory.submission,
-        Record::Deleted => panic!("a memory was left out"),
+        Record::Memory(memory) => Some(memory.submission),
+        Record::Aside(Aside::Partial(_)) => None,
+        Record::Aside(_) => panic!("a memory was left out"),
     };
-    memories(&path, None).unwrap().map(submission).collect()
+    memories(&path, None).unwrap().filter_map(submission).collect()
 }
 
 #[test]
@@ -43,7 +44,7 @@ fn a_record_reads_alike_from_json_and_from_a_data_frames_csv() {
         m1;a;0,9;{'env': 'prod'};['x', 'y'];2025-01-31;{'from': 'chat'}";
     let origin = r#"imported with {"created_at":"2025-01-31","id":"m1","metadata":{"from":"chat"}}"#;
     let wanted = json!([{"content": "a", "confidence": 0.9, "context": {"env": "prod"}, "tags": ["x", "y"],
-        "evidence": [origin], "imported": true}]);
+        "evidence": [origin], "imported": true, "said_at": "2025-01-31T00:00:00.000Z"}]);
     assert_eq!(json!(submissions("a.json", record.to_string())), wanted);
     assert_eq!(json!(submissions("a.csv", csv)), wanted);
 }
@@ -83,7 +84,7 @@ fn what_may_be_private_is_never_shared_unasked() {
     expect("a.json", r#"{"text": "a", "metadata": {"user_id": "kim"}}"#, &["1 kim: a"]);
     expect("a.json", r#"{"content": "a", "scoep": "kim"}"#, &["1 `scoep` looks like a misspelt `scope`"]);
     expect("a.csv", "Memory\nmemory,user_id\na,kim\n", &["1 this title reads as a header"]);
-    expect("a.csv", "Memory export\n\nmemory,user_id,state\na,kim,\nb,kim,Deleted", &["4 kim: a", "5 deleted"]);
+    expect("a.csv", "Memory export\n\nmemory,user_id,state\na,kim,\nb,kim,Deleted", &["4 kim: a", "5 Deleted"]);
 }
 
 #[test]
@@ -104,6 +105,83 @@ fn each_observation_and_relation_of_a_graph_is_one_memory() {
         "4 this is not a line of the MCP memory server's file: missing field `to`",
     ];
     expect("memory.json", &lines.map(|line| line.to_string()).join("\n"), &wanted);
+}
+
+fn lines(rows: &[Value]) -> String {
+    rows.iter().map(|row| format!("{row}\n")).collect()
+}
+
+#[test]
+fn other_memory_servers_files_read_like_the_reference_servers() {
+    let entity = json!({"name": "Kim", "entityType": "person", "createdAt": 1_700_000_000,
+        "observations": ["Sings", {"text": "Rows", "timestamp": "2025-01-31T09:00:00Z"}, {"content": "Skis"}]});
+    let relation = json!({"from": "Kim", "to": "Lee", "relationType": "knows"});
+    let wanted = ["1 shared: Kim: Sings", "1 shared: Kim: Rows", "1 shared: Kim: Skis", "2 shared: Kim knows Lee"];
+    expect("a.jsonl", &lines(&[entity.clone(), relation.clone()]), &wanted);
+    let read = submissions("a.json", json!({"entities": [entity], "relations": [relation]}).to_string());
+    let said: Vec<_> = read.iter().map(|it| it.said_at).collect();
+    assert_eq!(json!(said), json!([null, "2025-01-31T09:00:00.000Z", null, null]));
+}
+
+#[test]
+fn owners_and_endings_are_read_from_letta_graphiti_and_mem0() {
+    let rows = [
+        json!({"text": "a", "archive_id": "archive-1", "is_deleted": false, "embedding_config": {}}),
+        json!({"text": "b", "archive_id": "archive-1", "is_deleted": true}),
+        json!({"text": "c", "archive_id": null, "created_by_id": "user-1"}),
+        json!({"uuid": "1", "fact": "d", "group_id": "kim", "valid_at": "2020-01-01", "expired_at": null}),
+        json!({"fact": "e", "group_id": "kim", "invalid_at": "2021-01-01 00:00:00+00:00", "expired_at": "2022-01-01"}),
+        json!({"fact": "f", "group_id": "kim", "expired_at": "2022-01-01"}),
+        json!({"fact": "g", "group_id": ""}),
+        json!({"name": "Kim", "summary": "h", "group_id": "kim"}),
+        json!({"memory": "i", "user_id": "kim", "lifecycle_state": "superseded"}),
+        json!({"memory": "j", "user_id": "kim", "replaced_by": "2"}),
+        json!({"memory": "k", "user_id": "kim", "lifecycle_state": "active", "replaced_by": null}),
+    ];
+    let wanted = "1 archive/archive-1: a|2 Deleted|3 it may be|4 kim: d|5 kim: e|6 Superseded|7 it may be|8 kim: h|\
+        9 Superseded|10 Superseded|11 kim: k";
+    expect("a.jsonl", &lines(&rows), &wanted.split('|').collect::<Vec<_>>());
+    let read = submissions("a.json", json!({"facts": rows[3..5]}).to_string());
+    assert_eq!([read[0].valid_from, read[1].valid_until], ["2020-01-01", "2021-01-01"].map(|it| it.parse().ok()));
+    expect("a.csv", "text,archive_id,is_deleted\na,x,FALSE\nb,x,True", &["2 archive/x: a", "3 Deleted"]);
+}
+
+#[test]
+fn a_memory_is_dated_only_where_its_date_is_plain() {
+    let said = |row: Value| submissions("a.json", row.to_string())[0].said_at;
+    let nine = "2025-01-31T09:00:00Z".parse().ok();
+    for given in [
+        json!("2025-01-31T01:00:00-08:00"),
+        json!("2025-01-31 09:00:00"),
+        json!(1_738_314_000),
+        json!(1_738_314_000_000_i64),
+    ] {
+        assert_eq!(said(json!({"text": "a", "createdAt": given})), nine, "{given}");
+    }
+    for given in [json!("01/02/2025"), json!(45_688), json!("soon")] {
+        assert_eq!(said(json!({"text": "a", "created_at": given})), None, "{given}");
+    }
+    assert_eq!(said(json!({"memory": "a", "user_id": "kim", "created_at": "2020-01-01", "updated_at": nine})), nine);
+}
+
+#[test]
+fn one_page_of_many_is_noticed() {
+    let rows = |count| json!(vec![json!({"memory": "a", "user_id": "kim"}); count]);
+    let first = json!({"count": 3, "next": "?page=2", "results": rows(2)});
+    let last = json!({"count": 3, "next": null, "results": rows(1)});
+    for (text, warning) in [
+        (first.to_string(), Some("2 of the 3")),
+        (last.to_string(), Some("1 of the 3")),
+        (format!("{first}\n{last}"), None),
+        (format!(r#"{{"results": {}, "next": "?page=2"}}"#, rows(2)), Some("a next page")),
+        (json!({"results": rows(20)}).to_string(), Some("top_k")),
+        (rows(20).to_string(), Some("top_k")),
+        (json!({"results": rows(21)}).to_string(), None),
+        (json!({"count": 20, "results": rows(20)}).to_string(), None),
+    ] {
+        let last = read("a.json", &text, None).pop().unwrap();
+        assert!(last.contains(warning.unwrap_or("kim: a")), "{text}: {last}");
+    }
 }
 
 #[test]

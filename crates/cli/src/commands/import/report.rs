@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 use credence_protocol::api::Belief;
 use credence_protocol::{Ballot, Digest, Doubt, Fraction, Name, Statement, Status, Vote, normalise};
-use credence_records::Error;
+use credence_records::{Aside, Error};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -27,22 +27,24 @@ enum Kind {
     Contradicted,
     InConflict,
     Unknown,
+    Superseded,
     Rejected,
     Pending,
 }
 
-const KINDS: [(Kind, &str); 6] = [
+const KINDS: [(Kind, &str); 7] = [
     (Kind::Confirmed, "confirmed"),
     (Kind::Contradicted, "contradicted"),
     (Kind::InConflict, "in conflict"),
     (Kind::Unknown, "unknown"),
+    (Kind::Superseded, "superseded by a newer memory"),
     (Kind::Rejected, "rejected by the screen"),
     (Kind::Pending, "pending"),
 ];
 
 pub(super) enum Finding {
     Judged(Box<Judged>),
-    Deleted,
+    Aside(Aside),
     Bad(Error),
 }
 
@@ -62,7 +64,9 @@ struct Standing {
     status: Status,
     reason: Option<Doubt>,
     confidence: Option<Fraction>,
+    /// Whatever superseded it comes first.
     conflicts: Vec<Digest>,
+    supersedes: Vec<Digest>,
     why: Option<String>,
 }
 
@@ -85,13 +89,16 @@ impl Standing {
         reason: None,
         confidence: None,
         conflicts: Vec::new(),
+        supersedes: Vec::new(),
         why: None,
     };
 
     fn of(belief: &Belief) -> Self {
         let conflicts = belief.conflicts.iter().map(|other| other.id).chain(belief.disputed_by.iter().copied());
-        let conflicts: Vec<_> = conflicts.chain(belief.superseded_by).collect::<BTreeSet<_>>().into_iter().collect();
+        let others: BTreeSet<_> = conflicts.filter(|id| Some(*id) != belief.superseded_by).collect();
+        let conflicts: Vec<_> = belief.superseded_by.into_iter().chain(others).collect();
         let kind = match belief.status {
+            Status::Superseded if belief.is_unchecked() => Kind::Superseded,
             Status::Contradicted | Status::Superseded => Kind::Contradicted,
             Status::Rejected => Kind::Rejected,
             Status::Pending => Kind::Pending,
@@ -109,7 +116,8 @@ impl Standing {
             Kind::Unknown => reason.map(|reason| describe::doubt(reason).into()),
             _ => None,
         };
-        Self { kind, status: belief.status, reason, confidence: belief.confidence, conflicts, why }
+        let supersedes = belief.supersedes.clone();
+        Self { kind, status: belief.status, reason, confidence: belief.confidence, conflicts, supersedes, why }
     }
 }
 
@@ -131,13 +139,17 @@ impl Judged {
 
 #[derive(Default)]
 pub(super) struct Report {
-    /// In the order of the file, and never `Deleted`.
+    /// In the order of the file, and never `Aside`.
     findings: Vec<Finding>,
     /// Where each belief's memories are among the findings.
     places: HashMap<Digest, Vec<usize>>,
     counts: BTreeMap<Kind, u64>,
     held: u64,
+    /// The text of each belief outside the file that a memory conflicts with.
+    quoted: HashMap<Digest, String>,
     deleted: u64,
+    replaced: u64,
+    partial: Option<String>,
     bad: u64,
     is_cut_short: bool,
 }
@@ -145,7 +157,9 @@ pub(super) struct Report {
 impl Report {
     pub fn add(&mut self, finding: Finding) {
         match &finding {
-            Finding::Deleted => return self.deleted += 1,
+            Finding::Aside(Aside::Deleted) => return self.deleted += 1,
+            Finding::Aside(Aside::Superseded) => return self.replaced += 1,
+            Finding::Aside(Aside::Partial(warning)) => return self.partial = Some(warning.clone()),
             // The rest of the batch fails in the same way.
             Finding::Bad(error) if error.fatal && self.is_cut_short => return,
             Finding::Bad(error) => {
@@ -167,13 +181,20 @@ impl Report {
         self.is_cut_short
     }
 
-    /// The memories that another has named as its opposite.
+    /// The beliefs to read again: memories that another has named since their verdict, and those to be quoted.
     pub fn in_conflicts(&self) -> Vec<Digest> {
-        let named = self.judged().flat_map(|judged| &judged.standing.conflicts);
-        named.filter(|id| self.places.contains_key(id)).collect::<BTreeSet<_>>().into_iter().copied().collect()
+        let mut named = BTreeSet::new();
+        for Standing { conflicts, supersedes, .. } in self.judged().map(|judged| &judged.standing) {
+            named.extend(conflicts.first());
+            named.extend(conflicts.iter().chain(supersedes).filter(|id| self.places.contains_key(id)));
+        }
+        named.into_iter().collect()
     }
 
     pub fn revise(&mut self, belief: &Belief) {
+        if !self.places.contains_key(&belief.id) {
+            self.quoted.extend(belief.content.clone().map(|content| (belief.id, content)));
+        }
         for place in self.places.get(&belief.id).into_iter().flatten() {
             if let Finding::Judged(judged) = &mut self.findings[*place] {
                 *self.counts.entry(judged.standing.kind).or_default() -= 1;
@@ -212,14 +233,15 @@ impl Report {
         let counts: BTreeMap<_, _> = KINDS.iter().map(|(kind, _)| (*kind, self.count(*kind))).collect();
         let summary = json!({"summary": {
             "memories": self.judged().count(), "beliefs": self.places.len(), "results": counts,
-            "already_imported": self.held, "deleted": self.deleted, "bad": self.bad, "complete": !self.is_cut_short,
+            "already_imported": self.held, "deleted": self.deleted, "replaced": self.replaced,
+            "warning": self.partial, "bad": self.bad, "complete": !self.is_cut_short,
         }});
         context.print(&summary, || [self.listing(), self.totals()].concat())
     }
 
     fn rows(&self) -> impl Iterator<Item = [Value; COLUMNS.len()]> {
         self.findings.iter().filter_map(|finding| match finding {
-            Finding::Deleted => None,
+            Finding::Aside(_) => None,
             Finding::Bad(error) => {
                 let given = [Value::Null, json!("bad"), json!(error.problem), json!(error.line)];
                 Some(std::array::from_fn(|column| given.get(column).cloned().unwrap_or_default()))
@@ -238,11 +260,15 @@ impl Report {
     fn why(&self, standing: &Standing) -> Option<String> {
         let name = |id: &Digest| match self.places.get(id).map(|places| &self.findings[places[0]]) {
             Some(Finding::Judged(other)) => format!("{} ({})", other.place(), other.content),
-            _ => format!("the belief {id}"),
+            _ => match self.quoted.get(id) {
+                Some(content) => format!("a belief that the hive holds ({content})"),
+                None => format!("the belief {id}"),
+            },
         };
+        let verb = if standing.status == Status::Superseded { "superseded by" } else { "conflicts with" };
         let others = standing.conflicts.first().map(|first| match standing.conflicts.len() - 1 {
-            0 => format!("conflicts with {}", name(first)),
-            more => format!("conflicts with {}, and {more} more", name(first)),
+            more @ 1.. if standing.status != Status::Superseded => format!("{verb} {}, and {more} more", name(first)),
+            _ => format!("{verb} {}", name(first)),
         });
         standing.why.clone().or(others)
     }
@@ -273,10 +299,12 @@ impl Report {
             ((memories - self.places.len()) as u64, "Repeats of an earlier memory"),
             (self.held, "Imported before, and judged again only with --recheck"),
             (self.deleted, "Left out because marked as deleted"),
+            (self.replaced, "Left out because marked as superseded"),
             (self.bad, "Rows that were not imported, each named in an error above"),
         ];
         lines.extend(notes.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{words}: {count}")));
         lines.extend(self.lookalike_scopes());
+        lines.extend(self.partial.clone());
         let resume = "The import stopped early. Once the cause is mended, the same command carries on from there.";
         lines.extend(self.is_cut_short.then(|| resume.into()));
         lines

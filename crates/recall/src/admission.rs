@@ -1,0 +1,128 @@
+//! Which of a run's beliefs a query admits, by what the ledger now holds of them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
+
+use credence_ledger::catalogue::{self, Mark, Marks, PAGE, Tenure};
+use credence_protocol::Status;
+use credence_protocol::kv::{StoreError, View};
+use parking_lot::Mutex;
+
+use crate::bits::Bits;
+use crate::words::Run;
+use crate::{Admission, Query, When};
+
+/// The beliefs of a run that could match and are admitted. None is in both sets.
+pub(crate) struct Admitted {
+    pub run: Run,
+    pub wanted: Bits,
+    pub own: Bits,
+}
+
+impl Admitted {
+    pub fn either(&self) -> Bits {
+        let mut either = self.wanted.clone();
+        either.add(&self.own);
+        either
+    }
+}
+
+/// A count needs the mark of every match, so each run's are kept, by its first number, until the next block.
+#[derive(Default)]
+pub(crate) struct Admissions(Mutex<HashMap<u64, Arc<Standing>>>);
+
+/// What the ledger held of one run at one height.
+struct Standing {
+    height: u64,
+    numbers: Range<u64>,
+    /// Few marks differ, so a query asks about each only once.
+    groups: Vec<(Mark, Bits)>,
+    tenures: Vec<(u16, Mark, Tenure)>,
+}
+
+impl Admissions {
+    pub fn sort(
+        &self,
+        view: &dyn View,
+        height: u64,
+        query: &Query<'_>,
+        run: Run,
+        could_match: &Bits,
+    ) -> Result<Admitted, StoreError> {
+        let standing = self.standing(view, height, &run.numbers)?;
+        let (mut wanted, mut own) = (Bits::none(), Bits::none());
+        for (mark, beliefs) in &standing.groups {
+            match (query.admits)(*mark) {
+                Admission::No => {}
+                Admission::IfOwn => own.add(beliefs),
+                Admission::Yes => wanted.add(beliefs),
+            }
+        }
+        for (place, mark, tenure) in standing.tenures.iter().filter(|(place, ..)| could_match.has(*place)) {
+            wanted.remove(*place);
+            own.remove(*place);
+            match admission_in_time(query, *mark, *tenure) {
+                Admission::No => {}
+                Admission::IfOwn => own.insert(*place),
+                Admission::Yes => wanted.insert(*place),
+            }
+        }
+        wanted.keep(could_match);
+        own.keep(could_match);
+        if !own.is_empty() {
+            let mut backed = Bits::none();
+            if let Some(agent) = query.agent {
+                let start = run.numbers.start;
+                catalogue::backed_by(view, agent, &run.numbers, |number| backed.insert((number - start) as u16))?;
+            }
+            own.keep(&backed);
+        }
+        Ok(Admitted { run, wanted, own })
+    }
+
+    fn standing(&self, view: &dyn View, height: u64, numbers: &Range<u64>) -> Result<Arc<Standing>, StoreError> {
+        let known = self.0.lock().get(&numbers.start).cloned();
+        if let Some(known) = known.filter(|it| it.height == height && it.numbers == *numbers) {
+            return Ok(known);
+        }
+        let standing = Arc::new(Standing::read(view, height, numbers.clone())?);
+        self.0.lock().insert(numbers.start, standing.clone());
+        Ok(standing)
+    }
+}
+
+impl Standing {
+    fn read(view: &dyn View, height: u64, numbers: Range<u64>) -> Result<Self, StoreError> {
+        let place = |number: u64| (number - numbers.start) as u16;
+        let (mut groups, mut pages) = (Vec::<(Mark, Bits)>::new(), BTreeMap::new());
+        for page in numbers.start / PAGE..numbers.end.div_ceil(PAGE) {
+            let marks = Marks::around(view, page * PAGE)?;
+            for (mark, alike) in marks.stretches(numbers.start.max(page * PAGE)..numbers.end.min((page + 1) * PAGE)) {
+                match groups.iter_mut().find(|(known, _)| *known == mark) {
+                    Some((_, beliefs)) => alike.for_each(|number| beliefs.insert(place(number))),
+                    None => groups.push((mark, Bits::of(alike.map(place)))),
+                }
+            }
+            pages.insert(page, marks);
+        }
+        let tenures = catalogue::tenures(view, &numbers)?.into_iter();
+        let tenures = tenures.map(|(number, tenure)| (place(number), pages[&(number / PAGE)].of(number), tenure));
+        Ok(Self { height, groups, tenures: tenures.collect(), numbers })
+    }
+}
+
+/// For an unchecked belief that took over from another, or that another takes over from.
+fn admission_in_time(query: &Query<'_>, mark: Mark, tenure: Tenure) -> Admission {
+    let admits_as = |status| (query.admits)(Mark { status, ..mark });
+    let has_ended = query.when.moment().zip(tenure.until).is_some_and(|(moment, until)| until <= moment);
+    match (query.when, mark.status) {
+        (When::At(moment), _) if tenure.from > Some(moment) => Admission::No,
+        // Its successor was announced ahead of time, and nothing has restated it since.
+        (_, Status::Inconclusive) if has_ended => admits_as(Status::Superseded).min(admits_as(mark.status)),
+        (When::At(_), Status::Superseded) if tenure.until.is_some() && !has_ended => {
+            admits_as(Status::Inconclusive).max(admits_as(mark.status))
+        }
+        _ => admits_as(mark.status),
+    }
+}
