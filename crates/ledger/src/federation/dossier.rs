@@ -18,6 +18,9 @@ pub(super) struct Dossier {
     pub asked: Vec<Asked>,
     /// Peers' requests that wait for a round here.
     pub owed: Vec<(usize, Reference)>,
+    /// The stakes of each of those peers' latest request.
+    #[serde(default)]
+    pub owed_stakes: BTreeMap<usize, Stakes>,
     pub imports: Vec<Import>,
     /// Whether the first of those is how this hive came to know it.
     pub is_foreign: bool,
@@ -146,18 +149,22 @@ impl Execution<'_> {
     }
 
     fn answer_peers(&mut self, belief: &Belief, dossier: &mut Dossier) {
+        let asked_at = std::mem::take(&mut dossier.owed_stakes);
+        let judged_at = belief.verdict.as_ref().filter(|_| belief.outcome.is_none()).map(|verdict| verdict.stakes);
         for (number, request) in std::mem::take(&mut dossier.owed) {
-            let (dispatch, enclosure) = match dossier.own_stance(belief) {
+            // A round without a winner leaves a cheaper verdict standing, which is no answer at the peer's stakes.
+            let is_too_cheap = judged_at.zip(asked_at.get(&number)).is_some_and(|(judged, asked)| judged < *asked);
+            let why_not = match dossier.own_stance(belief) {
+                Some(_) if is_too_cheap => "the validators reached no verdict at those stakes",
                 Some((status, event)) => {
                     dossier.told.insert(number, status);
-                    (Dispatch::Verdict { request, belief: belief.id, event }, None)
+                    self.dispatch(number, Dispatch::Verdict { request, belief: belief.id, event }, None);
+                    continue;
                 }
-                None => (
-                    Dispatch::Refusal { request, belief: Some(belief.id), code: RefusalCode::Conflict },
-                    Some(Enclosure::Words("the belief got no round".into())),
-                ),
+                None => "the belief got no round",
             };
-            self.dispatch(number, dispatch, enclosure);
+            let refusal = Dispatch::Refusal { request, belief: Some(belief.id), code: RefusalCode::Conflict };
+            self.dispatch(number, refusal, Some(Enclosure::Words(why_not.into())));
         }
     }
 
@@ -166,7 +173,8 @@ impl Execution<'_> {
         for asked in &mut dossier.asked {
             let Some(Answer { status, sureness: Some(sureness), graded, .. }) = &mut asked.answer else { continue };
             let right = status.side() == Some(outcome.truth);
-            if graded.is_none_or(|(was_right, _)| was_right != right) {
+            // A later outcome that is no correction says that the world has changed, which is no fault of the peer's.
+            if graded.is_none_or(|(was_right, _)| was_right != right && outcome.corrected) {
                 let reputation = &mut self.peer_mut(asked.peer).reputation;
                 match graded {
                     None => reputation.observe(right, *sureness),

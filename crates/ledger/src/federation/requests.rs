@@ -76,6 +76,7 @@ impl Execution<'_> {
             dossier.owed.retain(|(peer, _)| *peer != number);
         }
         dossier.owed.push((number, incoming.reference));
+        dossier.owed_stakes.insert(number, stakes);
         self.file_dossier(row, &dossier);
         Ok(())
     }

@@ -2,7 +2,7 @@ use credence_egip::Kind;
 use credence_protocol::federation::{AuthorityLevel, AuthorityRequest};
 use credence_protocol::oversight::{Choice, Decide, Subject};
 use credence_protocol::standing::Ruling;
-use credence_protocol::{RefusalCode, Status, Verifier, kv};
+use credence_protocol::{RefusalCode, Stakes, Status, Verifier, Vote, kv};
 
 use super::*;
 use crate::tests::hive::DAY;
@@ -67,6 +67,18 @@ fn a_disagreement_is_inconclusive_until_an_outcome_which_grades_the_peer() {
     a.approve(Change::CorrectOutcome { belief: belief.id, truth: true });
     let reputation = a.view_of(&b).peer.reputation;
     assert!((reputation.right, reputation.checked) == (0, 1) && reputation.score < Fraction::HALF);
+}
+
+#[test]
+fn a_cheaper_verdict_is_no_answer_to_a_request_at_higher_stakes() {
+    let [mut a, mut b] = pair();
+    let id = b.put("agent", r#"{"content": "x", "stakes": "low"}"#, Vote::Confirm).id;
+    a.ask(&b, Submission { stakes: Some(Stakes::High), ..shareable("x") }).unwrap();
+    settle(&mut a, &mut b);
+    assert_eq!(b.conclude(id, |_, _| None).status, Status::Confirmed);
+    settle(&mut a, &mut b);
+    let opinion = a.find(id).unwrap().federation.unwrap().opinions.remove(0);
+    assert_eq!((opinion.status, opinion.refusal.map(|it| it.code)), (Status::Pending, Some(RefusalCode::Conflict)));
 }
 
 #[test]
