@@ -27,6 +27,16 @@ impl FromRequestParts<Arc<App>> for Caller {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Reply<Self> {
+        let caller = Self::authenticate(parts, app).await?;
+        if parts.method == Method::GET && BELIEF_ROUTES.iter().any(|route| parts.uri.path().starts_with(route)) {
+            app.check_current().await?;
+        }
+        Ok(caller)
+    }
+}
+
+impl Caller {
+    async fn authenticate(parts: &Parts, app: &Arc<App>) -> Reply<Self> {
         let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
         let header =
             header.ok_or_else(|| unknown("send `Authorization: Bearer TOKEN`, or sign the read with a key"))?;
@@ -35,9 +45,6 @@ impl FromRequestParts<Arc<App>> for Caller {
         let is_upgrading = app.core.shared.pulse.borrow().is_upgrading;
         if is_upgrading || !matches!(parts.uri.path(), "/v1/status" | "/v1/vitals" | "/metrics") {
             app.check_serving()?;
-        }
-        if parts.method == Method::GET && BELIEF_ROUTES.iter().any(|route| parts.uri.path().starts_with(route)) {
-            app.check_current()?;
         }
         let shared = &app.core.shared;
         let body_bytes = super::input::declared_length(&parts.headers);
@@ -57,9 +64,7 @@ impl FromRequestParts<Arc<App>> for Caller {
         in_turn(&app.checkers, move || read.check(&hive, &target, SystemTime::now().into())).await?.map_err(unsound)?;
         Ok(Self { allowance: app.allowances.take(&actor.name, body_bytes, connection)?, actor, has_token: false })
     }
-}
 
-impl Caller {
     /// The JSON of a command for this node to sign on the caller's behalf.
     pub fn on_behalf(&self, command: Command) -> Reply<Box<RawValue>> {
         if !self.has_token {
