@@ -86,11 +86,12 @@ async fn trust_opens_a_gate_and_deception_closes_it() {
 fn a_barred_validator_is_not_seated_until_reinstated() {
     let hive = Hive::up("--liars 1");
     let seats = |number| {
-        let verdict = &hive.run_with("validate --json --mode pbft", &belief(number)).exits(0).json()["verdict"];
+        let verdict = &hive.run_with("validate --json --stakes high", &belief(number)).exits(0).json()["verdict"];
         (verdict["seats"].as_u64().unwrap(), verdict["f"].as_u64().unwrap())
     };
     hive.run("actor convict validator3").exits(0);
-    assert_eq!(seats(0), (3, 0));
+    assert_eq!(seats(0), (3, 1));
+    hive.run_with("validate --mode pbft", &belief(4)).fails_saying(&["4 different owners"]);
     hive.run("actor reinstate validator3").exits(0);
     assert_eq!(seats(2), (4, 1));
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use axum::extract::State;
 use credence_protocol::api::{Belief, History, Pending};
@@ -15,7 +15,10 @@ use super::caller::Caller;
 use super::input::{JsonBody, Params, Segment, Wait, json_body};
 use super::reply::{Json, accepted, ok};
 use super::{App, AppState, Problem, Reply};
-use crate::core::{BeliefWaiter, Request};
+use crate::core::{BeliefWaiter, Pulse, Request};
+
+/// Fetching the few blocks that a ready node can lack takes milliseconds. After this long, another node is the better bet.
+const CATCHING_UP: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -75,7 +78,7 @@ pub(super) async fn show(
         return Ok(ok(&*belief));
     }
     // The wait may have run out because the node lost its peers.
-    app.check_current()?;
+    app.check_current().await?;
     Ok(ok(&app.belief(id, reader, query.certificate).await?))
 }
 
@@ -101,8 +104,15 @@ pub(super) async fn certificate(
 
 impl App {
     /// A node that does not see the hive working may have missed a retraction or a new verdict.
-    pub(super) fn check_current(&self) -> Reply<()> {
-        if self.core.shared.pulse.borrow().consensus.working {
+    /// So may one that is a few blocks behind, as after a restart, and that is given a moment to catch up.
+    pub(super) async fn check_current(&self) -> Reply<()> {
+        let mut pulses = self.core.shared.pulse.subscribe();
+        let (is_ready, height) = {
+            let pulse = pulses.borrow();
+            (pulse.consensus.working, height_of_the_hive(&pulse))
+        };
+        let caught_up = async { pulses.wait_for(|pulse| pulse.head.height >= height).await.is_ok() };
+        if is_ready && tokio::time::timeout(CATCHING_UP, caught_up).await == Ok(true) {
             return Ok(());
         }
         let cause = "this node is not ready, so its beliefs may be out of date: try again, or use another node";
@@ -142,4 +152,13 @@ impl App {
         }
         Problem::new(RefusalCode::NotFound, detail)
     }
+}
+
+/// The greatest height that more peers have reported than can lie.
+fn height_of_the_hive(pulse: &Pulse) -> u64 {
+    let membership = pulse.network.latest();
+    let members = pulse.consensus.peers.iter().filter(|peer| membership.by_key(&peer.key).is_some());
+    let mut heights: Vec<_> = members.map(|peer| peer.certified).collect();
+    heights.sort_unstable();
+    heights.into_iter().rev().nth(membership.tolerated()).unwrap_or(0)
 }

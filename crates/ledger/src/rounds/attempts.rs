@@ -31,7 +31,8 @@ impl Execution<'_> {
         if result.status != Status::Inconclusive {
             return None;
         }
-        if ending == Ending::CutShort {
+        // A judge that is given too little time may say that it does not know.
+        if ending == Ending::CutShort || terms.hurried {
             return Some(Sequel::Failed);
         }
         if seats_on(!side, &result.ballots) > f {

@@ -179,6 +179,7 @@ impl Execution<'_> {
                 && !self.ledger.standing.is_barred(actor)
                 && actor.name != *sponsor
                 && belief.sponsor(&actor.name).is_none()
+                && !belief.withdrawn_claims.contains_key(&actor.name)
         })
     }
 

@@ -34,7 +34,7 @@ impl Execution<'_> {
             }
             // Otherwise a mistake could be covered over, and all that it taught would stay.
             let is_later = belief.last_round().is_some_and(|last| last.decided_at > outcome.settled_at);
-            Refusal::unless(is_later, RefusalCode::Conflict, || {
+            Refusal::unless(is_later && !belief.lessons.is_overruled, RefusalCode::Conflict, || {
                 format!(
                     "this belief already proved {}. If that was a mistake, admins can run `credence resolve --correct`. \
                      If the world has changed, run `credence revalidate` first",

@@ -74,12 +74,17 @@ fn no_request_and_no_fault_short_of_knowledge_erases_a_verdict() {
 
 #[test]
 fn a_hurried_round_cannot_take_the_place_of_a_critical_check() {
-    let (mut hive, id) = decided(Confirm);
-    hive.submit(Submission { stakes: Some(Stakes::Critical), deadline: Some(1), ..Submission::text("x") });
-    hive.conclude(id, |_, _| None);
-    hive.live(5 * SECOND, |_, _| Some(Confirm));
-    let belief = hive.belief(id);
-    assert_eq!((belief.verdict.unwrap().stakes, belief.last_attempt, belief.check_due), (Stakes::Critical, None, None));
+    for out_of_time in [None, Some(Unable)] {
+        let (mut hive, id) = decided(Confirm);
+        hive.submit(Submission { stakes: Some(Stakes::Critical), deadline: Some(1), ..Submission::text("x") });
+        assert_eq!(hive.conclude(id, |_, _| out_of_time).status, Status::Confirmed);
+        hive.live(5 * SECOND, |_, _| Some(Confirm));
+        let belief = hive.belief(id);
+        assert_eq!(
+            (belief.verdict.unwrap().stakes, belief.last_attempt, belief.check_due),
+            (Stakes::Critical, None, None)
+        );
+    }
 }
 
 #[test]
