@@ -68,7 +68,6 @@ impl Belief {
     }
 
     /// Whether there is a reason to think that its status is out of date.
-    #[allow(dead_code)]
     pub fn is_in_doubt(&self) -> bool {
         self.check_due().is_some_and(|due| due.casts_doubt() || (due == Trigger::Age && self.awaits_retry()))
     }
