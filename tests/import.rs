@@ -34,8 +34,8 @@ fn the_report_names_what_is_wrong_and_a_bad_row_loses_nothing_else() {
         ["in-conflict", "shared", null]
     ]);
     assert_eq!(json!(results), wanted);
-    let counts =
-        json!({"confirmed": 599, "contradicted": 1, "in-conflict": 2, "unknown": 1, "rejected": 0, "pending": 0});
+    let counts = json!({"confirmed": 599, "contradicted": 1, "in-conflict": 2, "unknown": 1,
+        "superseded": 0, "rejected": 0, "pending": 0});
     assert_eq!(summary(&lines)["results"], counts);
     assert_eq!(hive.read("report.csv").lines().count(), 605);
 

@@ -124,7 +124,9 @@ async def test_an_agent_calls_every_tool(testnet, connect, way):
         case = await call("request_authority", **asked, beliefs=[true["id"]], wait=0)
         assert (case["state"], case["may_act"]) == ("pending", False)
         assert await call.error("report_result", case=case["case"], applied=True, did=intent)
-        testnet.run("case", "amend", case["case"], "--change", "TRUNCATE invoices;", "--rationale", "Keep the table")
+        testnet.run(
+            "case", "amend", case["case"], "--change", "TRUNCATE invoices;", "--rationale", "Keep it", "--keep-intent"
+        )
         case = await call("check_authority", case=case["case"], wait=60)
         assert (case["state"], case["may_act"], case["approved"]["change"]) == ("amended", True, "TRUNCATE invoices;")
         case = await call("report_result", case=case["case"], applied=True, did=intent, digest=case["digest"])

@@ -103,8 +103,9 @@ def test_a_node_cannot_alter_a_value(testnet, store, root):
     store.put((root,), "key", {"text": TRUE, "pay": "kim"})
 
     def redirect(answer, _):
-        evidence = answer["results"][0]["sponsors"][0]["evidence"]
-        evidence[0] = evidence[0].replace('"kim"', '"eve"')
+        for belief in answer["results"]:
+            evidence = belief["sponsors"][0]["evidence"]
+            evidence[0] = evidence[0].replace('"kim"', '"eve"')
 
     with lying_node(testnet.apis[0], redirect) as liar:
         assert store_of(testnet, nodes=[liar]).get((root,), "key") is None
