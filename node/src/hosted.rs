@@ -4,15 +4,29 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
-use credence_judges::Judge;
+use credence_judges::{Host, Judge, Tenants};
 use credence_ledger::Reader;
-use credence_protocol::Assignment;
+use credence_protocol::{Assignment, Role};
 use credence_validator::Validator;
 use futures::FutureExt;
 use tokio::sync::mpsc;
 
 use crate::Home;
 use crate::core::{Handle, Shared};
+
+/// What the node lends to its judges.
+pub(crate) fn host(shared: &Arc<Shared>) -> Host {
+    Host { memory: Some(Arc::new(crate::recall::Memory(shared.clone()))), tenants: Some(shared.clone()) }
+}
+
+impl Tenants for Shared {
+    /// Revoked agents count, since their beliefs are still judged again.
+    fn is_one(&self) -> bool {
+        let directory = self.directory.read();
+        let mut agents = directory.all().filter(|actor| actor.roles.contains(&Role::Agent));
+        agents.next().is_some_and(|first| agents.all(|other| other.scopes == first.scopes))
+    }
+}
 
 /// Answers the assignments of the validator that has the node's validator key, whenever the hive has one.
 ///

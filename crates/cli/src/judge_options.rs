@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Context as _, Result, ensure};
-use credence_judges::{Config, LlmConfig, Panel};
+use credence_judges::{Config, Judge, LlmConfig, Panel, Scopes, Source};
+use credence_protocol::Name;
 use serde::Deserialize;
 use url::Url;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Judges")]
 pub struct JudgeOptions {
     /// Known facts, as JSON Lines of {"content": "...", "true": true}. It is read again when it changes
@@ -16,6 +17,9 @@ pub struct JudgeOptions {
     /// A folder of Markdown, text and HTML to check beliefs against. First use downloads 470 MB of models
     #[arg(long, value_name = "DIR")]
     docs: Vec<PathBuf>,
+    /// A SQLite file or a postgres:// URL, whose tables and columns are checked. A password goes in CREDENCE_SQL_PASSWORD
+    #[arg(long, value_name = "DATABASE")]
+    sql: Vec<String>,
     /// An OpenAI-compatible API, such as http://127.0.0.1:8080/v1. Its key, if any, goes in CREDENCE_LLM_KEY
     #[arg(long, value_name = "URL", requires = "model")]
     llm: Vec<Url>,
@@ -28,6 +32,13 @@ pub struct JudgeOptions {
     /// A TOML file of [[judges]] tables, for any judge and all its settings
     #[arg(long, value_name = "FILE")]
     config: Vec<PathBuf>,
+    /// A scope whose agents may learn what these judges' sources say, and whose beliefs may go to the model [default:
+    /// every scope on a node whose agents all hold the same ones, and otherwise shared]
+    #[arg(long, value_name = "SCOPE")]
+    serve_scope: Vec<Name>,
+    /// Let the judges serve every scope, however many tenants the hive has
+    #[arg(long, conflicts_with = "serve_scope")]
+    serve_all_scopes: bool,
 }
 
 #[derive(Deserialize)]
@@ -38,7 +49,7 @@ struct JudgesFile {
 
 impl JudgeOptions {
     pub fn is_given(&self) -> bool {
-        self.memory || self.counts().iter().any(|(_, given)| *given > 0)
+        self.memory || self.scopes().is_some() || self.counts().iter().any(|(_, given)| *given > 0)
     }
 
     /// Every judge named, for a node. Each is started once to show that it can be.
@@ -57,6 +68,9 @@ impl JudgeOptions {
         for path in &self.docs {
             judges.push(checked_one(Config::docs(absolute(path)?)).await?);
         }
+        for database in &self.sql {
+            judges.push(checked_sql(database).await?);
+        }
         let models = self.llm.len().max(self.model.len());
         ensure!(
             [self.llm.len(), self.model.len()].iter().all(|given| *given == 1 || *given == models),
@@ -69,7 +83,12 @@ impl JudgeOptions {
             judges.extend(checked_file(path).await?);
         }
         judges.extend(self.memory.then(Config::memory));
-        Ok(judges)
+        let scopes = self.scopes();
+        ensure!(
+            scopes.is_none() || !judges.is_empty(),
+            "name the judges too, since these options replace the old ones"
+        );
+        Ok(judges.into_iter().map(|judge| judge.or_serving(scopes.as_ref())).collect())
     }
 
     /// The judges of each of `nodes` nodes. An option given once serves them all; given for each node, one each.
@@ -82,22 +101,33 @@ impl JudgeOptions {
         }
         let mut each = Vec::new();
         for node in 0..nodes {
-            let Self { facts, docs, llm, model, memory, config } = self;
-            let (facts, docs, config) = (share(facts, node), share(docs, node), share(config, node));
-            each.push(
-                Self { facts, docs, llm: share(llm, node), model: share(model, node), memory: *memory, config }
-                    .checked()
-                    .await?,
-            );
+            let own = Self {
+                facts: share(&self.facts, node),
+                docs: share(&self.docs, node),
+                sql: share(&self.sql, node),
+                llm: share(&self.llm, node),
+                model: share(&self.model, node),
+                config: share(&self.config, node),
+                ..self.clone()
+            };
+            each.push(own.checked().await?);
         }
         Ok(each)
     }
 
-    fn counts(&self) -> [(&'static str, usize); 5] {
-        let Self { facts, docs, llm, model, config, .. } = self;
+    fn scopes(&self) -> Option<Scopes> {
+        if self.serve_all_scopes {
+            return Some(Scopes::All);
+        }
+        (!self.serve_scope.is_empty()).then(|| Scopes::Only(self.serve_scope.iter().cloned().collect()))
+    }
+
+    fn counts(&self) -> [(&'static str, usize); 6] {
+        let Self { facts, docs, sql, llm, model, config, .. } = self;
         [
             ("--facts", facts.len()),
             ("--docs", docs.len()),
+            ("--sql", sql.len()),
             ("--llm", llm.len()),
             ("--model", model.len()),
             ("--config", config.len()),
@@ -107,13 +137,13 @@ impl JudgeOptions {
     async fn checked_llm(&self, index: usize) -> Result<Config> {
         let (url, model) = (&self.llm[index % self.llm.len()], &self.model[index % self.model.len()]);
         let docs = share(&self.docs, index).first().map(absolute).transpose()?;
-        checked_one(Config::Llm(LlmConfig::new(url.clone(), model.clone(), docs))).await
+        checked_one(Source::Llm(LlmConfig::new(url.clone(), model.clone(), docs)).into()).await
     }
 
     async fn add_memory(&self, judges: &mut Vec<Config>) -> Result<()> {
         if self.memory {
             checked_one(Config::memory()).await?;
-        } else if !self.docs.is_empty() && !judges.iter().any(|judge| matches!(judge, Config::Memory(_))) {
+        } else if !self.docs.is_empty() && !judges.iter().any(|judge| matches!(judge.source, Source::Memory(_))) {
             judges.push(Config::memory());
         }
         Ok(())
@@ -132,6 +162,16 @@ async fn checked_facts(path: &Path) -> Result<Config> {
         crate::output::note(format!("{} is empty, so its judge knows nothing until facts are added.", path.display()));
     }
     checked_one(Config::facts(absolute(path)?)).await
+}
+
+async fn checked_sql(database: &str) -> Result<Config> {
+    let judge = Config::sql(database).anchored(&std::env::current_dir()?);
+    let panel = Panel::start(std::slice::from_ref(&judge), Path::new(".")).await.map_err(|error| error.cause)?;
+    panel.edition().await;
+    for fault in panel.broken().into_iter().filter_map(|judge| judge.cause) {
+        crate::output::note(format!("The sql judge is broken until this is mended: {fault}."));
+    }
+    Ok(judge)
 }
 
 async fn checked_one(judge: Config) -> Result<Config> {

@@ -13,11 +13,14 @@ use serde_json::{Map, Value};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use crate::{BoxFuture, Judge, config, unable};
+use crate::{BoxFuture, Judge, broken, config};
 use process::{Fault, Process, Program};
 
 /// The least time from one start to the next, so that a program that dies at once cannot keep a core busy.
 const RESTART_GAP: Duration = Duration::from_millis(100);
+/// Rounds that its validator holds by default: enough to keep a quick program fed. A round waits only four deadlines
+/// for a single slow validator, in which a program that takes up to two seconds a belief gets through them.
+pub(crate) const CAPACITY: u32 = 64;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -69,7 +72,7 @@ impl Judge for Subprocess {
         Box::pin(async {
             let (caller, answer) = oneshot::channel();
             let _ = self.0.send((assignment.clone(), caller)).await;
-            answer.await.unwrap_or_else(|_| unable("the command judge has stopped"))
+            answer.await.unwrap_or_else(|_| broken("the command judge has stopped"))
         })
     }
 }
@@ -108,7 +111,7 @@ impl Dialogue {
                 }
                 _ => tracing::warn!("the judge {}: {fault}", self.program),
             }
-            unable(format!("the command judge failed: {fault}"))
+            broken(format!("the command judge failed: {fault}"))
         })
     }
 

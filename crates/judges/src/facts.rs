@@ -15,11 +15,12 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::task::spawn_blocking;
 
 use crate::stamp::{SETTLED, Stamp};
-use crate::{BoxFuture, Judge, unable};
+use crate::{BoxFuture, Glance, Judge, broken, varied_key};
 use index::Index;
 
 /// How long one look at the file's metadata serves.
 const FRESH: Duration = Duration::from_millis(1);
+const FAULT: &str = "the facts file is missing, emptied or malformed; the validator's log says which";
 const LOAD_ATTEMPTS: usize = 10;
 /// A load can fail for a passing reason, such as too many open files, that no change to the file will follow.
 const RETRY_AFTER: Duration = Duration::from_secs(10);
@@ -43,11 +44,14 @@ struct Loaded {
     attempted: Instant,
     /// `None` while the file is broken. The old facts are no fallback: they may be what the edit corrected.
     index: Option<Index>,
+    /// A file that held facts and is now empty is most likely being written again.
+    has_held_facts: bool,
 }
 
 impl Facts {
     pub async fn start(path: PathBuf) -> Result<Self, Invalid> {
-        let mut loaded = Loaded { path, stamp: None, checked: Instant::now(), attempted: Instant::now(), index: None };
+        let now = Instant::now();
+        let mut loaded = Loaded { path, stamp: None, checked: now, attempted: now, index: None, has_held_facts: false };
         let loading = spawn_blocking(move || loaded.load().map(|()| loaded));
         let loaded = loading.await.map_err(|error| Invalid::new(error.to_string()))?;
         Ok(Self(Arc::new(Mutex::new(loaded.map_err(|error| Invalid::new(error.to_string()))?))))
@@ -62,7 +66,7 @@ impl Facts {
         let reloading = spawn_blocking(move || {
             match loaded.load() {
                 Ok(()) => tracing::info!("reloaded {}", loaded.path.display()),
-                Err(error) => tracing::error!("the facts judge votes unable until this is fixed: {error}"),
+                Err(error) => tracing::error!("the facts judge is broken until this is fixed: {error}"),
             }
             loaded
         });
@@ -74,14 +78,34 @@ impl Judge for Facts {
     fn judge<'a>(&'a self, assignment: &'a Assignment) -> BoxFuture<'a, Answer> {
         Box::pin(async {
             let current = self.current().await;
-            current.map_or_else(|| unable("the facts could not be reloaded"), |loaded| loaded.answer(assignment))
+            current.map_or_else(|| broken("the facts could not be reloaded"), |loaded| loaded.answer(assignment))
         })
     }
 
     fn edition(&self) -> BoxFuture<'_, Digest> {
         Box::pin(async {
-            let file = std::fs::metadata(&self.0.lock().await.path).map(|file| (file.len(), file.modified().ok()));
-            Hasher::new("credence facts edition v1").bytes(format!("{:?}", file.ok())).finish()
+            let state = self.current().await.map(|loaded| (loaded.stamp, loaded.index.is_some()));
+            Hasher::new("credence facts edition v2").bytes(format!("{state:?}")).finish()
+        })
+    }
+
+    fn reads_context(&self) -> bool {
+        true
+    }
+
+    fn fault(&self) -> Option<String> {
+        let loaded = self.0.try_lock().ok()?;
+        match &loaded.index {
+            Some(index) => index.is_empty().then(|| "the facts file is empty".into()),
+            None => Some(FAULT.into()),
+        }
+    }
+
+    fn glance<'a>(&'a self, statement: &'a Statement) -> BoxFuture<'a, Glance> {
+        Box::pin(async {
+            let current = self.current().await;
+            let index = current.as_ref().and_then(|loaded| loaded.index.as_ref());
+            index.map_or(Glance::Nothing, |index| index.answer(statement, None).vote.into())
         })
     }
 
@@ -105,8 +129,8 @@ impl Judge for Facts {
 impl Loaded {
     fn answer(&self, assignment: &Assignment) -> Answer {
         match &self.index {
-            Some(index) => index.answer(&assignment.statement),
-            None => unable("the facts file is missing or broken; the validator's log says how"),
+            Some(index) => index.answer(&assignment.statement, varied_key(assignment)),
+            None => broken(FAULT),
         }
     }
 
@@ -129,7 +153,12 @@ impl Loaded {
             let index = Index::load(&self.path);
             self.attempted = Instant::now();
             if Stamp::of(&self.path) == self.stamp {
-                self.index = Some(index?);
+                let index = index?;
+                if index.is_empty() && self.has_held_facts {
+                    return Err(Error::in_file(&self.path, "held facts, and now holds none"));
+                }
+                self.has_held_facts = !index.is_empty();
+                self.index = Some(index);
                 return Ok(());
             }
         }

@@ -4,10 +4,17 @@ use std::sync::Arc;
 
 use credence_protocol::{Digest, Invalid, Statement};
 
-/// The default lends nothing: a `memory` judge then refuses to start.
+/// The default lends nothing: a `memory` judge then refuses to start, and the hive may have any number of tenants.
 #[derive(Clone, Default)]
 pub struct Host {
     pub memory: Option<Arc<dyn Memory>>,
+    pub tenants: Option<Arc<dyn Tenants>>,
+}
+
+/// Who uses the hive.
+pub trait Tenants: Send + Sync {
+    /// Whether all of its agents hold the same scopes, so that no scope keeps anything from any of them.
+    fn is_one(&self) -> bool;
 }
 
 /// A read-only view of the hive's beliefs.
@@ -26,6 +33,6 @@ impl Host {
                 Ok(Vec::new())
             }
         }
-        Self { memory: Some(Arc::new(Blank)) }
+        Self { memory: Some(Arc::new(Blank)), tenants: None }
     }
 }

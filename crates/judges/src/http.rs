@@ -6,10 +6,14 @@ use reqwest::{Client, ClientBuilder, Response};
 
 pub(crate) const BODY_BYTES: usize = 1 << 20;
 
-pub(crate) fn client(needs_tls: bool) -> ClientBuilder {
+pub(crate) fn install_crypto() {
     // It fails only if a provider is installed already, which serves as well.
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange; it is the one provider in the build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+pub(crate) fn client(needs_tls: bool) -> ClientBuilder {
+    install_crypto();
     let client = Client::builder().user_agent(concat!("credence/", env!("CARGO_PKG_VERSION")));
     // Plain HTTP must work on a machine that has no root certificates.
     if needs_tls { client } else { client.tls_certs_only([]) }
@@ -29,9 +33,12 @@ pub(crate) async fn body(mut response: Response) -> Result<Vec<u8>, String> {
     Ok(body)
 }
 
-/// The innermost error says what happened; the outer ones only say that a request failed.
 pub(crate) fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+    innermost(&error.without_url())
+}
+
+/// The innermost error says what happened; the outer ones only say that a request failed.
+pub(crate) fn innermost(error: &dyn Error) -> String {
+    let causes = std::iter::successors(Some(error), |&error| error.source());
     causes.last().map(ToString::to_string).unwrap_or_default()
 }

@@ -12,10 +12,14 @@ mod host;
 mod http;
 mod library;
 mod llm;
+mod lookup;
 mod memory;
 mod panel;
 mod probe;
+mod progress;
+mod scopes;
 mod situation;
+mod sql;
 mod stamp;
 #[cfg(test)]
 mod testing;
@@ -24,14 +28,17 @@ use credence_protocol::{Answer, Assignment, Ballot, Digest, Name, Statement, Vot
 pub use futures::future::BoxFuture;
 
 pub use command::CommandConfig;
-pub use config::{Config, StartError};
+pub use config::{Config, Source, StartError};
 pub use docs::DocsConfig;
 pub use facts::FactsConfig;
-pub use host::{Host, Memory};
+pub use host::{Host, Memory, Tenants};
 pub use llm::LlmConfig;
 pub use memory::MemoryConfig;
 pub use panel::Panel;
 pub use probe::{ProbeConfig, ProbeRule};
+pub use progress::Progress;
+pub use scopes::Scopes;
+pub use sql::{QueryRule, SqlConfig};
 
 pub trait Judge: Send + Sync {
     /// Takes as long as it needs, without blocking the thread. Many calls run at once, and any may be dropped.
@@ -42,16 +49,27 @@ pub trait Judge: Send + Sync {
         None
     }
 
-    /// Whether, on a challenge, it searches for counter-evidence. Repeating a look-up is no search, so the panel takes
-    /// the confirmation of any other judge only together with a second source's.
+    /// Whether, on a challenge, it searches for counter-evidence. Repeating a look-up is no search, so any other judge's
+    /// confirmation earns a belief credit only together with a second source's.
     fn searches(&self) -> bool {
         false
     }
 
-    /// Whether it may be asked if a belief holds in another context too. Such a judge must answer `unable` unless what
-    /// it knows speaks of the [`varied_key`].
+    /// Whether its confirmation shows that a belief holds in another context too. Such a judge must not confirm unless
+    /// what it knows speaks of the [`varied_key`].
     fn reads_context(&self) -> bool {
         false
+    }
+
+    /// Whether the operator set what it would consult aside for this belief's scope. It is then asked even if it does
+    /// not otherwise serve that scope.
+    fn is_reserved_for(&self, _statement: &Statement) -> bool {
+        false
+    }
+
+    /// What was wrong with its source at the latest [`Self::edition`].
+    fn fault(&self) -> Option<String> {
+        None
     }
 
     /// Changes whenever its sources do, and outlasts a restart if they do not. A node asks every few seconds.
@@ -98,7 +116,7 @@ pub fn unable(reason: impl Into<String>) -> Answer {
 ///
 /// Give the same `reason` for the same fault, whatever the belief: a validator retries one belief for each reason.
 pub fn broken(reason: impl std::fmt::Display) -> Answer {
-    unable(format!("broken: {reason}"))
+    Answer::broken(reason)
 }
 
 /// When the question is whether a belief holds elsewhere too, the context key whose value was changed.

@@ -1,22 +1,34 @@
 //! Several judges that answer as one.
 
+mod finding;
+mod member;
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use credence_protocol::{Answer, Assignment, Ballot, Digest, Hasher, Statement, ValidatorKind, Vote};
+use credence_protocol::judges::{BrokenJudge, JudgeReport};
+use credence_protocol::{Answer, Assignment, Ballot, Digest, Hasher, Name, Statement, ValidatorKind, Vote};
 use futures::future::join_all;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::Instant;
 
-use crate::{BoxFuture, Config, Host, Judge, StartError, unable};
+use crate::{BoxFuture, Config, Glance, Host, Judge, Source, StartError, unable};
+use finding::{Finding, advised};
+use member::Member;
 
 /// The strongest kind that knows decides, and weaker kinds are then not asked. Judges of one kind are asked together,
-/// and if they disagree the panel is `unable`.
+/// and if they disagree the panel is `unable`. A clone shares the judges.
+#[derive(Clone)]
 pub struct Panel {
     /// Strongest first.
-    ranks: Vec<Vec<Box<dyn Judge>>>,
+    ranks: Vec<Vec<Arc<Member>>>,
     /// They name conflicts and never vote, so they are asked whoever decides.
-    advisers: Vec<Box<dyn Judge>>,
+    advisers: Vec<Arc<Member>>,
+    /// Those that vote, with their tables and those tables' numbers.
+    configured: Vec<(usize, Config, Arc<Member>)>,
 }
 
 impl Panel {
@@ -27,15 +39,18 @@ impl Panel {
 
     /// Like [`Self::start`], inside a node.
     pub async fn hosted(configs: &[Config], folder: &Path, host: &Host) -> Result<Self, StartError> {
-        let (mut judges, mut advisers) = (Vec::new(), Vec::new());
+        let (mut configured, mut advisers) = (Vec::new(), Vec::new());
         for (number, config) in (1..).zip(configs) {
+            let audience = config.audience(host).map_err(|cause| StartError { number, cause })?;
             let judge = config.start(folder, host).await.map_err(|cause| StartError { number, cause })?;
-            match config {
-                Config::Memory(_) => advisers.push(judge),
-                _ => judges.push((config.kind(), judge)),
+            let member = Arc::new(Member::new(judge, config.source.name(), config.kind(), audience));
+            match config.source {
+                Source::Memory(_) => advisers.push(member),
+                _ => configured.push((number, config.clone(), member)),
             }
         }
-        Ok(Self { advisers, ..Self::new(judges) })
+        let ranks = ranked(configured.iter().map(|(_, _, member)| member.clone()));
+        Ok(Self { ranks, advisers, configured })
     }
 
     /// Shows that a node could start these judges, and downloads their models.
@@ -44,27 +59,73 @@ impl Panel {
     }
 
     pub fn new(judges: impl IntoIterator<Item = (ValidatorKind, Box<dyn Judge>)>) -> Self {
-        let mut ranks = BTreeMap::<_, Vec<_>>::new();
-        for (kind, judge) in judges {
-            ranks.entry(kind).or_default().push(judge);
-        }
-        Self { ranks: ranks.into_values().collect(), advisers: Vec::new() }
+        let members = judges.into_iter().map(|(kind, judge)| Arc::new(Member::for_every_scope(judge, kind)));
+        Self { ranks: ranked(members), advisers: Vec::new(), configured: Vec::new() }
     }
 
-    async fn decide(&self, assignment: &Assignment, end: Instant) -> Answer {
-        let mut finding = Finding::Nothing;
-        for (rank, ranks_left) in self.ranks.iter().zip((1..=self.ranks.len() as u32).rev()) {
-            // A judge that hangs must leave the weaker ones time to answer.
-            let share = end.saturating_duration_since(Instant::now()) / ranks_left;
-            let answers = join_all(rank.iter().map(|judge| timeout(share, judge.judge(assignment)))).await;
-            for answer in answers {
-                finding = finding.with(answer.unwrap_or_else(|_| unable("a judge ran out of time")));
+    /// What the judges can check for an agent of this scope. Nothing is said of what they keep from it.
+    pub fn report(&self, scope: &Name) -> Vec<JudgeReport> {
+        let mut reports = Vec::new();
+        for (_, config, member) in &self.configured {
+            let is_served = member.audience.includes(scope);
+            let claims = config.source.claims(scope, is_served);
+            if is_served || !claims.is_empty() {
+                reports.push(JudgeReport {
+                    judge: config.source.name().into(),
+                    kind: config.kind(),
+                    checks: config.source.summary().into(),
+                    claims,
+                    working: member.fault().is_none(),
+                });
             }
-            if finding.is_final() {
-                break;
+        }
+        reports
+    }
+
+    /// For the operator: the judges that are out of order, as of their latest answer or [`Judge::edition`].
+    pub fn broken(&self) -> Vec<BrokenJudge> {
+        let faulty = |(number, config, member): &(usize, Config, Arc<Member>)| {
+            Some(BrokenJudge { number: *number, judge: config.source.name().into(), cause: Some(member.fault()?) })
+        };
+        self.configured.iter().filter_map(faulty).collect()
+    }
+
+    fn members(&self) -> impl Iterator<Item = &Arc<Member>> {
+        self.ranks.iter().flatten()
+    }
+
+    async fn decide(&self, assignment: &Assignment, limit: Duration) -> Answer {
+        let (mut finding, began) = (Finding::Nothing, Instant::now());
+        for (rank, ranks_left) in self.ranks.iter().zip((1..=self.ranks.len() as u32).rev()) {
+            // A judge that hangs must leave the weaker ones time to answer. One that was only behind takes none of it.
+            let share = (limit.saturating_sub(began.elapsed()) / ranks_left).max(limit / self.ranks.len() as u32);
+            let answers = join_all(rank.iter().map(|member| member.ask(assignment, share))).await;
+            finding = answers.into_iter().fold(finding, Finding::with);
+            if finding.is_final(assignment.round) {
+                return self.graded(finding.answer(), rank);
             }
         }
         finding.answer()
+    }
+
+    /// Asks every judge, the weak ones too. The ballot says that it searched, and so earns the belief credit, only if a
+    /// judge that searches confirms, or two sources do, and no judge says otherwise.
+    async fn try_to_refute(&self, assignment: &Assignment, limit: Duration) -> Answer {
+        let answers = join_all(self.members().map(|member| member.ask(assignment, limit))).await;
+        let (mut finding, mut in_order) = (Finding::Nothing, answers.iter().cloned());
+        for rank in &self.ranks {
+            finding = in_order.by_ref().take(rank.len()).fold(finding, Finding::with);
+            if finding.is_final(assignment.round) {
+                return after_search(self.graded(finding.answer(), rank), &answers);
+            }
+        }
+        finding.answer()
+    }
+
+    /// A validator is registered with its strongest kind, which must not lend its rank to a weaker judge's answer.
+    fn graded(&self, answer: Answer, deciding: &[Arc<Member>]) -> Answer {
+        let kind = deciding[0].kind;
+        if answer.vote.side().is_some() && kind != self.ranks[0][0].kind { answer.resting_on(kind) } else { answer }
     }
 }
 
@@ -72,27 +133,35 @@ impl Judge for Panel {
     fn judge<'a>(&'a self, assignment: &'a Assignment) -> BoxFuture<'a, Answer> {
         Box::pin(async {
             // The rest of the deadline is for the ballot's journey.
-            let end = Instant::now() + Duration::from_secs(assignment.deadline.into()) * 4 / 5;
-            let advice = join_all(self.advisers.iter().map(|judge| timeout_at(end, judge.judge(assignment))));
-            let (answer, advice) = tokio::join!(self.decide(assignment, end), advice);
+            let limit = Duration::from_secs(assignment.deadline.into()) * 4 / 5;
+            let advisers = self.advisers.iter().filter(|it| it.audience.includes(&assignment.statement.scope));
+            let advice = join_all(advisers.map(|member| member.ask(assignment, limit)));
+            let decision = async {
+                if is_challenge(assignment) {
+                    self.try_to_refute(assignment, limit).await
+                } else {
+                    self.decide(assignment, limit).await
+                }
+            };
+            let (answer, advice) = tokio::join!(decision, advice);
             advice
                 .into_iter()
-                .map(|advice| advice.unwrap_or_else(|_| unable("conflicts: not-checked in time")))
+                .map(|advice| if advice.is_broken() { unable("conflicts: not-checked") } else { advice })
                 .fold(answer, advised)
         })
     }
 
     fn at_once(&self, assignment: &Assignment) -> Option<Answer> {
-        if !self.advisers.is_empty() {
+        if !self.advisers.is_empty() || is_challenge(assignment) {
             return None;
         }
         let mut finding = Finding::Nothing;
         for rank in &self.ranks {
-            for judge in rank {
-                finding = finding.with(judge.at_once(assignment)?);
+            for member in rank {
+                finding = finding.with(member.at_once(assignment)?);
             }
-            if finding.is_final() {
-                break;
+            if finding.is_final(assignment.round) {
+                return Some(self.graded(finding.answer(), rank));
             }
         }
         Some(finding.answer())
@@ -100,125 +169,61 @@ impl Judge for Panel {
 
     fn edition(&self) -> BoxFuture<'_, Digest> {
         Box::pin(async {
-            let editions = join_all(self.ranks.iter().flatten().map(|judge| judge.edition())).await;
+            let editions = join_all(self.members().map(|member| member.judge.edition())).await;
             Hasher::new("credence edition v1").list(&editions).finish()
         })
     }
 
     fn still_holds<'a>(&'a self, statement: &'a Statement, ballot: &'a Ballot) -> BoxFuture<'a, bool> {
-        let answers = join_all(self.ranks.iter().flatten().map(|judge| judge.still_holds(statement, ballot)));
+        let answers = join_all(self.members().map(|member| member.still_holds(statement, ballot)));
         Box::pin(async { !answers.await.contains(&false) })
     }
-}
 
-/// The answers so far, taken together.
-enum Finding {
-    Nothing,
-    Abstained(Answer),
-    Decided(Answer),
-    Split,
-}
-
-impl Finding {
-    fn with(self, next: Answer) -> Self {
-        let knows = matches!(next.vote, Vote::Confirm | Vote::Contradict);
-        match self {
-            Self::Split => Self::Split,
-            Self::Nothing if knows => Self::Decided(next),
-            Self::Nothing => Self::Abstained(next),
-            Self::Decided(first) if knows && first.vote != next.vote => Self::Split,
-            Self::Decided(first) => Self::Decided(with_conflicts(first, next)),
-            Self::Abstained(first) if knows => Self::Decided(with_conflicts(next, first)),
-            Self::Abstained(mut first) => {
-                if next.vote == Vote::ContextMismatch {
-                    first.vote = next.vote;
+    fn glance<'a>(&'a self, statement: &'a Statement) -> BoxFuture<'a, Glance> {
+        Box::pin(async {
+            for rank in &self.ranks {
+                let mut glances = join_all(rank.iter().map(|member| member.glance(statement))).await;
+                glances.retain(|glance| *glance != Glance::Nothing);
+                glances.dedup();
+                match glances[..] {
+                    [] => {}
+                    [only] => return only,
+                    _ => return Glance::Perhaps,
                 }
-                first.reasoning = format!("{}; {}", first.reasoning, next.reasoning);
-                first.evidence.extend_from_slice(&next.evidence);
-                Self::Abstained(with_conflicts(first, next))
             }
-        }
-    }
-
-    fn is_final(&self) -> bool {
-        matches!(self, Self::Decided(_) | Self::Split)
-    }
-
-    fn answer(self) -> Answer {
-        match self {
-            Self::Nothing => unable("this validator has no judges"),
-            Self::Abstained(answer) | Self::Decided(answer) => answer,
-            Self::Split => unable("judges of the same kind disagree"),
-        }
+            Glance::Nothing
+        })
     }
 }
 
-fn advised(mut answer: Answer, advice: Answer) -> Answer {
-    if !advice.reasoning.is_empty() {
-        answer.reasoning = format!("{} ({})", answer.reasoning, advice.reasoning);
+/// Weighs a challenge's deciding answer against every judge's.
+fn after_search(mut answer: Answer, all: &[Answer]) -> Answer {
+    if answer.vote != Vote::Confirm {
+        return answer;
     }
-    with_conflicts(answer, advice)
-}
-
-/// A judge can name conflicts without voting.
-fn with_conflicts(mut answer: Answer, other: Answer) -> Answer {
-    answer.conflicts.extend(other.conflicts);
-    answer.conflicts.sort_unstable();
-    answer.conflicts.dedup();
+    // What the deciding judge says of its own search gives way to what the whole search found.
+    let is_its_word = |item: &String| item.starts_with("searched: ");
+    if let Some(against) = all.iter().find(|other| other.vote == Vote::Contradict) {
+        answer.reasoning = format!("{}; but a weaker source says otherwise: {}", answer.reasoning, against.reasoning);
+        answer.evidence.retain(|item| !is_its_word(item));
+        return answer;
+    }
+    let confirming = all.iter().filter(|other| other.vote == Vote::Confirm).count();
+    if confirming > 1 && !answer.evidence.iter().any(is_its_word) {
+        return answer.searched(format!("{confirming} sources that know the subject"));
+    }
     answer
 }
 
-#[cfg(test)]
-mod tests {
-    use ValidatorKind::*;
-    use Vote::*;
+/// The second question, about another context, is asked as any other belief is.
+fn is_challenge(assignment: &Assignment) -> bool {
+    assignment.challenge && assignment.own_context.is_none()
+}
 
-    use super::*;
-    use crate::Inverted;
-    use crate::testing::assignment;
-
-    /// With no vote, it never answers.
-    struct Fixed(Option<Vote>);
-
-    impl Judge for Fixed {
-        fn judge<'a>(&'a self, assignment: &'a Assignment) -> BoxFuture<'a, Answer> {
-            match self.at_once(assignment) {
-                Some(answer) => Box::pin(async { answer }),
-                None => Box::pin(std::future::pending()),
-            }
-        }
-
-        fn at_once(&self, _: &Assignment) -> Option<Answer> {
-            self.0.map(|vote| Answer::new(vote, "fixed"))
-        }
+fn ranked(members: impl Iterator<Item = Arc<Member>>) -> Vec<Vec<Arc<Member>>> {
+    let mut ranks = BTreeMap::<_, Vec<_>>::new();
+    for member in members {
+        ranks.entry(member.kind).or_default().push(member);
     }
-
-    fn panel(judges: &[(ValidatorKind, Option<Vote>)]) -> Panel {
-        Panel::new(judges.iter().map(|&(kind, vote)| (kind, Box::new(Fixed(vote)) as _)))
-    }
-
-    #[tokio::test]
-    async fn the_strongest_kind_that_knows_decides() {
-        let asked = assignment(r#"{"content": "x"}"#);
-        for (judges, wanted, inverted) in [
-            (&[(Agent, None), (Expert, Some(Confirm)), (Reality, Some(Contradict))][..], Contradict, Confirm),
-            (&[(Reality, Some(ContextMismatch)), (Expert, Some(Unable)), (Agent, Some(Confirm))], Confirm, Contradict),
-            (&[(Reality, Some(Unable)), (Agent, Some(ContextMismatch))], ContextMismatch, ContextMismatch),
-            (&[(Expert, Some(Confirm)), (Expert, Some(Contradict)), (Agent, Some(Confirm))], Unable, Unable),
-            (&[], Unable, Unable),
-        ] {
-            assert_eq!(panel(judges).judge(&asked).await.vote, wanted);
-            assert_eq!(panel(judges).at_once(&asked).unwrap().vote, wanted);
-            assert_eq!(Inverted(panel(judges)).judge(&asked).await.vote, inverted);
-            assert_eq!(Inverted(panel(judges)).at_once(&asked).unwrap().vote, inverted);
-        }
-    }
-
-    #[tokio::test]
-    async fn a_judge_that_hangs_leaves_time_for_the_next() {
-        let asked = Assignment { deadline: 1, ..assignment(r#"{"content": "x"}"#) };
-        let panel = panel(&[(Reality, None), (Agent, Some(Confirm))]);
-        assert_eq!(panel.at_once(&asked), None);
-        assert_eq!(panel.judge(&asked).await.vote, Confirm);
-    }
+    ranks.into_values().collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
-use credence_protocol::{Name, Statement, Timestamp};
+use credence_protocol::{Invalid, Name, Statement, Submission, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Situation {
@@ -22,6 +22,13 @@ pub(crate) enum Fit {
 }
 
 impl Situation {
+    /// From an operator's settings, checked and normalised as the beliefs that it serves are.
+    pub fn of_context(context: &BTreeMap<Name, String>) -> Result<Self, Invalid> {
+        let Statement { context, .. } =
+            Submission { context: context.clone(), ..Submission::text("any") }.statement()?;
+        Ok(Self { context, ..Self::default() })
+    }
+
     pub fn fit(&self, belief: &Statement) -> Fit {
         let context = self.context.iter().map(|(key, value)| match belief.context.get(key) {
             Some(theirs) if theirs == value => Fit::Whole,
@@ -29,6 +36,12 @@ impl Situation {
             None => Fit::Partial,
         });
         context.fold(self.fit_in_time(belief), Fit::min)
+    }
+
+    /// Whether it can say if a belief holds with another value for the `varied` key. Knowledge that names no value for
+    /// that key may only have ignored it.
+    pub fn speaks_of(&self, varied: Option<&Name>) -> bool {
+        varied.is_none_or(|key| self.context.contains_key(key))
     }
 
     fn fit_in_time(&self, belief: &Statement) -> Fit {
@@ -46,6 +59,13 @@ impl Situation {
             Fit::Apart
         }
     }
+}
+
+/// Whether a belief's period takes in the present, which is all that a live system can speak of.
+pub(crate) fn is_about_the_present(belief: &Statement) -> bool {
+    let now = SystemTime::now().into();
+    let (first, last) = moments(belief, now);
+    (first..=last).contains(&now)
 }
 
 /// The first and last moments that a belief speaks of. An open end reaches only as far as the present.

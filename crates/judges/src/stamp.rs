@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 /// system's clock, within which a second change could leave the same stamp.
 pub(crate) const SETTLED: Duration = Duration::from_millis(100);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Stamp {
     inode: u64,
     pub bytes: u64,

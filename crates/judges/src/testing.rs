@@ -23,11 +23,15 @@ pub fn assignment(submission: &str) -> Assignment {
     }
 }
 
-pub async fn try_panel(settings: &str, folder: &Path) -> Result<Panel, String> {
+pub fn configs(settings: &str) -> Result<Vec<Config>, String> {
     #[derive(serde::Deserialize)]
     struct Settings {
         judges: Vec<Config>,
     }
     let settings: Settings = toml::from_str(settings).map_err(|error| error.to_string())?;
-    Panel::start(&settings.judges, folder).await.map_err(|error| error.to_string())
+    Ok(settings.judges)
+}
+
+pub async fn try_panel(settings: &str, folder: &Path) -> Result<Panel, String> {
+    Panel::start(&configs(settings)?, folder).await.map_err(|error| error.to_string())
 }

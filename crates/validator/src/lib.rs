@@ -14,6 +14,7 @@ mod answer;
 mod by_hand;
 mod journal;
 mod openings;
+mod outages;
 mod recent;
 #[cfg(test)]
 mod tests;

@@ -138,14 +138,26 @@ async fn slow_judgements_hold_nothing_back_and_are_finished_before_it_stops() {
 }
 
 #[tokio::test]
-async fn a_judge_that_panics_or_hangs_is_unable() {
+async fn a_judge_that_panics_or_hangs_is_broken() {
     let folder = tempfile::tempdir().unwrap();
     let mut running = Running::start(folder.path());
     for text in ["slow panic", "slow"] {
         running.assignments.send(vec![Assignment { deadline: 1, ..assignment(text, Cast) }]).await.unwrap();
         let batch = running.commands.recv().await.unwrap();
-        assert!(matches!(&batch[..], [Command::Cast { answer, .. }] if answer.vote == Vote::Unable));
+        assert!(matches!(&batch[..], [Command::Cast { answer, .. }] if answer.is_broken()));
     }
+}
+
+#[tokio::test]
+async fn the_hive_is_told_when_a_broken_judge_answers_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut running = Running::start(folder.path());
+    let asked = Assignment { deadline: 1, ..assignment("slow", Cast) };
+    running.assignments.send(vec![asked.clone()]).await.unwrap();
+    running.commands.recv().await.unwrap();
+    running.judge.gate.add_permits(1);
+    let batch = running.commands.recv().await.unwrap();
+    assert!(matches!(&batch[..], [Command::Mended { beliefs }] if *beliefs == [asked.belief]), "{batch:?}");
 }
 
 #[tokio::test]

@@ -1,27 +1,30 @@
 //! The loop that answers assignments as they come.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use credence_judges::{Judge, unable};
+use credence_judges::{Judge, Progress, broken};
 use credence_protocol::{Answer, Assignment, Command, Digest, Name, Task, Timestamp};
 use tokio::sync::{Semaphore, mpsc};
-use tokio::task::{self, JoinError, JoinSet};
-use tokio::time::{MissedTickBehavior, interval, timeout};
+use tokio::task::{self, AbortHandle, JoinError, JoinSet};
+use tokio::time::{MissedTickBehavior, interval};
 
 use crate::Error;
 use crate::answer::{Duty, RoundId, trimmed};
 use crate::journal::Journal;
 use crate::openings::{Openings, Step};
+use crate::outages::Outages;
 use crate::recent::{Recalled, Recent};
 
 /// Slow judgements that run at once.
 const RUNNING: usize = 64;
 /// Those, and the ones that wait their turn. Any more are left until they are offered again.
 const ACCEPTED: usize = 2048;
+/// Several of the hive's offers, which come two seconds apart.
+const LEAST_WANTED: Duration = Duration::from_secs(10);
 const TICK: Duration = Duration::from_secs(1);
 /// The first sweep comes this long after the start too, so that after a long stop the hive can say what it still wants.
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
@@ -34,14 +37,22 @@ pub struct Validator {
     /// At most one write. Openings that come meanwhile share the next one's sync.
     writing: JoinSet<io::Result<Vec<RoundId>>>,
     judging: JoinSet<Answer>,
-    /// Each task's duty and deadline. They are kept out here so that a judge's panic still yields a ballot.
-    tasks: HashMap<task::Id, (Duty, u32)>,
-    in_progress: HashSet<Duty>,
+    /// Each task's assignment. They are kept out here so that a judge's panic still yields a ballot.
+    tasks: HashMap<task::Id, Arc<Assignment>>,
+    in_progress: HashMap<Duty, Judgement>,
     turns: Arc<Semaphore>,
+    progress: Arc<Progress>,
+    outages: Outages,
     swept: Instant,
     /// Assignments to open a ballot that is not held, since that was last logged.
     unopenable: usize,
     ready: Vec<Command>,
+}
+
+struct Judgement {
+    task: AbortHandle,
+    /// Unless it is offered again by then, its round has ended, and it would only hold up those that have not.
+    wanted_until: Instant,
 }
 
 /// Read once a batch. The wall clock is for lifetimes that span restarts.
@@ -69,8 +80,10 @@ impl Validator {
             writing: JoinSet::new(),
             judging: JoinSet::new(),
             tasks: HashMap::new(),
-            in_progress: HashSet::new(),
+            in_progress: HashMap::new(),
             turns: Arc::new(Semaphore::new(RUNNING)),
+            progress: Arc::default(),
+            outages: Outages::default(),
             swept: Instant::now(),
             unopenable: 0,
             ready: Vec::new(),
@@ -159,31 +172,37 @@ impl Validator {
 
     fn ask(&mut self, assignment: Assignment, now: Now) {
         let (duty, deadline) = (Duty::of(&assignment), assignment.deadline);
-        if self.in_progress.contains(&duty) {
+        let wanted_until = now.instant + Duration::from_secs(deadline.into()).max(LEAST_WANTED);
+        if let Some(judgement) = self.in_progress.get_mut(&duty) {
+            judgement.wanted_until = wanted_until;
             return;
         }
         if let Some(answer) = self.judge.at_once(&assignment) {
+            self.outages.note(&assignment, &answer, now.instant);
             self.answered(duty, deadline, answer, now);
         } else if self.judging.len() < ACCEPTED {
-            let (judge, turns) = (self.judge.clone(), self.turns.clone());
+            let (judge, turns, progress) = (self.judge.clone(), self.turns.clone(), self.progress.clone());
+            let assignment = Arc::new(assignment);
+            let asked = assignment.clone();
             let judgement = async move {
                 let _turn = turns.acquire().await;
-                judge.judge(&assignment).await
+                judge.judge(&asked).await
             };
-            // An `unable` in time ends the round sooner than silence does.
-            let judgement = timeout(Duration::from_secs(deadline.into()) * 9 / 10, judgement);
-            let task =
-                self.judging.spawn(async { judgement.await.unwrap_or_else(|_| unable("the judge ran out of time")) });
-            self.tasks.insert(task.id(), (duty, deadline));
-            self.in_progress.insert(duty);
+            // Saying in time why there is no answer ends the round sooner, and silence would be penalised.
+            let limit = Duration::from_secs(deadline.into()) * 9 / 10;
+            let task = self.judging.spawn(async move { progress.within(limit, judgement).await });
+            self.tasks.insert(task.id(), assignment);
+            self.in_progress.insert(duty, Judgement { task, wanted_until });
         }
     }
 
     fn judged(&mut self, result: Result<(task::Id, Answer), JoinError>) {
-        let (task, answer) = result.unwrap_or_else(|error| (error.id(), unable("the judge failed")));
-        if let Some((duty, deadline)) = self.tasks.remove(&task) {
+        let (task, answer) = result.unwrap_or_else(|error| (error.id(), broken("the judge failed")));
+        if let Some(assignment) = self.tasks.remove(&task) {
+            let (duty, now) = (Duty::of(&assignment), Now::read());
             self.in_progress.remove(&duty);
-            self.answered(duty, deadline, answer, Now::read());
+            self.outages.note(&assignment, &answer, now.instant);
+            self.answered(duty, assignment.deadline, answer, now);
         }
     }
 
@@ -214,6 +233,11 @@ impl Validator {
 
     fn tidy(&mut self, now: Now) {
         self.recent.age(now.instant);
+        for (_, unwanted) in self.in_progress.extract_if(|_, judgement| judgement.wanted_until < now.instant) {
+            self.tasks.remove(&unwanted.task.id());
+            unwanted.task.abort();
+        }
+        self.ready.extend(self.outages.tend(&self.judge, now.instant));
         self.openings.make_room(now.time);
         if now.instant - self.swept < SWEEP_EVERY {
             return;

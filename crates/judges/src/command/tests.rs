@@ -47,7 +47,10 @@ async fn one_process_answers_many_beliefs_and_is_restarted_after_a_fault() {
     assert_eq!(ask(&judge, "no").await.0, Contradict);
     for (text, cause) in [("crash", "ended"), ("babble", "not an answer"), ("flood", "limit"), ("hang", "no answer")] {
         let (vote, reason) = ask(&judge, text).await;
-        assert!(vote == Unable && reason.contains(cause) && !reason.contains("private"), "{text}: {reason}");
+        assert!(
+            vote == Unable && reason.starts_with("broken: ") && reason.contains(cause) && !reason.contains("private"),
+            "{text}: {reason}"
+        );
         assert_eq!(ask(&judge, "no").await.0, Contradict);
     }
 }
@@ -60,6 +63,19 @@ async fn a_late_or_extra_reply_is_never_the_next_beliefs() {
     assert_eq!(ask(&judge, "twice").await.0, Confirm);
     assert_eq!(ask(&judge, "no").await.0, Unable);
     assert_eq!(ask(&judge, "no").await.0, Contradict);
+}
+
+#[tokio::test]
+async fn a_slow_program_is_waited_for_and_one_that_hangs_is_broken() {
+    let (_folder, judge) = start().await;
+    let hurried = |text: &str| Assignment { deadline: 2, ..assignment(&format!(r#"{{"content": "{text}"}}"#)) };
+    let queue: Vec<_> = (0..12).map(|number| hurried(&format!("tardy {number}"))).collect();
+    let answers = futures::future::join_all(queue.iter().map(|asked| judge.judge(asked))).await;
+    assert!(answers.iter().all(|answer| answer.vote == Confirm), "{answers:?}");
+
+    let (hangs, behind_it) = (hurried("hang"), hurried("yes"));
+    let (first, second) = tokio::join!(judge.judge(&hangs), judge.judge(&behind_it));
+    assert!(first.is_broken() && second.is_broken(), "{first:?} and {second:?}");
 }
 
 #[tokio::test]

@@ -76,11 +76,20 @@ impl Index {
         Ok(Self { file_name, entries, starts, situations, has_scopes })
     }
 
-    pub fn answer(&self, belief: &Statement) -> Answer {
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// With a `varied` key, only facts whose context has that key count.
+    pub fn answer(&self, belief: &Statement, varied: Option<&Name>) -> Answer {
         let scopes = [Some(None), self.has_scopes.then_some(Some(&belief.scope))].into_iter().flatten();
         let (mut any, mut whole, mut said_true, mut said_false) = (None, None, None, None);
         for entry in scopes.flat_map(|scope| self.find(Key::new(scope, &belief.content))) {
-            let fit = self.situations[entry.situation as usize].fit(belief);
+            let situation = &self.situations[entry.situation as usize];
+            if !situation.speaks_of(varied) {
+                continue;
+            }
+            let fit = situation.fit(belief);
             any.get_or_insert(entry);
             if fit != Fit::Apart {
                 if entry.is_true { &mut said_true } else { &mut said_false }.get_or_insert(entry);
@@ -100,10 +109,10 @@ impl Index {
         }
     }
 
-    /// Whether a ballot either cited another source, or would be cast the same way now.
+    /// Whether a ballot either cited another source, or would be cast the same way now. An empty file says nothing.
     pub fn upholds(&self, belief: &Statement, ballot: &Ballot) -> bool {
         let is_ours = |evidence: &String| evidence.rsplit_once(':').is_some_and(|(file, _)| file == self.file_name);
-        !ballot.evidence.iter().any(is_ours) || self.answer(belief).vote == ballot.vote
+        self.is_empty() || !ballot.evidence.iter().any(is_ours) || self.answer(belief, None).vote == ballot.vote
     }
 
     fn find(&self, key: Key) -> impl Iterator<Item = &Entry> {

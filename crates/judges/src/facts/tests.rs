@@ -49,13 +49,14 @@ async fn a_changed_file_is_reloaded_and_a_broken_one_answers_nothing() {
     let judge = Facts::start(path.clone()).await.unwrap();
     let asked = assignment(r#"{"content": "x"}"#);
     let broken = format!("{is_true}\n{{\"conte");
-    for (text, vote) in
-        [(Some(is_false), Contradict), (Some(&broken), Unable), (None, Unable), (Some(is_true), Confirm)]
-    {
+    let faults = [Some(broken.as_str()), None, Some(""), Some("\n")].map(|text| (text, Unable));
+    for (text, vote) in [(Some(is_false), Contradict)].into_iter().chain(faults).chain([(Some(is_true), Confirm)]) {
         text.map_or_else(|| std::fs::remove_file(&path), |text| std::fs::write(&path, text)).unwrap();
         tokio::time::sleep(FRESH).await;
         assert_eq!(judge.at_once(&asked), None);
         assert_eq!(judge.judge(&asked).await.vote, vote);
-        assert_eq!(judge.at_once(&asked).unwrap().vote, vote);
+        assert_eq!(judge.at_once(&asked).unwrap().is_broken(), vote == Unable);
+        assert_eq!(judge.fault().is_some(), vote == Unable);
+        assert_eq!(judge.glance(&asked.statement).await, vote.into());
     }
 }

@@ -6,6 +6,7 @@ use axum::routing::get;
 use credence_protocol::Vote::*;
 
 use super::*;
+use crate::Judge;
 use crate::testing::{assignment, try_panel};
 
 async fn serve(routes: Router) -> String {
@@ -58,12 +59,64 @@ async fn a_probe_reports_what_the_service_says_and_never_guesses() {
         ("build", "7", "", Unable, "several"),
         ("private", "80", r#", "scope": "kim", "context": {"env": "prod"}"#, Confirm, "reports 80"),
         ("private", "80", r#", "scope": "kim""#, ContextMismatch, "other contexts"),
-        ("private", "80", r#", "context": {"env": "prod"}"#, Unable, "no probe"),
-        (&format!("http://{address}/about"), "80", "", Unable, "no probe"),
+        ("private", "80", r#", "context": {"env": "prod"}"#, Unable, "no rule"),
+        ("about", "80", r#", "scope": "kim""#, Unable, "serves only the scope `shared`"),
+        ("About", "80", "", Confirm, "reports 80"),
+        (&format!("http://{address}/about"), "80", "", Unable, "no rule"),
     ] {
         let belief = format!(r#"{{"claim": {{"subject": "{subject}", "predicate": "is", "value": "{value}"}}{rest}}}"#);
         let answer = judge.judge(&assignment(&belief)).await;
         assert!(answer.vote == vote && answer.reasoning.contains(reason), "{belief}: {answer:?}");
+        assert_eq!(answer.is_broken(), ["loop", "away", "huge", "slow", "missing"].contains(&subject), "{answer:?}");
         assert!(!format!("{answer:?}").contains("secret"), "{answer:?}");
+    }
+}
+
+#[tokio::test]
+async fn free_text_is_judged_as_its_claim_and_other_sentences_are_left_alone() {
+    let meta = r#"{"users": "/v2/users", "port": 8080, "version": "1.12.3", "queue": "Kafka", "tls": true}"#;
+    let address = serve(Router::new().fallback(async move || meta)).await;
+    let mut settings = "[[judges]]\ntype = 'probe'\n".to_owned();
+    for (subject, predicate, key) in [
+        ("users endpoint", "is", "users"),
+        ("staging", "port", "port"),
+        ("api", "version", "version"),
+        ("billing", "queue", "queue"),
+        ("api", "tls", "tls"),
+    ] {
+        let place = format!("url = 'http://{address}/'\npointer = '/{key}'");
+        settings += &format!("[[judges.probes]]\nsubject = '{subject}'\npredicate = '{predicate}'\n{place}\n");
+    }
+    let judge = try_panel(&settings, Path::new(".")).await.unwrap();
+    for (text, vote) in [
+        ("The users endpoint is /v2/users", Confirm),
+        ("THE USERS ENDPOINT IS /v2/users.", Confirm),
+        ("the Users Endpoint is now `/v2/users`.", Confirm),
+        ("The users endpoint is /v1/users", Contradict),
+        ("The users endpoint is /v2/users/", Unable),
+        ("The users endpoint is deprecated", Unable),
+        ("The users endpoint is not /v1/users", Unable),
+        ("The users endpoint is /v1/users in the old client", Unable),
+        ("The users endpoint is /v1/users?", Unable),
+        ("The old users endpoint is /v1/users", Unable),
+        ("Staging's port is 8080", Confirm),
+        ("The port of staging is 80.", Contradict),
+        ("staging port: 80", Contradict),
+        ("The staging port was 80", Unable),
+        ("The staging port is open", Unable),
+        ("The API version is 1.11.0", Contradict),
+        ("The API version is 1.12", Unable),
+        ("The API version is 1.x", Unable),
+        ("The API version is v1.12.3", Unable),
+        ("The billing queue is Kafka", Confirm),
+        ("The billing queue is RabbitMQ", Contradict),
+        ("The billing queue is 'redis'", Contradict),
+        ("The billing queue is slow", Unable),
+        ("THE BILLING QUEUE IS SLOW", Unable),
+        ("The billing queue is Kafka-based", Unable),
+        ("API TLS is false", Contradict),
+    ] {
+        let answer = judge.judge(&assignment(&serde_json::json!({"content": text}).to_string())).await;
+        assert_eq!(answer.vote, vote, "{text}: {answer:?}");
     }
 }

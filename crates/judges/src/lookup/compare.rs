@@ -1,66 +1,32 @@
-//! Finds a value in a service's reply, and compares it with the value claimed.
+//! Compares the value that was found with the value claimed.
 
-use credence_protocol::{Answer, Invalid, Vote, normalise};
-use regex::Regex;
+use credence_protocol::{Answer, Vote, normalise};
 use serde_json::Value;
 
+use super::phrase::Claimed;
+
+/// Enough for any value that a belief would state, and little of a page that a loose pattern captured.
 const QUOTED_CHARACTERS: usize = 200;
 
-pub(super) enum Selector {
-    Pointer(String),
-    Pattern(Regex),
-}
-
-impl Selector {
-    pub fn new(pointer: Option<String>, pattern: Option<String>) -> Result<Self, Invalid> {
-        match (pointer, pattern) {
-            (Some(pointer), None) if pointer.is_empty() || pointer.starts_with('/') => Ok(Self::Pointer(pointer)),
-            (Some(_), None) => Err(Invalid::new("a JSON pointer starts with /, like \"/endpoints/users\"")),
-            (None, Some(pattern)) => {
-                let pattern = Regex::new(&pattern).map_err(|error| Invalid::new(error.to_string()))?;
-                Invalid::unless(pattern.captures_len() == 2, || {
-                    "`pattern` needs exactly one group around the value, like 'version (\\S+)'".into()
-                })?;
-                Ok(Self::Pattern(pattern))
-            }
-            _ => Err(Invalid::new("give either `pointer` or `pattern`")),
-        }
-    }
-
-    pub fn read(&self, body: &[u8]) -> Result<Value, String> {
-        let text = std::str::from_utf8(body).map_err(|_| "the reply is not UTF-8")?.trim_start_matches('\u{feff}');
-        match self {
-            Self::Pointer(pointer) => {
-                let mut json: Value = serde_json::from_str(text).map_err(|_| "the reply is not JSON")?;
-                json.pointer_mut(pointer).map(Value::take).ok_or_else(|| format!("the reply has nothing at {pointer}"))
-            }
-            Self::Pattern(pattern) => {
-                let mut values = pattern.captures_iter(text).filter_map(|groups| Some(groups.get(1)?.as_str()));
-                let first = values.next().ok_or("the pattern matches nothing in the reply")?;
-                if values.any(|other| other != first) {
-                    return Err("the pattern matches several different values".into());
-                }
-                Ok(first.into())
-            }
-        }
-    }
-}
-
-pub(super) fn compare(found: &Value, claimed: &str) -> Answer {
+pub(super) fn compare(found: &Value, claimed: &Claimed<'_>, source: &str) -> Answer {
     // An object may hold far more than the operator meant to show.
     let shown = match found {
         Value::Object(_) => "an object".into(),
         Value::Array(items) => format!("a list of {}", items.len()),
         scalar => scalar.to_string().chars().take(QUOTED_CHARACTERS).collect(),
     };
-    let (vote, remark) = match (matches(found, claimed), found) {
+    let is_true = match matches(found, claimed.value) {
+        Some(false) if !claimed.is_rival_of(found) => None,
+        is_true => is_true,
+    };
+    let (vote, remark) = match (is_true, found) {
         (Some(true), Value::Array(_)) => (Vote::Confirm, " that holds this value"),
         (Some(false), Value::Array(_)) => (Vote::Contradict, " that lacks this value"),
         (Some(true), _) => (Vote::Confirm, ""),
         (Some(false), _) => (Vote::Contradict, ""),
         (None, _) => (Vote::Unable, ", which may or may not be what is claimed"),
     };
-    Answer::new(vote, format!("the service reports {shown}{remark}"))
+    Answer::new(vote, format!("{source} reports {shown}{remark}"))
 }
 
 /// `None` where only someone who knows the subject could say: `1.10` is `1.1` as a price, and is not as a version.
