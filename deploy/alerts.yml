@@ -54,6 +54,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A validator does not answer. `credence doctor` names it."
+      - alert: CredenceJudgeBroken
+        expr: credence_judges_broken > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A judge of {{ $labels.instance }} fails, or its source is gone. `credence doctor` names it."
       - alert: CredenceSheddingLoad
         expr: rate(credence_http_responses_total{code="429"}[5m]) > 1
         for: 15m

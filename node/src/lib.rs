@@ -23,7 +23,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use credence_judges::{Host, Judge, Panel};
+use credence_judges::{Judge, Panel};
 use credence_pbft::{Message, To};
 use credence_protocol::kv::StoreError;
 use parking_lot::Mutex;
@@ -121,18 +121,18 @@ async fn serve(
 
     let server = for_clients.spawn(api::Server::bind(home.clone())).await??;
     let (network, links) = Network::bind(&home, pinned.latest().clone(), &handle)?;
-    let host = Host { memory: Some(Arc::new(recall::Memory(handle.shared.clone()))) };
+    let host = hosted::host(&handle.shared);
     let panel = Panel::hosted(&home.config().judges, home.folder(), &host)
         .await
         .context("a judge in node.toml cannot start")?;
     let judge = match hooks.judge {
-        Some(wrap) => wrap(panel),
-        None => Arc::new(panel),
+        Some(wrap) => wrap(panel.clone()),
+        None => Arc::new(panel.clone()),
     };
 
     let (stop_core, draining) = (CancellationToken::new(), CancellationToken::new());
     let mut core = tokio::spawn(core.run(links, stop_core.clone()));
-    let mut api = for_clients.spawn(server.run(handle.clone(), draining.clone()));
+    let mut api = for_clients.spawn(server.run(handle.clone(), panel, draining.clone()));
     let (mut streams, shared) = (network.streams(), handle.shared.clone());
     tokio::spawn(snapshot::serve::run(streams.accept(snapshot::serve::PROTOCOL)?, shared.clone()));
     let mut damage = shared.damage.subscribe();

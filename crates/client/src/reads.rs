@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use credence_protocol::api::{History, Hive, NodeStatus, Proposal, Registry};
+use credence_protocol::judges::Judges;
 use credence_protocol::standing::{ActorList, ActorReport, Gate};
 use credence_protocol::{Actor, Digest, Name};
 use reqwest::{Method, RequestBuilder};
@@ -38,6 +39,12 @@ impl Client {
     /// Whether an agent may act in `capacity` in `domain`.
     pub async fn gate(&self, name: &Name, capacity: &Name, domain: &Name) -> Result<Gate, Error> {
         self.get(&format!("/v1/actors/{}/gates/{}?domain={}", encoded(name), encoded(capacity), encoded(domain))).await
+    }
+
+    /// What can be checked in `scope`, or in the actor's usual one.
+    pub async fn judges(&self, scope: Option<&Name>) -> Result<Judges, Error> {
+        let query = scope.map(|scope| format!("?scope={}", encoded(scope))).unwrap_or_default();
+        self.get(&format!("/v1/judges{query}")).await
     }
 
     pub async fn status(&self) -> Result<NodeStatus, Error> {

@@ -1,8 +1,8 @@
 //! `GET /v1/judges`: what the hive can check.
 
 use axum::extract::State;
-use credence_protocol::{Grant, Name};
 use credence_protocol::judges::{Judges, ValidatorReport};
+use credence_protocol::{Grant, Name};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -34,7 +34,11 @@ pub(super) async fn list(
     for actor in shared.directory.read().validators().filter(|actor| actor.scopes.covers(&scope)) {
         let Some(profile) = &actor.validator else { continue };
         hosts_one |= actor.key == Some(hosted_key);
-        validators.push(ValidatorReport { name: actor.name.clone(), kind: profile.kind, domains: profile.domains.clone() });
+        validators.push(ValidatorReport {
+            name: actor.name.clone(),
+            kind: profile.kind,
+            domains: profile.domains.clone(),
+        });
     }
     let judges = if hosts_one { app.panel.report(&scope) } else { Vec::new() };
     let node = shared.pulse.borrow().name_of(&shared.key);

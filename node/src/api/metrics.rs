@@ -57,6 +57,7 @@ pub(super) async fn scrape(State(app): AppState, _caller: Caller) -> Reply<Media
         sheet.gauge("tls_expiry_time_seconds", "When the API's certificate expires", expires.millis() / 1000);
     }
     sheet.gauge("validators_silent", "Validators that have let a whole deadline pass", vitals.silent_validators.len());
+    sheet.gauge("judges_broken", "This node's judges that fail, or whose source is gone", app.panel.broken().len());
     sheet.gauge("cases_queued", "Cases that wait for a person", app.read(|reader| reader.cases_queued()).await?);
     let equivocations = app.read(|reader| reader.hive()).await?.equivocations;
     let is_member = |key| pulse.network.latest().by_key(&key).is_some();

@@ -14,6 +14,7 @@ mod federation;
 mod hive;
 mod inbox;
 mod input;
+mod judges;
 mod listing;
 mod metrics;
 mod openapi;
@@ -34,6 +35,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::State;
 use axum::http::{Method, Uri};
+use credence_judges::Panel;
 use credence_ledger::Reader;
 use credence_protocol::kv::StoreError;
 use credence_protocol::{RefusalCode, Timestamp};
@@ -55,6 +57,8 @@ type AppState = State<Arc<App>>;
 
 struct App {
     core: Handle,
+    /// The hosted validator's judges.
+    panel: Panel,
     home: Home,
     tls_expires: Option<Timestamp>,
     connections: Arc<Connections>,
@@ -79,6 +83,7 @@ fn routes() -> Routes {
         .post("/v1/commands", commands::send, "Send one of an agent's other commands (token)")
         .get("/v1/recall", recall::search, "Search the beliefs")
         .post("/v1/screen", screen::assess, "Screen a belief for poisoning, without submitting it")
+        .get("/v1/judges", judges::list, "List what can be checked in a scope, and how to word it")
         .post("/v1/envelopes", envelopes::deliver, "Deliver commands that an actor has signed")
         .get("/v1/assignments", inbox::assignments, "List the ballots that the caller owes (validator)")
         .get("/v1/events", events::stream, "Follow the log")
@@ -116,6 +121,7 @@ fn router(app: Arc<App>) -> Router {
 impl App {
     fn new(
         core: Handle,
+        panel: Panel,
         home: Home,
         tls_expires: Option<Timestamp>,
         limit: usize,
@@ -123,6 +129,7 @@ impl App {
     ) -> Self {
         Self {
             core,
+            panel,
             home,
             tls_expires,
             connections: Connections::new(limit),

@@ -9,6 +9,7 @@ use axum::body::{Body, HttpBody};
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use credence_judges::Panel;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -72,10 +73,10 @@ impl Server {
     }
 
     /// Serves until `draining`, and then until the requests in progress have finished.
-    pub async fn run(self, core: Handle, draining: CancellationToken) {
+    pub async fn run(self, core: Handle, panel: Panel, draining: CancellationToken) {
         let Self { listener, tls, home, connections: limit } = self;
         let (tls_expires, config) = (tls.as_ref().map(|tls| tls.expires), home.config().api.clone());
-        let app = Arc::new(App::new(core, home, tls_expires, limit, draining.clone()));
+        let app = Arc::new(App::new(core, panel, home, tls_expires, limit, draining.clone()));
         let connections = app.connections.clone();
         let site = Arc::new(Site { routes: TowerToHyperService::new(router(app.clone())), app: app.clone(), config });
         tokio::select! {

@@ -6,6 +6,7 @@ from .certificates import Proven, verify
 from .client import AsyncClient
 from .credentials import Key
 from .errors import CredenceError, Invalid, Refused, SetupError, TimedOut, Unreachable, Unsound
+from .judges import Judges
 from .models import Answer, Assignment, Ballot, Belief, Certificate, Claim, Stakes, Statement, Status, Verdict
 from .network import Network
 from .recalled import Recalled
@@ -25,6 +26,7 @@ __all__ = [
     "Client",
     "CredenceError",
     "Invalid",
+    "Judges",
     "Key",
     "Network",
     "Proven",

@@ -65,6 +65,7 @@ class Client:
     validate = _blocking(AsyncClient.validate)
     validate_many = _blocking(AsyncClient.validate_many)
     show = _blocking(AsyncClient.show)
+    judges = _blocking(AsyncClient.judges)
     recall = _blocking(AsyncClient.recall)
     beliefs = _blocking(AsyncClient.beliefs)
     retract = _blocking(AsyncClient.retract)

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from time import monotonic
@@ -82,6 +82,7 @@ class _Shift:
         self._threads = ThreadPoolExecutor(at_once, "credence-judge")
         self._duties: dict[tuple[str, int, Task], _Duty] = {}
         self._news = asyncio.Event()
+        self._answered = float("-inf")
 
     async def run(self) -> NoReturn:
         loops = [asyncio.create_task(loop()) for loop in (self._fetch, self._hand_in, self._sweep)]
@@ -162,17 +163,32 @@ class _Shift:
         return msgspec.json.encode({"seal": {**seat, "seal": sealed}})
 
     async def _answer(self, assignment: Assignment) -> Answer:
+        # Saying in time why there is no answer ends the round sooner than silence does.
+        limit = assignment.deadline * 0.9
         try:
-            # An `unable` in time ends the round sooner than silence does.
-            async with asyncio.timeout(assignment.deadline * 0.9), self._turns:
+            async with self._turn(limit), asyncio.timeout(limit):
                 judgement = await asyncio.get_running_loop().run_in_executor(self._threads, self._judge, assignment)
-                return _fitted(await judgement if inspect.isawaitable(judgement) else judgement)
+                answer = _fitted(await judgement if inspect.isawaitable(judgement) else judgement)
         except TimeoutError:
-            return Answer("unable", "the judge ran out of time")
+            return Answer("unable", "broken: the judge ran out of time")
         except Exception:
             # The error's text stays out of the ballot, which agents read.
             log.exception("the judge failed on the belief %s", assignment.belief)
-            return Answer("unable", "the judge failed")
+            return Answer("unable", "broken: the judge failed")
+        self._answered = monotonic()
+        return answer
+
+    @contextlib.asynccontextmanager
+    async def _turn(self, limit: float) -> AsyncIterator[None]:
+        """Waits in line for as long as the judge keeps answering, since the hive holds the round open meanwhile."""
+        asked = monotonic()
+        await self._turns.acquire()
+        try:
+            if monotonic() - max(asked, self._answered) >= limit:
+                raise TimeoutError
+            yield
+        finally:
+            self._turns.release()
 
 
 def _fitted(judgement: Judgement) -> Answer:

@@ -65,7 +65,7 @@ def test_a_broken_function_abstains(testnet, name, judge):
             return await judged(testnet, name, mode="quorum")
 
     ballot = ballot_of(name, asyncio.run(scenario()).ballots)
-    assert (ballot.vote, ballot.reasoning) == ("unable", "the judge failed")
+    assert (ballot.vote, ballot.reasoning) == ("unable", "broken: the judge failed")
 
 
 def test_a_sealed_ballot_survives_a_restart(testnet, name):

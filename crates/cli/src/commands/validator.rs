@@ -28,7 +28,10 @@ pub async fn desk(context: &Context) -> Result<Desk> {
 }
 
 pub async fn run(context: &Context, Action::Run(judges): Action) -> Result<Exit> {
-    ensure!(judges.is_given(), "a validator needs a judge: give --docs DIR, --llm URL, --facts FILE or --config FILE");
+    ensure!(
+        judges.is_given(),
+        "a validator needs a judge: give --docs DIR, --sql DATABASE, --llm URL, --facts FILE or --config FILE"
+    );
     let Desk { name, client, openings, .. } = desk(context).await?;
     let panel = Panel::start(&judges.checked_without_node().await?, Path::new(".")).await?;
     let validator = Validator::open(client.hive_id(), name.clone(), Arc::new(panel), &openings)?;
