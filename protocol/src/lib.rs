@@ -18,6 +18,7 @@ pub mod evidence;
 pub mod federation;
 mod fixed;
 mod hex;
+pub mod judges;
 mod keys;
 pub mod kv;
 mod life;

@@ -29,6 +29,7 @@ mod oversight;
 mod proposals;
 mod read;
 mod replay_guard;
+pub mod review;
 mod round_times;
 mod rounds;
 mod screening;

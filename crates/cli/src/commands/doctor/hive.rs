@@ -48,6 +48,7 @@ pub(super) async fn examine(context: &Context, findings: &mut Findings) -> Resul
             findings.fault("listed-twice", format!("{} has two addresses here, and so two votes: {fix}", status.node));
         }
         let Some(vitals) = findings.sound("unreachable", read::<Vitals>(client, "/v1/vitals").await) else { continue };
+        super::judges::examine(client, &status.node, findings).await;
         findings.disk(&status.node, vitals.disk);
         findings.tls(&status.node, vitals.tls_expires, now());
         for (validator, since) in vitals.silent_validators.iter().filter(|_| index == 0) {

@@ -2,6 +2,7 @@
 
 mod hive;
 mod home;
+mod judges;
 
 use std::fmt::Display;
 use std::path::PathBuf;
