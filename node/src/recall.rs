@@ -33,11 +33,7 @@ const SUPERSEDED_SKIPPED: usize = 100;
 pub(crate) fn open(home: &Home, hive: &Digest) -> Result<Index> {
     let secret = Hasher::new("credence recall v1").bytes(hive).bytes(home.node_key().seed()).finish();
     // A node that has no other use for a model is spared its memory, and milliseconds for every belief.
-    let of_a_judge = home.config().judges.iter().find_map(|judge| match judge {
-        Config::Docs(docs) => Some(&docs.embedding_model),
-        Config::Memory(memory) => Some(&memory.embedding_model),
-        _ => None,
-    });
+    let of_a_judge = home.config().judges.iter().find_map(Config::embedding_model);
     let model = home.config().recall_model.as_ref().or(of_a_judge).map(|model| {
         let embedder = Embedder::load(&model.anchored(home.folder()))?;
         let dimensions = embedder.embed(&[""])?.iter().map(|embedding| embedding.as_slice().len()).sum();

@@ -18,7 +18,7 @@ impl From<Client> for Agent {
 
 impl Agent {
     pub(crate) fn tools() -> ToolRouter<Self> {
-        crate::definitions::compact(Self::belief_tools() + Self::authority_tools())
+        crate::definitions::compact(Self::belief_tools() + Self::authority_tools() + Self::judge_tools())
     }
 }
 

@@ -10,6 +10,7 @@ mod beliefs;
 mod definitions;
 mod finding;
 mod http;
+mod judges;
 mod text;
 mod validator;
 
