@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from time import monotonic
 from typing import Self, Unpack
+from urllib.parse import quote
 
 import msgspec
 
@@ -16,6 +17,7 @@ from ._settings import Options, resolve
 from .authority import Action, Case, Grounds, Intent, read_case
 from .certificates import checked
 from .errors import CredenceError, Invalid, SetupError, Unsound
+from .judges import Judges
 from .models import Belief, Count, Stakes, Status
 from .network import Network
 from .recalled import Recalled, statuses_asked
@@ -91,6 +93,11 @@ class AsyncClient:
             )
             if belief.open_round is None or monotonic() >= deadline:
                 return belief
+
+    async def judges(self, *, scope: str | None = None) -> Judges:
+        """What can be checked in `scope`, and how to word it, by one node's account."""
+        query = "" if scope is None else f"?scope={quote(scope, safe='')}"
+        return await self._hive.read(f"/v1/judges{query}", Judges, lambda listed: listed)
 
     async def recall(
         self,
