@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 
-use crate::harness::{Hive, Scratch, ballots, eventually, text};
+use crate::harness::{Hive, Scratch, ballots, belief, eventually, text};
 
 /// Far longer than any test waits, so that nothing here can pass by sitting out a back-off.
 const LONG_BACKOFF: &str = "policy set backoff_seconds=3600";
@@ -161,4 +161,21 @@ async fn a_second_tenant_learns_nothing_of_a_source_until_the_operator_says_so()
     assert_eq!(listed["judges"][0]["claims"], json!(["users endpoint is <value>"]));
     assert_eq!(listed["validators"][0]["kind"], "reality");
     becomes(&hive, &refused, "contradicted");
+}
+
+#[test]
+fn an_oracles_known_answers_overrule_and_grade_the_validators() {
+    let hive = Hive::up("--nodes 1");
+    let earlier = hive.run_with("validate --json", &belief(2)).exits(0).json();
+    hive.write("known.jsonl", fact(&belief(0), false) + &fact(&belief(2), true));
+    hive.run("oracle run --as agent --facts known.jsonl").fails_saying(&["not an oracle"]);
+    let oracle = hive.spawn("oracle run --facts known.jsonl");
+    eventually("the oracle to start", || oracle.stderr().contains("is checking").then_some(()));
+    let unknown = hive.run_with("validate --json", &belief(4)).exits(0).json();
+    let mistaken = hive.run_with("validate --json", &belief(0)).json();
+    assert_eq!(becomes(&hive, &mistaken, "contradicted")["outcome"]["truth"], false);
+    assert!(show(&hive, &unknown)["outcome"].is_null() && show(&hive, &earlier)["outcome"].is_null());
+
+    let _with_past = hive.spawn("oracle run --past --facts known.jsonl");
+    eventually("the earlier verdict's outcome", || (show(&hive, &earlier)["outcome"]["truth"] == true).then_some(()));
 }

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use credence_judges::{Glance, Judge};
+use credence_judges::{Glance, Judge, question};
 use credence_ledger::Reader;
 use credence_ledger::review::{self, Judged};
-use credence_protocol::{Assignment, Command, Digest, Mode, Stakes, Status, Task};
+use credence_protocol::{Command, Digest, Status};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -115,7 +115,7 @@ impl Watch {
             && let Some(number) = self.doubtful.pop_first()
         {
             for belief in self.read(number..number + 1).await? {
-                let answer = self.judge.judge(&assignment(&belief, self.deadline()?)).await;
+                let answer = self.judge.judge(&question(belief.statement.clone(), self.deadline()?)).await;
                 if answer.vote.side().is_some_and(|is_true| is_news(&belief, is_true)) {
                     self.ask_again(vec![belief.id]).await?;
                 }
@@ -150,21 +150,4 @@ fn is_news(belief: &Judged, is_true: bool) -> bool {
     let agrees = belief.status == if is_true { Status::Confirmed } else { Status::Contradicted };
     let has_said_so = belief.ballot.as_ref().is_some_and(|ballot| ballot.vote.side() == Some(is_true));
     !agrees && !has_said_so
-}
-
-/// A question for the validator's own use. Its answer goes on no ballot.
-fn assignment(belief: &Judged, deadline: u32) -> Assignment {
-    Assignment {
-        belief: belief.id,
-        round: belief.rounds + 1,
-        task: Task::Cast,
-        mode: Mode::Majority,
-        stakes: Stakes::Low,
-        deadline,
-        statement: belief.statement.clone(),
-        evidence: Vec::new(),
-        first_ballots: Vec::new(),
-        challenge: false,
-        own_context: None,
-    }
 }

@@ -3,17 +3,18 @@
 use std::error::Error;
 
 use reqwest::{Client, ClientBuilder, Response};
+use rustls::crypto::CryptoProvider;
 
 pub(crate) const BODY_BYTES: usize = 1 << 20;
 
-pub(crate) fn install_crypto() {
-    // It fails only if a provider is installed already, which serves as well.
+pub(crate) fn crypto() -> CryptoProvider {
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange; it is the one provider in the build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    rustls::crypto::ring::default_provider()
 }
 
 pub(crate) fn client(needs_tls: bool) -> ClientBuilder {
-    install_crypto();
+    // It fails only if a provider is installed already, which serves as well.
+    let _ = crypto().install_default();
     let client = Client::builder().user_agent(concat!("credence/", env!("CARGO_PKG_VERSION")));
     // Plain HTTP must work on a machine that has no root certificates.
     if needs_tls { client } else { client.tls_certs_only([]) }

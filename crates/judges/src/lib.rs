@@ -24,7 +24,7 @@ mod stamp;
 #[cfg(test)]
 mod testing;
 
-use credence_protocol::{Answer, Assignment, Ballot, Digest, Name, Statement, Vote};
+use credence_protocol::{Answer, Assignment, Ballot, Digest, Mode, Name, Stakes, Statement, Task, Vote};
 pub use futures::future::BoxFuture;
 
 pub use command::CommandConfig;
@@ -117,6 +117,23 @@ pub fn unable(reason: impl Into<String>) -> Answer {
 /// Give the same `reason` for the same fault, whatever the belief: a validator retries one belief for each reason.
 pub fn broken(reason: impl std::fmt::Display) -> Answer {
     Answer::broken(reason)
+}
+
+/// Asks about a belief outside any round. As in a later round, no weaker judge answers in place of a broken one.
+pub fn question(statement: Statement, deadline: u32) -> Assignment {
+    Assignment {
+        belief: statement.id(),
+        round: 2,
+        task: Task::Cast,
+        mode: Mode::Majority,
+        stakes: Stakes::Low,
+        deadline,
+        statement,
+        evidence: Vec::new(),
+        first_ballots: Vec::new(),
+        challenge: false,
+        own_context: None,
+    }
 }
 
 /// When the question is whether a belief holds elsewhere too, the context key whose value was changed.

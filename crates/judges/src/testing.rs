@@ -2,25 +2,13 @@
 
 use std::path::Path;
 
-use credence_protocol::{Assignment, Mode, Stakes, Submission, Task, from_json};
+use credence_protocol::{Assignment, Submission, from_json};
 
 use crate::{Config, Panel};
 
 pub fn assignment(submission: &str) -> Assignment {
     let statement = from_json::<Submission>(submission.as_bytes()).unwrap().statement().unwrap();
-    Assignment {
-        belief: statement.id(),
-        round: 1,
-        task: Task::Cast,
-        mode: Mode::Majority,
-        stakes: Stakes::Low,
-        deadline: 30,
-        statement,
-        evidence: Vec::new(),
-        first_ballots: Vec::new(),
-        challenge: false,
-        own_context: None,
-    }
+    Assignment { round: 1, ..crate::question(statement, 30) }
 }
 
 pub fn configs(settings: &str) -> Result<Vec<Config>, String> {

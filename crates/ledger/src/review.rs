@@ -15,7 +15,6 @@ pub struct Judged {
     pub statement: Statement,
     /// That of its standing verdict, or `pending`.
     pub status: Status,
-    pub rounds: u32,
     /// The validator's latest ballot, if it cast one.
     pub ballot: Option<Ballot>,
     /// Whether the belief has a round open.
@@ -43,7 +42,6 @@ pub fn judged(view: &dyn View, numbers: Range<u64>, validator: &Actor) -> Result
             number: belief.number,
             statement,
             status: belief.verdict.as_ref().map_or(Status::Pending, |verdict| verdict.status),
-            rounds: belief.rounds,
             ballot: own.cloned(),
             is_open: round.is_some(),
         });

@@ -50,19 +50,27 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     drop(spinner);
     let mut exit = Exit::Done;
     for ((id, truth), receipt) in outcomes.into_iter().zip(receipts) {
-        match receipt {
-            Receipt::Resolved { missing } => context.print(&Reported { id, truth, missing }, || match missing {
-                0 => vec![format!("{id:.12} proved {truth}.")],
-                _ => vec![format!("{id:.12} is reported {truth}. It needs the word of {missing} more of the oracles.")],
-            })?,
-            Receipt::Refused(refusal) => {
-                output::complain(&anyhow::Error::new(refusal).context(format!("{id:.12}")));
-                exit = Exit::Failed;
-            }
-            other => bail!("a node answered an outcome with {other:?}"),
+        if !report(context, id, truth, receipt)? {
+            exit = Exit::Failed;
         }
     }
     Ok(exit)
+}
+
+/// Prints the hive's answer to an outcome, and returns whether it was taken.
+pub fn report(context: &Context, id: Digest, truth: bool, receipt: Receipt) -> Result<bool> {
+    match receipt {
+        Receipt::Resolved { missing } => context.print(&Reported { id, truth, missing }, || match missing {
+            0 => vec![format!("{id:.12} proved {truth}.")],
+            _ => vec![format!("{id:.12} is reported {truth}. It needs the word of {missing} more of the oracles.")],
+        })?,
+        Receipt::Refused(refusal) => {
+            output::complain(&anyhow::Error::new(refusal).context(format!("{id:.12}")));
+            return Ok(false);
+        }
+        other => bail!("a node answered an outcome with {other:?}"),
+    }
+    Ok(true)
 }
 
 /// The whole file is read first, so that a bad row stops it before anything is reported.

@@ -180,8 +180,9 @@ fn is_local(host: &Host) -> bool {
 }
 
 fn tls(mode: SslMode, ca_file: Option<&Path>) -> Result<ClientConfig, Invalid> {
-    http::install_crypto();
-    let (builder, mut roots) = (ClientConfig::builder(), RootCertStore::empty());
+    let builder = ClientConfig::builder_with_provider(http::crypto().into());
+    let builder = builder.with_safe_default_protocol_versions().map_err(invalid)?;
+    let mut roots = RootCertStore::empty();
     if let Some(path) = ca_file {
         let in_file = |error| Invalid::new(format!("{}: {error}", path.display()));
         for certificate in CertificateDer::pem_file_iter(path).map_err(in_file)? {
