@@ -59,7 +59,7 @@ async fn memory_names_conflicts_whoever_decides_and_never_votes() {
         r#"{"content": "Kafka is the billing queue"}"#,
     ]
     .map(|belief| assignment(belief).statement);
-    let host = Host { memory: Some(Arc::new(Held(held.to_vec()))) };
+    let host = Host { memory: Some(Arc::new(Held(held.to_vec()))), ..Host::default() };
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("facts.jsonl"), r#"{"content": "The billing queue is Kafka", "true": true}"#).unwrap();
     let mut asked =

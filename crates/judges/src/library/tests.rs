@@ -43,7 +43,8 @@ async fn a_citation_holds_until_its_passage_changes() {
     fs::write(folder.join(".private/keys.txt"), "The queue's password is swordfish.").unwrap();
     fs::write(folder.join("queue.md"), "The queue is Kafka.\n\nThe queue's password is k9Xw2mQ7z").unwrap();
     let library = Library::open(&folder, None).await.unwrap();
-    let found = library.current().await.unwrap().search.find("queue", 9);
+    let edition = library.current().await.unwrap();
+    let found = edition.search.find("queue", 9);
     assert_eq!(found.len(), 1);
     let evidence = vec![found[0].0.citation(), "facts.jsonl:1".into()];
     let ballot = Ballot::new(Name::GENERAL, Answer { evidence, ..unable("") });
