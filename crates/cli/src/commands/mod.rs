@@ -25,6 +25,7 @@ mod login;
 mod mcp;
 mod member;
 mod node;
+mod oracle;
 mod panel;
 mod policy;
 mod predicate;
@@ -125,6 +126,9 @@ pub enum Command {
     /// Run a validator away from any node
     #[command(subcommand)]
     Validator(validator::Action),
+    /// Run judges as an oracle, so that known answers test the validators
+    #[command(subcommand)]
+    Oracle(oracle::Action),
     /// Pin other hives, make treaties with them, and check their proofs
     #[command(subcommand)]
     Federation(federation::Action),
@@ -171,7 +175,7 @@ impl Command {
     pub fn processes_with_models(&self) -> Option<usize> {
         match self {
             Self::Testnet(testnet::Action::Node(_)) => Some(testnet::DEFAULT_NODES),
-            Self::Node(_) | Self::Validator(_) | Self::Conflict(_) => Some(1),
+            Self::Node(_) | Self::Validator(_) | Self::Oracle(_) | Self::Conflict(_) => Some(1),
             _ => None,
         }
     }
@@ -211,6 +215,7 @@ impl Command {
             Self::Completions(arguments) => completions::run(arguments),
             Self::Inbox(action) => block_on(inbox::run(context, action)),
             Self::Validator(action) => block_on(validator::run(context, action)),
+            Self::Oracle(action) => block_on(oracle::run(context, action)),
             Self::Key(action) => key::run(context, action),
             Self::Node(action) => node::run(context, action),
             Self::Genesis(arguments) => genesis::run(context, arguments),
