@@ -170,7 +170,9 @@ impl Judge for Panel {
     fn edition(&self) -> BoxFuture<'_, Digest> {
         Box::pin(async {
             let editions = join_all(self.members().map(|member| member.judge.edition())).await;
-            Hasher::new("credence edition v1").list(&editions).finish()
+            // Other settings, such as another scope to serve, make other answers too.
+            let settings = Vec::from_iter(self.configured.iter().map(|(_, config, _)| format!("{config:?}")));
+            Hasher::new("credence edition v2").list(&editions).list(&settings).finish()
         })
     }
 

@@ -33,12 +33,12 @@ impl Member {
             return refusal;
         }
         let answer = self.progress.within(limit, self.judge.judge(assignment)).await;
-        *self.latest_fault.lock() = answer.is_broken().then(|| answer.reasoning.clone());
-        self.credited(answer, assignment)
+        self.credited(self.noted(answer), assignment)
     }
 
     pub fn at_once(&self, assignment: &Assignment) -> Option<Answer> {
-        self.refusal(assignment).or_else(|| Some(self.credited(self.judge.at_once(assignment)?, assignment)))
+        self.refusal(assignment)
+            .or_else(|| Some(self.credited(self.noted(self.judge.at_once(assignment)?), assignment)))
     }
 
     pub async fn still_holds(&self, statement: &Statement, ballot: &Ballot) -> bool {
@@ -52,6 +52,11 @@ impl Member {
     pub fn fault(&self) -> Option<String> {
         let latest = || Some(self.latest_fault.lock().as_ref()?.split_once(": ")?.1.to_owned());
         self.judge.fault().or_else(latest)
+    }
+
+    fn noted(&self, answer: Answer) -> Answer {
+        *self.latest_fault.lock() = answer.is_broken().then(|| answer.reasoning.clone());
+        answer
     }
 
     fn serves(&self, statement: &Statement) -> bool {

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::types;
+
 /// As agents are told them.
 pub(super) const FORMS: &[&str] = &[
     "The <table> table exists",
@@ -21,7 +23,7 @@ pub(super) struct SchemaClaim {
     pub of_type: Option<TypeClaim>,
     /// It says that the table or columns are not there.
     pub is_denial: bool,
-    /// It is written `a.b` and says neither "table" nor "column", so it could be about a file or an object.
+    /// It could be about something other than a database, as "users.csv exists" and "there is a hash table" are.
     pub is_bare: bool,
 }
 
@@ -43,7 +45,7 @@ pub(super) struct TypeClaim {
 /// `{table}` is "users table" or "table users", and `{column}` likewise. `{dotted}` is `users.email`.
 const SENTENCES: [&str; 10] = [
     "{the}{table}{in_database} {exists}{in_database}",
-    "(?:there is|the database {has}|the schema {has}) {a}{table}{in_database}",
+    "(?:there is|the (?:database|schema) {has}) {a}{table}{in_database}",
     "{the}(?:{table}|(?<bare_table>{name})) {has} {a}{column}(?: (?:of|with) type (?<literal_type>{type}))?",
     "{the}{table} {has} {a}(?:(?<type>{type}) )?{column}",
     "{the}{table} {has} (?:the )?(?:columns:? (?<columns>{list})|(?<described_columns>{list}) columns)",
@@ -57,7 +59,7 @@ const SENTENCES: [&str; 10] = [
 static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| SENTENCES.into_iter().map(pattern).collect());
 
 fn pattern(sentence: &str) -> Regex {
-    // Later parts are used by earlier ones. Where a part comes twice in a sentence, it captures nothing.
+    // Later parts are used by earlier ones.
     let parts = [
         ("{the}", "(?:the |an? )?"),
         ("{a}", "(?:an? |the |(?<no>no ))?"),
@@ -93,13 +95,23 @@ impl SchemaClaim {
         if denials > 1 || (denials == 1 && of_type.is_some()) {
             return None;
         }
+        // In "has a postal code column", the first word is no type.
+        if of_type.as_ref().is_some_and(|it| !it.is_literal && !types::is_type(&it.words)) {
+            return None;
+        }
         let (table, columns, is_bare) = match found.name("dotted") {
             Some(dotted) => {
                 let is_bare = !["said", "said_after", "is_column", "type_column"].into_iter().any(has);
                 let (table, column) = dotted.as_str().rsplit_once('.')?;
                 (Identifier::new(table, false).with_certainty(!is_bare), vec![Identifier::new(column, true)], is_bare)
             }
-            None => (table(&found)?, columns(&found), false),
+            None => {
+                let columns = columns(&found);
+                let lower = text.to_lowercase();
+                let is_bare =
+                    columns.is_empty() && !["exist", "database", "schema"].iter().any(|it| lower.contains(it));
+                (table(&found)?, columns, is_bare)
+            }
         };
         if denials == 1 && columns.len() > 1 {
             return None;

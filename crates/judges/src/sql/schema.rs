@@ -6,38 +6,12 @@ use super::claim::{Identifier, SchemaClaim};
 use super::types::{self, Dialect};
 use crate::unable;
 
-/// Words that describe a column, as in "has a unique column", without naming it.
-const DESCRIPTIONS: [&str; 24] = [
-    "additional",
-    "another",
-    "any",
-    "array",
-    "extra",
-    "first",
-    "foreign",
-    "hidden",
-    "identity",
-    "index",
-    "key",
-    "last",
-    "new",
-    "null",
-    "old",
-    "one",
-    "optional",
-    "other",
-    "primary",
-    "second",
-    "separate",
-    "single",
-    "such",
-    "unique",
-];
+/// Words that describe a table or column, as in "has a unique column", without naming it.
+const DESCRIPTIONS: &str = "a additional an another any array each every extra first foreign hidden identity index key \
+    last many new no null old one optional other primary same second separate single some such that the this unique";
 /// `users.csv` is a file, even where there is a table `users`.
-const EXTENSIONS: [&str; 26] = [
-    "c", "com", "conf", "cpp", "css", "csv", "db", "go", "h", "html", "ini", "java", "js", "json", "jsonl", "log",
-    "md", "py", "rb", "rs", "sql", "toml", "ts", "txt", "yaml", "yml",
-];
+const EXTENSIONS: &str =
+    "c com conf cpp css csv db go h html ini java js json jsonl log md py rb rs sql toml ts txt yaml yml";
 
 pub(super) struct Schema {
     dialect: Dialect,
@@ -94,7 +68,8 @@ impl Schema {
         let name = &claim.table.name;
         let absence = format!("the database has no table {name}");
         // "The routing table has a metric column" is about something else, and "the user table" may mean `users`.
-        let may_be_meant = || self.tables.iter().any(|table| resembles(&table.name, name));
+        let may_be_meant =
+            || claim.is_bare || is_description(name) || self.tables.iter().any(|table| resembles(&table.name, name));
         if claim.columns.is_empty() && (claim.table.is_literal || !may_be_meant()) {
             finding(claim.is_denial, absence)
         } else if claim.table.is_literal && !claim.is_denial {
@@ -115,9 +90,7 @@ impl Schema {
             let absence = format!("the table {} has no column {name}{hint}", table.name);
             let may_describe = !wanted.is_literal && (alike.is_some() || is_description(name));
             let is_implicit = self.dialect == Dialect::Sqlite && name == "rowid";
-            // Without the word "column", "users.age is important" need not be about one.
-            let is_other_thing = claim.is_bare
-                && (EXTENSIONS.contains(&name) || claim.of_type.as_ref().is_some_and(|it| !types::is_type(&it.words)));
+            let is_other_thing = claim.is_bare && EXTENSIONS.split(' ').any(|extension| extension == name);
             if may_describe || is_implicit || is_other_thing {
                 return unable(absence);
             }
@@ -157,5 +130,6 @@ fn resembles(name: &str, word: &str) -> bool {
 
 fn is_description(word: &str) -> bool {
     // Indexed, generated, nullable, searchable.
-    DESCRIPTIONS.contains(&word) || types::is_type(word) || word.ends_with("ed") || word.ends_with("able")
+    let is_adjective = word.ends_with("ed") || word.ends_with("able");
+    is_adjective || DESCRIPTIONS.split(' ').any(|it| it == word) || types::is_type(word) || word.parse::<u64>().is_ok()
 }

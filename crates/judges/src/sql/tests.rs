@@ -63,6 +63,10 @@ async fn plain_sentences_about_the_schema_are_judged_and_others_are_not() {
     ];
     let open_ones = [
         "The user table exists",
+        "The table exists",
+        "There is a hash table",
+        "The users table has a column",
+        "The users table has a postal code column",
         "The routing table has a metric column",
         "The users table had a phone column",
         "The users table has a phone column in the old database",
