@@ -7,13 +7,11 @@ use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{
-    Actor, Ballot, Digest, Factor, Fraction, Happening, Name, Statement, Status, Timestamp, codec,
-};
+use credence_protocol::{Factor, Fraction, Happening, Name, Statement, Status, Timestamp, codec};
 use serde::{Deserialize, Serialize};
 
 use crate::Reader;
-use crate::belief::{Belief, Row};
+use crate::belief::Belief;
 use crate::execution::Execution;
 use crate::keys::{self, Table};
 
@@ -161,36 +159,6 @@ pub fn forgotten(view: &dyn View) -> Result<BTreeMap<u64, bool>, StoreError> {
 /// Changes whenever [`forgotten`] does.
 pub fn erasures(view: &dyn View) -> Result<u64, StoreError> {
     Ok(kv::load(view, &Table::Erasures.key())?.unwrap_or(0))
-}
-
-/// A ballot that took a side on a standing verdict, and cited something.
-pub struct Cited {
-    pub belief: Digest,
-    pub statement: Statement,
-    pub ballot: Ballot,
-    /// Whether the belief has a round open.
-    pub is_open: bool,
-}
-
-/// A validator's ballots on those of the beliefs `numbers` that could be revalidated, and that nobody has asked for.
-pub fn cited_by(view: &dyn View, numbers: Range<u64>, validator: &Actor) -> Result<Vec<Cited>, StoreError> {
-    let (from, to) = (Table::Beliefs.nth(numbers.start), Table::Beliefs.nth(numbers.end));
-    let mut cited = Vec::new();
-    for (_, (belief, round)) in kv::load_range::<Row>(view, &from, &to, usize::MAX)? {
-        let is_decided = matches!(belief.status, Status::Confirmed | Status::Contradicted);
-        let is_unasked = belief.can_be_revalidated() && belief.life.wanted.is_none();
-        if !(is_decided && is_unasked && validator.scopes.covers(&belief.scope)) {
-            continue;
-        }
-        let mut ballots = belief.verdict.into_iter().flat_map(|verdict| verdict.ballots).chain(belief.late_ballots);
-        let own = ballots.find(|ballot| ballot.validator == validator.name);
-        if let Some(ballot) = own.filter(|ballot| ballot.vote.side().is_some() && !ballot.evidence.is_empty())
-            && let Some(statement) = statement(view, belief.number)?
-        {
-            cited.push(Cited { belief: belief.id, statement, ballot, is_open: round.is_some() });
-        }
-    }
-    Ok(cited)
 }
 
 impl Belief {
