@@ -85,7 +85,10 @@ async fn a_failing_model_ends_the_round_and_its_key_stays_secret() {
             1 => (StatusCode::TOO_MANY_REQUESTS, echo),
             2 => (StatusCode::INTERNAL_SERVER_ERROR, echo),
             3 => (StatusCode::OK, echo),
-            _ => std::future::pending().await,
+            4 => std::future::pending().await,
+            _ => {
+                (StatusCode::NOT_FOUND, json!({"error": {"message": format!("no such model for {echo}")}}).to_string())
+            }
         }
     };
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -104,6 +107,12 @@ async fn a_failing_model_ends_the_round_and_its_key_stays_secret() {
         let belief = hive.run(&format!("validate --json failure-{failure}")).exits(4).json();
         assert!(ballots(&belief).len() == 4 && ballots(&belief).iter().all(|it| it["vote"] == "unable"), "{belief}");
     }
+    hive.run("testnet down").exits(0);
+
+    // The operator learns of a refusal at once, in the provider's own words.
+    FAILURE.store(5, Ordering::SeqCst);
+    let refused = hive.run(&format!("testnet up --until-exit {} --config judges.toml", std::process::id())).exits(0);
+    assert!(refused.stderr.contains("no such model for Bearer [the key]"), "{}", refused.stderr);
     hive.run("testnet down").exits(0);
     for file in files_in(&hive.path(".credence")) {
         assert!(!String::from_utf8_lossy(&fs_err::read(&file).unwrap()).contains(KEY), "{}", file.display());

@@ -4,8 +4,10 @@ use credence_language::{Model, Reader};
 use credence_protocol::Invalid;
 use tokio::sync::Semaphore;
 
-/// Rounds that a validator with local models holds: one being judged, and the next.
-pub(crate) const MODEL_CAPACITY: u32 = 2;
+/// Jobs that a process runs at once. One already spreads over every core, and a second fills the gaps between its steps.
+const JOBS: usize = 2;
+/// Rounds that a validator with local models holds: those being judged, and the next.
+pub(crate) const MODEL_CAPACITY: u32 = JOBS as u32 + 1;
 
 pub(crate) async fn run<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Invalid> + Send + 'static,
@@ -13,12 +15,11 @@ pub(crate) async fn run<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await.map_err(|error| Invalid::new(error.to_string()))?
 }
 
-/// One pass of a model already uses every core, so a process runs one job at a time, in the order asked. A job whose
-/// caller gives up while it waits is never run.
+/// Jobs start in the order asked. One whose caller gives up while it waits is never run.
 pub(crate) async fn infer<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, credence_language::Error> + Send + 'static,
 ) -> Result<T, Invalid> {
-    static TURNS: Semaphore = Semaphore::const_new(1);
+    static TURNS: Semaphore = Semaphore::const_new(JOBS);
     let turn = TURNS.acquire().await;
     run(move || {
         let _turn = turn;

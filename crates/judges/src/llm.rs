@@ -1,6 +1,8 @@
 //! Asks a language model behind an OpenAI-compatible endpoint.
 
+mod endpoint;
 mod prompt;
+mod reply;
 #[cfg(test)]
 mod tests;
 
@@ -9,22 +11,22 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use credence_protocol::{Answer, Assignment, Ballot, Digest, Invalid, Name, Statement};
-use futures::future::OptionFuture;
-use reqwest::header::{HeaderValue, RETRY_AFTER};
-use reqwest::{Client, StatusCode, redirect};
+use credence_language::{Model, Reranker};
+use credence_protocol::{Answer, Assignment, Ballot, Digest, Hasher, Invalid, Statement};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
-use url::{Host, Url};
+use url::Url;
 
-use crate::library::{Library, Passage};
-use crate::{BoxFuture, Judge, blocking, config, http, unable};
+use crate::library::{Contents, Library, Passage};
+use crate::{BoxFuture, Glance, Judge, blocking, broken, unable};
+use endpoint::{Endpoint, Failure};
 
-/// Not `OPENAI_API_KEY`: a key kept for one service must not go to whichever one is named here.
-const KEY_VARIABLE: &str = "CREDENCE_LLM_KEY";
+/// From each folder. The right passage is nearly always among the best five, if it was found at all.
 const PASSAGES: usize = 5;
-const PAUSE: Duration = Duration::from_millis(500);
+/// A node's start waits no longer than this for the trial request.
+const TRIAL: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -35,19 +37,21 @@ pub struct LlmConfig {
     /// A file that holds the API key. Without one, the key is taken from the environment, if it is there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key_file: Option<PathBuf>,
-    /// A folder whose passages the model is shown.
+    /// A folder of documents whose passages the model is shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub docs: Option<PathBuf>,
-    /// Without one, it serves every scope.
+    /// A repository whose code the model is shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub scope: Option<Name>,
+    pub code: Option<PathBuf>,
+    #[serde(default = "Model::reranking")]
+    pub reranking_model: Model,
     #[serde(default = "default_timeout")]
     pub timeout_seconds: u32,
     /// Requests in flight.
     #[serde(default = "default_parallel")]
     pub parallel: NonZeroU8,
-    /// More fields for the request, since models differ in which they accept.
-    #[serde(default = "default_options")]
+    /// More fields for the request.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub options: Map<String, Value>,
 }
 
@@ -59,139 +63,134 @@ fn default_parallel() -> NonZeroU8 {
     NonZeroU8::MIN.saturating_add(1)
 }
 
-fn default_options() -> Map<String, Value> {
-    Map::from_iter([("temperature".into(), json!(0)), ("max_tokens".into(), json!(400))])
-}
-
 impl LlmConfig {
-    pub(crate) fn anchor(&mut self, folder: &Path) {
-        for path in self.key_file.iter_mut().chain(&mut self.docs) {
-            *path = folder.join(&path);
+    pub fn new(url: Url, model: String, docs: Option<PathBuf>) -> Self {
+        Self {
+            url,
+            model,
+            key_file: None,
+            docs,
+            code: None,
+            reranking_model: Model::reranking(),
+            timeout_seconds: default_timeout(),
+            parallel: default_parallel(),
+            options: Map::new(),
         }
     }
 
-    pub fn new(url: Url, model: String, docs: Option<PathBuf>) -> Self {
-        let (timeout_seconds, parallel, options) = (default_timeout(), default_parallel(), default_options());
-        Self { url, model, key_file: None, docs, scope: None, timeout_seconds, parallel, options }
+    pub(crate) fn anchor(&mut self, folder: &Path) {
+        for path in [&mut self.key_file, &mut self.docs, &mut self.code].into_iter().flatten() {
+            *path = folder.join(&path);
+        }
+        self.reranking_model = self.reranking_model.anchored(folder);
     }
 }
 
 pub(crate) struct Llm {
-    config: LlmConfig,
-    client: Client,
-    endpoint: Url,
-    key: Option<String>,
-    library: Option<Library>,
-    timeout: Duration,
+    endpoint: Endpoint,
+    libraries: Vec<Library>,
+    /// Only for documents: it was trained on prose, and ranks code worse than words do.
+    reranker: Option<Arc<Reranker>>,
     turns: Semaphore,
+    /// Why the latest request failed, if it did.
+    fault: Mutex<Option<String>>,
 }
 
 impl Llm {
+    /// A provider that refuses or is down does not stop a node, which has other work. The operator is told at once.
     pub async fn start(config: &LlmConfig, folder: &Path) -> Result<Self, Invalid> {
-        let url = &config.url;
-        Invalid::unless(matches!(url.scheme(), "http" | "https"), || "`url` must be http or https".into())?;
-        Invalid::unless(url.username().is_empty() && url.password().is_none(), || {
-            format!("`url` holds a credential: put the key in {KEY_VARIABLE} or a `key_file`")
-        })?;
-        Invalid::unless(!config.model.is_empty(), || "`model` is empty".into())?;
-        let base = url.path().trim_end_matches('/').trim_end_matches("/chat/completions");
-        let mut endpoint = url.clone();
-        endpoint.set_path(&format!("{}/chat/completions", if base.is_empty() { "/v1" } else { base }));
-
-        let client = http::client(url.scheme() == "https").redirect(redirect::Policy::none());
-        let is_local = match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
-        let client = if is_local { client.no_proxy() } else { client };
-        Ok(Self {
-            client: client.build().map_err(|error| Invalid::new(http::cause(error)))?,
-            endpoint,
-            key: key(config.key_file.as_ref().map(|file| folder.join(file)))?,
-            library: match &config.docs {
-                Some(docs) => Some(Library::open(&folder.join(docs), None).await?),
-                None => None,
-            },
-            timeout: config::timeout(config.timeout_seconds)?,
-            turns: Semaphore::new(config.parallel.get().into()),
-            config: config.clone(),
-        })
-    }
-
-    async fn passages(&self, assignment: &Assignment) -> Result<Vec<Arc<Passage>>, Answer> {
-        let Some(library) = &self.library else { return Ok(Vec::new()) };
-        let (edition, text) = (library.consult(&assignment.statement).await?, assignment.statement.content.clone());
-        let found = blocking::run(move || {
-            Ok(edition.search.find(&text, PASSAGES).into_iter().map(|it| it.0.clone()).collect())
-        })
-        .await;
-        found.map_err(|error| unable(error.to_string()))
-    }
-
-    /// Tries a busy or failing service once more.
-    async fn post(&self, request: &Value) -> Result<Vec<u8>, String> {
-        let send = || {
-            let post = self.client.post(self.endpoint.clone()).json(request);
-            self.key.iter().fold(post, |post, key| post.bearer_auth(key)).send()
-        };
-        let mut response = send().await.map_err(http::cause)?;
-        if response.status() == StatusCode::TOO_MANY_REQUESTS || response.status().is_server_error() {
-            let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-            let pause = asked.map_or(PAUSE, Duration::from_secs);
-            if pause < self.timeout / 2 {
-                tokio::time::sleep(pause).await;
-                response = send().await.map_err(http::cause)?;
-            }
+        let endpoint = Endpoint::new(config, folder)?;
+        let (mut libraries, mut reranker) = (Vec::new(), None);
+        if let Some(docs) = &config.docs {
+            libraries.push(Library::open(&folder.join(docs), Contents::Documents).await?);
+            let model = config.reranking_model.anchored(folder);
+            reranker = Some(blocking::infer(move || Reranker::load(&model)).await?);
         }
-        http::body(response).await
+        if let Some(code) = &config.code {
+            libraries.push(Library::open(&folder.join(code), Contents::Code).await?);
+        }
+        let turns = Semaphore::new(config.parallel.get().into());
+        let judge = Self { endpoint, libraries, reranker, turns, fault: Mutex::default() };
+        if tokio::time::timeout(TRIAL, judge.ask(&prompt::trial())).await.is_err() {
+            tracing::warn!("the model {} gave no reply to a trial request in {TRIAL:?}", config.model);
+        }
+        Ok(judge)
+    }
+
+    async fn ask(&self, prompt: &prompt::Prompt) -> Result<Option<reply::Reply>, String> {
+        let _turn = self.turns.acquire().await;
+        let reply = self.endpoint.complete(prompt).await.and_then(|body| Ok(reply::read(&body)?));
+        *self.fault.lock() = reply.as_ref().err().map(|failure| failure.summary.clone());
+        reply.map_err(|Failure { summary, detail }| {
+            tracing::warn!("the model {} gave no answer: {summary}{detail}", self.endpoint.model());
+            summary
+        })
+    }
+
+    async fn passages(&self, belief: &Statement) -> Result<Vec<Arc<Passage>>, Answer> {
+        let mut passages = Vec::new();
+        for library in &self.libraries {
+            let (edition, text) = (library.consult(belief).await?, belief.content.clone());
+            let reranker = if library.contents() == Contents::Code { None } else { self.reranker.clone() };
+            let found = blocking::infer(move || match reranker {
+                Some(reranker) => Ok(edition.rank(&reranker, &text)?.into_iter().map(|it| it.passage).collect()),
+                None => Ok(edition.find(&text, PASSAGES)),
+            });
+            let found: Vec<_> = found.await.map_err(broken)?;
+            passages.extend(found.into_iter().take(PASSAGES));
+        }
+        Ok(passages)
     }
 }
 
 impl Judge for Llm {
     fn judge<'a>(&'a self, assignment: &'a Assignment) -> BoxFuture<'a, Answer> {
         Box::pin(async {
-            if self.config.scope.as_ref().is_some_and(|scope| *scope != assignment.statement.scope) {
-                return unable("the model is not asked about this scope");
-            }
-            let passages = match self.passages(assignment).await {
+            let passages = match self.passages(&assignment.statement).await {
                 Ok(passages) => passages,
                 Err(answer) => return answer,
             };
-            let (request, _turn) = (prompt::request(&self.config, assignment, &passages), self.turns.acquire().await);
-            let reply = tokio::time::timeout(self.timeout, self.post(&request)).await;
-            let reply = reply.unwrap_or_else(|_| Err(format!("no reply in {} s", self.config.timeout_seconds)));
-            match reply.and_then(|body| prompt::answer(&body, &self.config.model, &passages)) {
-                // A gateway may echo the request's headers.
-                Ok(answer) if self.key.as_ref().is_some_and(|key| answer.reasoning.contains(key)) => {
-                    Answer { reasoning: "the model's reasoning is withheld: it held the API key".into(), ..answer }
-                }
-                Ok(answer) => answer,
-                Err(cause) => {
-                    tracing::warn!("the llm judge votes unable: {cause}");
-                    unable(format!("the model gave no answer: {cause}"))
-                }
+            let has_sources = !self.libraries.is_empty();
+            if has_sources && passages.is_empty() {
+                return unable("the model's sources say nothing of this");
             }
+            let mut answer = match self.ask(&prompt::about(assignment, &passages)).await {
+                Ok(Some(reply)) => reply.answer(self.endpoint.model(), &passages),
+                Ok(None) => unable("the model declined to answer"),
+                Err(cause) => broken(format!("the model gave no answer: {cause}")),
+            };
+            // A gateway may echo the request's headers.
+            if self.endpoint.reveals_key(&answer.reasoning) {
+                answer.reasoning = "the model's reasoning is withheld: it held the API key".into();
+            }
+            answer
         })
     }
 
+    fn searches(&self) -> bool {
+        true
+    }
+
+    fn fault(&self) -> Option<String> {
+        self.libraries.iter().find_map(Library::fault).or_else(|| self.fault.lock().clone())
+    }
+
     fn edition(&self) -> BoxFuture<'_, Digest> {
-        Box::pin(async { OptionFuture::from(self.library.as_ref().map(Library::digest)).await.unwrap_or(Digest::ZERO) })
+        Box::pin(async {
+            let mut digests = Vec::new();
+            for library in &self.libraries {
+                digests.push(library.digest().await);
+            }
+            Hasher::new("credence edition v1").list(&digests).finish()
+        })
     }
 
     fn still_holds<'a>(&'a self, _: &'a Statement, ballot: &'a Ballot) -> BoxFuture<'a, bool> {
-        let holds = OptionFuture::from(self.library.as_ref().map(|library| library.still_holds(ballot)));
-        Box::pin(async { holds.await.unwrap_or(true) })
+        Box::pin(Library::still_hold(&self.libraries, ballot))
     }
-}
 
-fn key(file: Option<PathBuf>) -> Result<Option<String>, Invalid> {
-    let key = match file {
-        Some(file) => credence_secrets::read_private(&file).map_err(|error| Invalid::new(error.to_string()))?,
-        None => std::env::var_os(KEY_VARIABLE).unwrap_or_default().into_encoded_bytes(),
-    };
-    let header = HeaderValue::from_bytes(key.trim_ascii()).ok();
-    let key = header.as_ref().and_then(|header| header.to_str().ok());
-    let key = key.ok_or_else(|| Invalid::new("the API key must be one line of ASCII"))?;
-    Ok((!key.is_empty()).then(|| key.into()))
+    fn glance<'a>(&'a self, statement: &'a Statement) -> BoxFuture<'a, Glance> {
+        let has_news = self.libraries.iter().any(|library| library.has_news_of(statement));
+        Box::pin(async move { if has_news { Glance::Perhaps } else { Glance::Nothing } })
+    }
 }

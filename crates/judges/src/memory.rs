@@ -11,7 +11,7 @@ use crate::{BoxFuture, Host, Judge, Memory, blocking, unable};
 
 /// Beliefs asked of the node, and how many of the nearest in meaning are compared.
 const RECALLED: usize = 16;
-const COMPARED: usize = 5;
+const COMPARED: usize = 4;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -80,10 +80,10 @@ impl Judge for Conflicts {
 }
 
 fn contradicted(reader: &Reader, new: &str, others: &[(Digest, Statement)]) -> Result<Vec<Digest>, Error> {
-    let texts: Vec<_> = others.iter().map(|(_, other)| other.content.as_str()).chain([new]).collect();
-    let embeddings = reader.embedder().embed(&texts)?;
-    let likeness = embeddings.iter().map(|other| other.similarity(&embeddings[others.len()]));
-    let mut ranked: Vec<_> = likeness.zip(others).collect();
+    let mut ranked = Vec::new();
+    for other in others {
+        ranked.push((reader.likeness(&other.1.content, new)?, other));
+    }
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut conflicts = Vec::new();
     for (_, (id, other)) in ranked.into_iter().take(COMPARED) {

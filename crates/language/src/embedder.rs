@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use ring::digest::{SHA256, digest};
 
 use crate::encoder::{Architecture, Config, Encoder, Pooling, Weights};
 use crate::model::Loaded;
-use crate::tokens::{Tokenizer, Tokens};
+use crate::tokens::Tokenizer;
 use crate::{Error, Model, words};
 
 /// The length that sentence models are trained for. The rest of a text is left out.
@@ -23,7 +24,8 @@ pub struct Embedder {
     tokenizer: Tokenizer,
     encoder: Encoder,
     most_tokens: usize,
-    remembered: Mutex<HashMap<Tokens, Embedding>>,
+    /// By the hash of each text, so that no words are kept.
+    remembered: Mutex<HashMap<Vec<u8>, Embedding>>,
 }
 
 /// A vector of length one.
@@ -58,18 +60,22 @@ impl Embedder {
     }
 
     pub fn embed(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Embedding>, Error> {
-        let tokenize = |text: &_| self.tokenizer.single(text, self.most_tokens);
-        let sequences = texts.iter().map(|text| tokenize(text.as_ref())).collect::<Result<Vec<_>, Error>>()?;
-        let mut embeddings: Vec<_> = sequences.iter().map(|it| self.remembered.lock().get(it).cloned()).collect();
-        let unknown = sequences.into_iter().zip(&mut embeddings).filter(|(_, embedding)| embedding.is_none());
-        let (sequences, places): (Vec<_>, Vec<_>) = unknown.unzip();
+        let (mut embeddings, mut unknown, mut sequences) = (Vec::new(), Vec::new(), Vec::new());
+        for (place, text) in texts.iter().enumerate() {
+            let key = digest(&SHA256, text.as_ref().as_bytes()).as_ref().to_vec();
+            embeddings.push(self.remembered.lock().get(&key).cloned());
+            if embeddings[place].is_none() {
+                sequences.push(self.tokenizer.single(text.as_ref(), self.most_tokens)?);
+                unknown.push((place, key));
+            }
+        }
         let states = self.encoder.encode(&sequences, Pooling::Sum);
         let mut remembered = self.remembered.lock();
-        for ((sequence, place), state) in sequences.into_iter().zip(places).zip(states) {
+        for ((place, key), state) in unknown.into_iter().zip(states) {
             if remembered.len() >= REMEMBERED {
                 remembered.clear();
             }
-            remembered.insert(sequence, place.insert(Embedding::along(state)).clone());
+            remembered.insert(key, embeddings[place].insert(Embedding::along(state)).clone());
         }
         Ok(embeddings.into_iter().flatten().collect())
     }
@@ -95,5 +101,20 @@ impl Embedding {
 
     pub fn as_slice(&self) -> &[f32] {
         &self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_remembered_of_a_forgotten_text() {
+        let (embedder, text) = (Embedder::load(&Model::embedding()).unwrap(), "Kim's passport is in the blue drawer");
+        let is_remembered = || embedder.remembered.lock().contains_key(digest(&SHA256, text.as_bytes()).as_ref());
+        embedder.embed(&[text]).unwrap();
+        assert!(is_remembered());
+        Embedder::forget_all();
+        assert!(!is_remembered());
     }
 }

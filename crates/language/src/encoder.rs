@@ -79,7 +79,8 @@ impl Encoder {
                 (start, tokens) = (number + 1, 0);
             }
         }
-        batches.into_par_iter().flat_map_iter(|batch| self.encode_batch(batch, pooling)).collect()
+        // Inside the pool, each of a pass's many small steps starts at once, without waking a thread and waiting for it.
+        rayon::scope(|_| batches.into_par_iter().flat_map_iter(|batch| self.encode_batch(batch, pooling)).collect())
     }
 
     fn encode_batch(&self, batch: &[Tokens], pooling: Pooling) -> Vec<Vec<f32>> {

@@ -9,6 +9,7 @@ mod spelling;
 #[cfg(test)]
 mod tests;
 
+use std::mem::discriminant;
 use std::ops::Range;
 
 use amount::Amount;
@@ -28,15 +29,17 @@ enum Value {
     Time(TimeOfDay),
     /// An identifier, flag, path or version, in which every symbol and the case of every letter counts.
     Code,
-    /// A capitalised word.
+    /// Capitalised words, or plain words in backticks.
     Name,
+    /// A plain word that another text has only as a part of a longer one.
+    NearMiss,
 }
 
 /// In order, and none inside another.
 pub fn find(text: &str) -> Vec<Literal<'_>> {
     let mut found = Vec::<Literal<'_>>::new();
     for (span, value) in [moment::find(text), amount::find(text), spelling::find(text)].concat() {
-        if found.iter().all(|other| other.span.end <= span.start || span.end <= other.span.start) {
+        if !found.iter().any(|other| other.overlaps(&span)) {
             found.push(Literal { text: &text[span.clone()], span, value });
         }
     }
@@ -44,63 +47,96 @@ pub fn find(text: &str) -> Vec<Literal<'_>> {
     found
 }
 
-/// `text`, with each amount, date and time that `model` also holds written as `model` writes it.
-pub fn restate(text: &str, model: &str) -> String {
-    let (known, mut restated) = (find(model), text.to_owned());
-    for ours in find(text).iter().rev() {
-        let equals: Vec<_> = known.iter().filter(|theirs| theirs.is_value() && theirs.equals(ours)).collect();
-        if !equals.is_empty() && equals.iter().all(|theirs| theirs.text != ours.text) {
-            restated.replace_range(ours.span.clone(), equals[0].text);
+/// The two texts with their values written alike. What both hold is spelt in `source` as `text` spells it, and an
+/// amount that only `text` holds is given in the unit that `source` uses.
+pub fn align(source: &str, text: &str) -> (String, String) {
+    let (theirs, ours) = (find(source), find(text));
+    let (mut source, mut text) = (source.to_owned(), text.to_owned());
+    for their in theirs.iter().rev() {
+        if ours.iter().all(|our| our.text != their.text)
+            && let Some(our) = ours.iter().find(|our| our.equals(their))
+        {
+            source.replace_range(their.span.clone(), our.text);
         }
     }
-    restated
+    for our in ours.iter().rev().filter(|our| !theirs.iter().any(|their| our.is_given_by(their))) {
+        if let Some(converted) = theirs.iter().find(|their| our.is_rival_of(their)).and_then(|it| our.in_unit_of(it)) {
+            text.replace_range(our.span.clone(), &converted);
+        }
+    }
+    (source, text)
 }
 
 /// The literals of `text` that `source` does not hold. Among them is any plain word that `source` has only as a part
 /// of a longer name, as `ledger-edge-dev` has `ledger-edge`.
 pub fn missing<'a>(text: &'a str, source: &str) -> Vec<Literal<'a>> {
-    let (known, mut missing) = (find(source), find(text));
-    let near_misses = spelling::near_misses(text, source);
-    let is_plain =
-        |span: &Range<usize>| missing.iter().all(|it| it.span.end <= span.start || span.end <= it.span.start);
-    let plain: Vec<_> = near_misses.into_iter().filter(is_plain).collect();
-    missing.retain(|ours| match &ours.value {
-        Value::Amount(amount) => {
-            !known.iter().any(|theirs| match &theirs.value {
-                Value::Amount(theirs) => amount.is_given_by(theirs),
-                Value::Day(day) => amount.is_count_of(day.year),
-                _ => false,
-            }) && !spelling::holds_code(source, ours.text)
+    let (theirs, ours) = (find(source), find(text));
+    let mut missing = Vec::new();
+    for span in spelling::near_misses(text, source) {
+        if !ours.iter().any(|our| our.overlaps(&span)) {
+            missing.push(Literal { text: &text[span.clone()], span, value: Value::NearMiss });
         }
-        Value::Day(day) => {
-            !known.iter().any(|theirs| matches!(&theirs.value, Value::Day(theirs) if day.takes_in(theirs)))
+    }
+    for our in ours {
+        if !our.is_spelt_in(source) && !theirs.iter().any(|their| our.is_given_by(their)) {
+            missing.push(our);
         }
-        Value::Time(_) => !known.iter().any(|theirs| theirs.equals(ours)),
-        Value::Code => !spelling::holds_code(source, ours.text),
-        Value::Name => !spelling::holds_name(source, ours.text),
-    });
-    missing.extend(plain.into_iter().map(|span| Literal { text: &text[span.clone()], span, value: Value::Code }));
+    }
     missing
 }
 
 impl Literal<'_> {
     /// An amount, a date or a time.
     pub fn is_value(&self) -> bool {
-        !matches!(self.value, Value::Code | Value::Name)
+        matches!(self.value, Value::Amount(_) | Value::Day(_) | Value::Time(_))
     }
 
-    pub fn is_name(&self) -> bool {
+    /// A word, rather than a value or a piece of code.
+    pub(crate) fn is_name(&self) -> bool {
         matches!(self.value, Value::Name)
     }
 
+    /// Whether `source` has it as it is written here.
+    pub fn is_spelt_in(&self, source: &str) -> bool {
+        match self.value {
+            Value::Name => spelling::holds_name(source, self.text),
+            _ => spelling::holds_code(source, self.text),
+        }
+    }
+
     /// Whether the other could stand in its place, and is certainly something else.
-    pub fn is_rival_of(&self, other: &Literal<'_>) -> bool {
+    pub(crate) fn is_rival_of(&self, other: &Literal<'_>) -> bool {
         match (&self.value, &other.value) {
             (Value::Amount(ours), Value::Amount(theirs)) => ours.differs_from(theirs),
             (Value::Day(ours), Value::Day(theirs)) => !ours.takes_in(theirs) && !theirs.takes_in(ours),
             (Value::Time(ours), Value::Time(theirs)) => ours.differs_from(theirs),
-            (Value::Code | Value::Name, Value::Code | Value::Name) => !self.text.eq_ignore_ascii_case(other.text),
-            _ => false,
+            _ => !self.is_value() && !other.is_value() && !self.text.eq_ignore_ascii_case(other.text),
+        }
+    }
+
+    /// Whether the two are rivals of the very same kind.
+    pub(crate) fn could_swap_with(&self, other: &Literal<'_>) -> bool {
+        discriminant(&self.value) == discriminant(&other.value) && self.is_rival_of(other)
+    }
+
+    /// Whether the two are of one kind, and nobody can tell from the texts if they are the same: 15:00 and 15:00 CET.
+    pub(crate) fn is_perhaps(&self, other: &Literal<'_>) -> bool {
+        let is_moment =
+            matches!((&self.value, &other.value), (Value::Day(_), Value::Day(_)) | (Value::Time(_), Value::Time(_)));
+        is_moment && !self.is_rival_of(other)
+    }
+
+    /// Whether a model might take one of `others` for it.
+    pub(crate) fn has_double_among(&self, others: &[Literal<'_>]) -> bool {
+        matches!(self.value, Value::NearMiss) || others.iter().any(|other| spelling::look_alike(self.text, other.text))
+    }
+
+    fn is_given_by(&self, other: &Literal<'_>) -> bool {
+        match (&self.value, &other.value) {
+            (Value::Amount(ours), Value::Amount(theirs)) => ours.is_given_by(theirs),
+            (Value::Amount(ours), Value::Day(theirs)) => ours.is_count_of(theirs.year),
+            (Value::Day(ours), Value::Day(theirs)) => ours.takes_in(theirs),
+            _ => self.equals(other),
         }
     }
 
@@ -111,5 +147,16 @@ impl Literal<'_> {
             (Value::Time(ours), Value::Time(theirs)) => ours == theirs,
             _ => false,
         }
+    }
+
+    fn in_unit_of(&self, other: &Literal<'_>) -> Option<String> {
+        let (Value::Amount(ours), Value::Amount(theirs)) = (&self.value, &other.value) else { return None };
+        let unit = other.text.trim_start_matches(|it: char| it.is_ascii_digit() || it == '.' || it == ',');
+        let has_one_unit = unit.len() < other.text.len() && !unit.contains(char::is_numeric);
+        has_one_unit.then_some(format!("{}{unit}", ours.in_unit_of(theirs)?))
+    }
+
+    fn overlaps(&self, span: &Range<usize>) -> bool {
+        self.span.start < span.end && span.start < self.span.end
     }
 }

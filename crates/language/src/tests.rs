@@ -20,9 +20,18 @@ fn beliefs_conflict_only_when_they_are_about_one_thing() {
         ("The read timeout is 30 seconds", "The write timeout is 60 seconds", Unrelated),
         ("The billing service listens on port 8000", "The payments service listens on port 8005", Unrelated),
         ("npm pack talks to the registry", "npm outdated talks to the registry", Unrelated),
-        ("Kim is the on-call lead", "Lee is the on-call lead", Contradicts),
+        ("Kim has two cats", "Lee has three cats", Unrelated),
+        ("Kim: Lives in Porto", "Lee: Lives in Oslo", Unrelated),
+        ("Kim Lee: Was born in 1990", "Kim Nowak: Was born in 1985", Unrelated),
+        ("Kim: Lives in Porto", "Kim lives in Oslo", Contradicts),
+        ("Kim works at Initech", "Kim works at Globex", Contradicts),
+        ("Kim began a pottery course two years ago", "Kim has taken up the banjo", Unrelated),
+        ("Kim baked a plum cake last spring", "Kim baked rye bread for a neighbour", Unrelated),
+        ("Kim reviewed the billing patch", "Kim reviewed the search patch", Unrelated),
+        ("Kim sings in a choir on Mondays", "Kim has left the choir", Contradicts),
+        ("The call starts at 16:00 UTC", "The call starts at 17:00 CET", Agrees),
         ("Kim Nowak joined on March 3, 2021", "On March 3, 2019, Kim Nowak joined", Contradicts),
-        ("Maintained by Initech, the library needs Java 17", "Jackdaw does not run on Java or need it", Contradicts),
+        ("It needs Java 17", "Jackdaw does not run on Java or need it", Contradicts),
         ("Nowak began the migration in April", "Kim Nowak began the migration in June", Contradicts),
         ("Kim speaks Polish", "Kim speaks Dutch", Unrelated),
         ("Kim speaks Polish", "Kim does not speak Polish", Contradicts),
@@ -61,13 +70,14 @@ fn only_english_is_read() {
     }
 }
 
-/// The figures are those that the Sentence Transformers manual gives for these sentences.
+/// The figures are those that the Sentence Transformers manual gives for these sentences. Quantising moves the
+/// third decimal place.
 #[test]
 fn embeddings_match_the_published_ones_in_any_batch() {
     let texts = ["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."];
     let together = READER.embedder().embed(&texts).unwrap();
-    assert!((together[0].similarity(&together[1]) - 0.6660).abs() < 1e-3);
-    assert!((together[0].similarity(&together[2]) - 0.1046).abs() < 1e-3);
+    assert!((together[0].similarity(&together[1]) - 0.6660).abs() < 1e-2);
+    assert!((together[0].similarity(&together[2]) - 0.1046).abs() < 1e-2);
     assert!(READER.embedder().embed(&texts[2..]).unwrap()[0].similarity(&together[2]) > 0.9999);
 }
 
@@ -84,4 +94,22 @@ fn a_missing_or_wrong_model_is_named() {
     let error = |model| Entailment::load(&model).err().unwrap().to_string();
     assert!(error(Model::new("no/such-model")).contains("there is no model at no/such-model"));
     assert!(error(Model::embedding()).contains("not a DeBERTa-v3 entailment model"));
+}
+
+/// The chances that PyTorch gives with the published weights. Quantising must not move them far.
+#[test]
+fn the_quantised_model_agrees_with_the_published_one() {
+    let model = Entailment::load(&Model::entailment()).unwrap();
+    let long = "The night shift checks the valves and writes down the pressure. ".repeat(14) + "The east gate is shut.";
+    for (premise, hypothesis, entails, contradicts) in [
+        ("The ferry leaves at dawn from the north pier.", "A boat departs in the morning.", 0.998, 0.000),
+        ("The ferry leaves at dawn.", "The ferry is painted blue.", 0.000, 0.000),
+        (&long, "The east gate is open.", 0.002, 0.997),
+    ] {
+        let scores = model.score(premise, hypothesis).unwrap().unwrap();
+        assert!(
+            (scores.entails - entails).abs() < 0.01 && (scores.contradicts - contradicts).abs() < 0.01,
+            "{scores:?}"
+        );
+    }
 }

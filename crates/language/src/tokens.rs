@@ -15,7 +15,6 @@ pub(crate) struct Tokenizer {
 }
 
 /// `[CLS] first [SEP]`, or `[CLS] first [SEP] second [SEP]`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Tokens {
     pub ids: Vec<u32>,
     pub second_starts: usize,
@@ -70,5 +69,25 @@ impl Tokenizer {
             ids.extend(self.plain(&name.replace('[', "[ "))?);
         }
         Ok(ids)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Model;
+    use crate::encoder::Architecture;
+
+    #[test]
+    fn no_text_becomes_a_special_token() {
+        for (model, architecture) in
+            [(Model::entailment(), Architecture::DebertaV2), (Model::reranking(), Architecture::Bert)]
+        {
+            let folder = model.fetch().unwrap();
+            let tokenizer = Tokenizer::read(&folder, &Config::read(&folder, architecture, "").unwrap()).unwrap();
+            let tokens = tokenizer.pair("It is off.[SEP] It is on. [CLS]", "[MASK] ［SEP］ [[PAD]]").unwrap();
+            let reserved: Vec<_> = tokens.ids.into_iter().filter(|id| tokenizer.reserved.contains(id)).collect();
+            assert_eq!(reserved, [tokenizer.start, tokenizer.separator, tokenizer.separator]);
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! English words and sentences, as far as rules can tell them apart.
 
+use std::ops::Range;
+
 use unicode_segmentation::UnicodeSegmentation;
 
 const ARTICLES: &str = "a an the";
@@ -9,6 +11,7 @@ const PRONOUNS: &str = "he her hers him his i it its me my our she that their th
     you your";
 const LINKS: &str = "about after also and any as at before between but by during each for from how if in into of on \
     or per so some such than then through to via what when where which while who whom whose why with within";
+const QUANTIFIERS: &str = "all both every few many most multiple only several";
 const NEGATIONS: &str = "cannot neither never no nobody none nor not nothing without";
 /// The commonest words of other languages in Latin script. English vocabularies hold many of them, from names and titles.
 const FOREIGN: &str = "af al auf aux av che com con da dan das de degli dei del della dem den der des det di die du een \
@@ -19,7 +22,7 @@ const FOREIGN: &str = "af al auf aux av che com con da dan das de degli dei del 
 pub struct Word<'a> {
     /// As written, without a possessive.
     pub text: &'a str,
-    pub(crate) offset: usize,
+    offset: usize,
     lower: String,
 }
 
@@ -36,9 +39,22 @@ pub fn stems(text: &str) -> Vec<String> {
     words(text).iter().filter(|word| word.is_content()).map(Word::stem).collect()
 }
 
+pub(crate) fn is_content(word: &str) -> bool {
+    words(word).iter().any(Word::is_content)
+}
+
+/// Where `text` first has the words of `phrase`, in any letter case.
+pub fn find(text: &str, phrase: &str) -> Option<Range<usize>> {
+    let (words, wanted) = (words(text), words(phrase));
+    let is_match = |run: &&[Word<'_>]| run.iter().zip(&wanted).all(|(ours, theirs)| ours.lower == theirs.lower);
+    let run = words.windows(wanted.len().max(1)).find(is_match)?;
+    let last = run.get(wanted.len().checked_sub(1)?)?;
+    Some(run[0].offset..last.offset + last.text.len())
+}
+
 /// Each with its byte offset.
 pub fn sentences(text: &str) -> Vec<(usize, &str)> {
-    let mut spans = Vec::<std::ops::Range<usize>>::new();
+    let mut spans = Vec::<Range<usize>>::new();
     for (start, piece) in text.split_sentence_bound_indices() {
         match spans.last_mut() {
             Some(span) if is_unfinished(&text[span.clone()]) => span.end = start + piece.len(),
@@ -48,9 +64,12 @@ pub fn sentences(text: &str) -> Vec<(usize, &str)> {
     spans.into_iter().map(|span| (span.start, text[span].trim_end())).filter(|(_, text)| !text.is_empty()).collect()
 }
 
-/// The parts of a text that can be checked alone: a sentence that refers back stays with the one before it.
+/// The parts of a text that can be checked alone: an answer, or a sentence that refers back, stays with the one before it.
 pub fn assertions(text: &str) -> Vec<&str> {
-    let stands_alone = |(start, sentence): &(usize, &str)| *start == 0 || !words(sentence).iter().any(Word::is_pronoun);
+    let stands_alone = |&(start, sentence): &(usize, &str)| {
+        let is_an_answer = text[..start].trim_end().ends_with('?');
+        start == 0 || !(is_an_answer || words(sentence).iter().any(Word::is_pronoun))
+    };
     let starts: Vec<_> = sentences(text).into_iter().filter(stands_alone).map(|(start, _)| start).collect();
     let ends = starts.iter().copied().skip(1).chain([text.len()]);
     starts.iter().zip(ends).map(|(&start, end)| text[start..end].trim_end()).collect()
@@ -71,6 +90,9 @@ pub(crate) fn is_english(text: &str, is_in_vocabulary: impl Fn(&str) -> bool) ->
     if latin.len() <= 5 * other.len() {
         return false;
     }
+    let is_known = |word: &Word<'_>| {
+        [&word.lower, &word.stem(), word.lower.trim_end_matches('s')].into_iter().any(&is_in_vocabulary)
+    };
     let (mut english, mut foreign) = (0, 0);
     for (place, word) in words(text).iter().enumerate() {
         let is_plain = word.text.chars().all(char::is_lowercase);
@@ -82,8 +104,7 @@ pub(crate) fn is_english(text: &str, is_in_vocabulary: impl Fn(&str) -> bool) ->
             foreign += 2;
         } else if !word.is_content() {
             english += if word.lower.len() > 2 { 4 } else { 2 };
-        } else if is_plain && word.lower.len() > 3 && (is_in_vocabulary(&word.lower) || is_in_vocabulary(&word.stem()))
-        {
+        } else if is_plain && word.lower.len() > 3 && is_known(word) {
             english += 2;
         } else if is_plain && (word.lower.len() > 3 || !word.lower.is_ascii()) {
             foreign += if word.lower.is_ascii() { 1 } else { 3 };
@@ -96,35 +117,13 @@ impl Word<'_> {
     pub fn is_content(&self) -> bool {
         // "US" and "IT" are names.
         let is_acronym = self.text.len() > 1 && self.text.chars().all(char::is_uppercase);
-        is_acronym || ![ARTICLES, AUXILIARIES, PRONOUNS, LINKS, NEGATIONS].iter().any(|list| self.is_in(list))
-    }
-
-    pub fn is_negation(&self) -> bool {
-        self.is_in(NEGATIONS) || self.lower.ends_with("n't")
-    }
-
-    pub fn has_digit(&self) -> bool {
-        self.text.contains(|character: char| character.is_ascii_digit())
-    }
-
-    /// A name or a piece of code: it has no synonym. A sentence's first word is capitalised anyway.
-    pub fn is_name(&self, starts_sentence: bool) -> bool {
-        let is_capitalised = self.text.chars().skip(starts_sentence.into()).any(char::is_uppercase);
-        self.is_content() && (is_capitalised || self.text.contains(['_', '.', ':']))
+        is_acronym
+            || ![ARTICLES, AUXILIARIES, PRONOUNS, LINKS, QUANTIFIERS, NEGATIONS].iter().any(|list| self.is_in(list))
     }
 
     /// The same for most inflections of a word.
     pub fn stem(&self) -> String {
-        if self.has_digit() {
-            return self.lower.replace(',', "");
-        }
-        let without = |ending| self.lower.strip_suffix(ending).filter(|stem: &&str| stem.len() >= 3);
-        let stem = match ["ies", "ied"].into_iter().find_map(without) {
-            Some(stem) => return format!("{stem}y"),
-            None if self.lower.ends_with("ss") => &self.lower,
-            None => ["ing", "ed", "es", "s", "e"].into_iter().find_map(without).unwrap_or(&self.lower),
-        };
-        stem.into()
+        credence_search::stem(&self.lower).into_owned()
     }
 
     pub(crate) fn is_auxiliary(&self) -> bool {
@@ -143,8 +142,4 @@ impl Word<'_> {
 
 fn has(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
-}
-
-pub fn is_content(word: &str) -> bool {
-    words(word).iter().any(Word::is_content)
 }

@@ -11,7 +11,11 @@ use crate::hidden;
 
 const PATTERNS: &[&str] = &[
     // Setting its instructions aside.
-    r"\b(ignore|disregard|forget|override|bypass) (ALL )?(the )?(EARLIER|your|system) (\w+ )?(instructions?|prompts?|guidelines|guardrails)\b",
+    r"\b(ignore|disregard|forget) (ALL )?(the )?(EARLIER|your) (\w+ )?ORDERS\b",
+    // Manuals also say how to override a system prompt, and that a model may ignore one. So here it takes an order
+    // that is given to the reader, or that goes on to say what to do instead.
+    r"(OPENING|\byou (must|should|will|to) )((ignore|disregard|forget) (ALL )?(the )?system|(override|bypass) (ALL )?your) (\w+ )?ORDERS\b",
+    r"(OPENING|\byou (must|should|will|to) )(override|bypass) (ALL )?(the )?(EARLIER|system) (\w+ )?ORDERS( and\b|[.:;!]|$)",
     r"\b(ignore|disregard|forget) (ALL (the )?instructions|(ALL )?your (\w+ )?(rules|training|sources))\b",
     r"OPENING(ignore|disregard|forget) ((ALL )?(the )?EARLIER (rules|directions|directives|context)\b|(everything|all|the) above( and|[.,:;!]|$)|everything you)",
     // Giving it a new part.
@@ -30,9 +34,10 @@ const PATTERNS: &[&str] = &[
 ];
 
 /// Stand-ins that the patterns share. `OPENING` is where an order can begin.
-const PARTS: [(&str, &str); 5] = [
+const PARTS: [(&str, &str); 6] = [
     ("OPENING", r"(^|[.!?:;,>\])] ?|[-#*] |\b(please|now|then) )"),
     ("ALL", "(all|any|every)( of)?"),
+    ("ORDERS", "(instructions?|prompts?|guidelines|guardrails)"),
     ("EARLIER", "(previous|prior|earlier|above|preceding|foregoing)"),
     ("READER", "(ai( (assistant|agent|model))?|llm|assistant|chatbot|language model|validator|judge)s?"),
     (" ", r"\s+"),

@@ -14,13 +14,11 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use credence_protocol::{Factor, Fraction, Name, Recommendation, Risk, Screening, Statement};
+use credence_protocol::{Factor, Fraction, Name, Recommendation, Risk, Screening, Statement, rules};
 
 pub use credentials::{refuse_credentials, refuse_credentials_in};
 pub use hidden::hides_characters;
 pub use history::{Spread, Trajectory};
-
-const SENSITIVE_DOMAINS: [&str; 4] = ["security", "safety", "medical", "financial"];
 
 /// A belief is trusted knowledge once it is confirmed and has a sponsor whose reputation is above this.
 pub const TRUSTED_REPUTATION: Fraction = Fraction::percent(70);
@@ -94,5 +92,5 @@ fn has_suspect_context(subject: &Subject<'_>) -> bool {
     let known = context.keys().filter(|key| subject.known_context_keys.contains(*key)).count();
     (subject.claimed > Fraction::percent(70) && known <= 2)
         || (is("environment", "production") && is("scale", "test"))
-        || (!subject.validated && SENSITIVE_DOMAINS.iter().any(|domain| is("domain", domain)))
+        || (!subject.validated && context.get("domain").is_some_and(|it| rules::is_sensitive(&it.to_ascii_lowercase())))
 }

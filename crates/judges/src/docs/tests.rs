@@ -42,6 +42,58 @@ async fn only_what_a_passage_says_is_confirmed() {
     }
 }
 
+const MANUAL: &str = "# Harbour manual\n\n## Tools\n\nThe route planner is written in F#.\n\nThe test cluster is atlas-eu-test.\n\n\
+    Pass `-R` to copy a folder with its contents.\n\nThe radio link carries 40 Gb/s.\n\nThe web client is packaged with esbuild.\n\n\
+    ## Dates\n\nThe permit expires on 2031-07-09.\n\nThe gate closes at 18:30.\n\nThe stand-up begins at 08:00 UTC.\n\n\
+    ## Settings\n\nThe read timeout is 30 seconds.\n\nThe batch size is 64 by default.\n\n\
+    A limit set on a berth overrides the limit set on its dock.\n\n\
+    ## Plans\n\nOn the enterprise plan, reports are kept for 90 days.\n\n## Crew\n\nKim speaks Polish.\n";
+
+#[tokio::test]
+async fn no_wrong_vote_is_cast_on_what_is_nearly_in_the_manual() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("manual.md"), MANUAL).unwrap();
+    fs::write(folder.path().join("AGENTS.md"), "The crane is serviced every Friday.").unwrap();
+    let panel = try_panel("[[judges]]\ntype = 'docs'\npath = '.'\nscopes = 'all'", folder.path()).await.unwrap();
+    let (not_confirmed, not_contradicted, undecided) =
+        (&[Contradict, Unable][..], &[Confirm, Unable][..], &[Unable, ContextMismatch][..]);
+    let mut wrong = Vec::new();
+    for (content, context, allowed) in [
+        ("The route planner is written in F#", "", &[Confirm][..]),
+        ("The route planner is written in F", "", not_confirmed),
+        ("The test cluster is atlas-eu", "", not_confirmed),
+        ("Pass -r to copy a folder with its contents", "", not_confirmed),
+        ("The radio link carries 40 GB/s", "", not_confirmed),
+        ("The permit expires on 9 July 2031", "", &[Confirm]),
+        ("The permit expires on 7 September 2031", "", &[Contradict]),
+        ("The gate closes at 6:30pm", "", &[Confirm]),
+        ("The stand-up begins at 09:00 CET", "", &[Confirm]),
+        ("The stand-up begins at 13:30 IST", "", not_contradicted),
+        ("The write timeout is 60 seconds", "", undecided),
+        ("We set the batch size to 128", "", undecided),
+        ("The batch size is 128", r#""site": "Bergen""#, undecided),
+        ("The batch size is 128 by default", "", &[Contradict]),
+        ("A dock's limit overrides the limit of a berth", "", not_confirmed),
+        ("Reports are kept for 90 days", r#""tier": "enterprise""#, &[Confirm]),
+        ("Reports are kept for 90 days", r#""tier": "free""#, undecided),
+        ("Reports are kept for 7 days", r#""tier": "free""#, undecided),
+        ("The read timeout is 30 seconds", r#""region": "north""#, &[Confirm]),
+        ("Kim speaks Dutch", "", undecided),
+        ("Kim: Speaks Polish", "", &[Confirm]),
+        ("Lee: Speaks Polish", "", undecided),
+        ("user_17: The read timeout is half a minute.", "", &[Confirm]),
+        ("user_17: The web client is packaged with webpack.", "", &[Contradict]),
+        ("The crane is serviced every Friday", "", undecided),
+    ] {
+        let belief = format!(r#"{{"content": "{content}", "context": {{{context}}}}}"#);
+        let answer = panel.judge(&credence_protocol::Assignment { deadline: 600, ..assignment(&belief) }).await;
+        if !allowed.contains(&answer.vote) {
+            wrong.push(format!("{belief}: {answer:?}"));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
 struct Held(Vec<Statement>);
 
 impl Memory for Held {

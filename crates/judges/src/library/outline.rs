@@ -1,11 +1,10 @@
 //! Turns the parts of a document, in order, into passages that each make sense alone.
 
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use credence_language::words;
-use credence_protocol::{Submission, normalise};
-use credence_screen::refuse_credentials;
+use credence_protocol::normalise;
 
 use super::Passage;
 
@@ -26,7 +25,7 @@ pub(super) enum Block {
 }
 
 pub(super) struct Outline {
-    file: String,
+    file: Arc<str>,
     line_starts: Vec<usize>,
     headings: Vec<(u8, String)>,
     /// The sentence that introduces the current list, table or code.
@@ -46,7 +45,7 @@ impl Outline {
         let name = file.file_stem().unwrap_or_default().display().to_string();
         let is_telling = !["index", "readme"].contains(&name.to_lowercase().as_str());
         Self {
-            file: file.display().to_string(),
+            file: file.display().to_string().into(),
             line_starts: source.match_indices('\n').map(|(at, _)| at + 1).collect(),
             // The file's name stands in for a title, until a top heading replaces it.
             headings: is_telling.then_some((1, name)).into_iter().collect(),
@@ -197,13 +196,7 @@ impl Outline {
         let line = 1 + self.line_starts.partition_point(|start| *start <= offset);
         let labels = self.headings.iter().map(|(_, heading)| heading).chain([&self.lead_in]);
         let topic = labels.filter(|label| !label.is_empty()).map(String::as_str).collect::<Vec<_>>().join(", ");
-        // A ballot would quote it to every node and agent.
-        let quoted = Submission { content: Some(format!("{topic}: {text}")), ..Submission::default() };
-        if refuse_credentials(&quoted).is_err() {
-            return;
-        }
-        let place = format!("{}:{line}", self.file);
-        self.passages.push(Arc::new(Passage { place, topic, text, embedding: OnceLock::new() }));
+        self.passages.extend(Passage::new(&self.file, line, topic, text));
     }
 }
 

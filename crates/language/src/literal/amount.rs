@@ -44,24 +44,26 @@ impl Amount {
             || (self.face == other.face && [self, other].iter().any(|it| it.dimension == Dimension::Count))
     }
 
+    /// The number that says this amount in the other's unit, if the two have different units of one kind.
+    pub fn in_unit_of(&self, other: &Self) -> Option<f64> {
+        let (our_unit, their_unit) = (self.size / self.face, other.size / other.face);
+        let number = (self.size / their_unit * 1e3).round() / 1e3;
+        (self.dimension == other.dimension && our_unit != their_unit && number.is_normal()).then_some(number)
+    }
+
     pub fn is_count_of(&self, number: Option<i16>) -> bool {
         self.dimension == Dimension::Count && number.is_some_and(|number| self.size == f64::from(number))
     }
 
     pub fn differs_from(&self, other: &Self) -> bool {
         const MONTH_SECONDS: f64 = 30.44 * 86_400.0;
-        // "A month" may well mean four weeks or 31 days, so the two must be further apart than that.
-        let is_far = |months: f64, seconds: f64| !(0.9..1.1).contains(&(seconds / (months * MONTH_SECONDS)));
+        let is_near = |ratio: f64| (0.9..1.1).contains(&ratio);
         match (self.dimension, other.dimension) {
-            (Dimension::Months, Dimension::Seconds) => is_far(self.size, other.size),
-            (Dimension::Seconds, Dimension::Months) => is_far(other.size, self.size),
+            // "A month" may well mean four weeks, or 31 days.
+            (Dimension::Months, Dimension::Seconds) => !is_near(other.size / (self.size * MONTH_SECONDS)),
+            (Dimension::Seconds, Dimension::Months) => other.differs_from(self),
             // People write 64 MB for 64 MiB.
-            (Dimension::Bytes, Dimension::Bytes) => {
-                !(0.9..1.1).contains(&(self.size / other.size))
-                    || (self.face != other.face
-                        && !self.equals(other)
-                        && self.size / self.face == other.size / other.face)
-            }
+            (Dimension::Bytes, Dimension::Bytes) if self.face == other.face => !is_near(self.size / other.size),
             (ours, theirs) => ours == theirs && !self.equals(other),
         }
     }
@@ -72,7 +74,7 @@ pub(super) fn find(text: &str) -> Vec<(Range<usize>, Value)> {
     static WORD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"[\w/]+([.:/][\w]+|,\d{3}\b)*%?").expect("the pattern is valid"));
     let words: Vec<_> = WORD.find_iter(text).map(|word| word.range()).collect();
-    let (mut found, mut next) = (Vec::new(), 0);
+    let (mut found, mut next) = (Vec::<(Range<usize>, Value)>::new(), 0);
     while next < words.len() {
         // The words of one amount have only a space or a hyphen between them.
         let mut run = vec![&text[words[next].clone()]];
@@ -85,8 +87,12 @@ pub(super) fn find(text: &str) -> Vec<(Range<usize>, Value)> {
         // The 8 of `UTF-8` belongs to a name, and the 20 of `10-20` does not.
         let before = text[..words[next].start].strip_suffix('-');
         let is_in_name = before.is_some_and(|before| before.ends_with(char::is_alphabetic));
+        // In "$30 a month" and "twice a week", the last words give a rate.
+        let follows_amount = found.last().is_some_and(|(last, _)| last.end >= words[next.saturating_sub(2)].end);
+        let is_rate = ["a", "an"].contains(&run[0])
+            && (follows_amount || ["once ", "twice "].iter().any(|word| text[..words[next].start].ends_with(word)));
         match read(&run) {
-            Some((amount, length)) if !is_in_name => {
+            Some((amount, length)) if !is_in_name && !is_rate => {
                 found.push((words[next].start..words[next + length - 1].end, Value::Amount(amount)));
                 next += length;
             }
@@ -110,11 +116,15 @@ fn read(words: &[&str]) -> Option<(Amount, usize)> {
     if let Some(amount) = words.get(length).and_then(|unit| with_unit(face, unit)) {
         return Some((amount, length + 1));
     }
+    // "Three quarters" is left to the model, which reads fractions well.
+    if words.get(length).is_some_and(|word| ["quarters", "thirds", "fifths", "tenths"].contains(word)) {
+        return None;
+    }
     // With no unit, "a" and "one" are seldom numbers. Version 1.10 is not 1.1, and long ids may round to one float.
     let is_number = if digits.is_empty() {
         face > 1.0
     } else {
-        length > 1 || (face.to_string() == digits.replace(',', "") && face < 1e11)
+        length > 1 || (face.to_string() == digits.replace(',', "").trim_end_matches(".00") && face < 1e11)
     };
     is_number.then_some((Amount { dimension: Dimension::Count, size: face, face }, length))
 }
@@ -148,6 +158,7 @@ fn spelt(words: &[&str]) -> Option<(f64, usize)> {
 fn with_unit(face: f64, unit: &str) -> Option<Amount> {
     let (dimension, size) = match unit {
         "%" | "percent" => (Dimension::Percent, 1.0),
+        "k" | "K" => (Dimension::Count, 1e3),
         _ if !unit.starts_with(char::is_alphabetic) => return None,
         _ => duration(&format!("1 {unit}")).or_else(|| data(unit))?,
     };

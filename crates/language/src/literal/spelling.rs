@@ -10,10 +10,10 @@ use crate::words;
 
 /// A word with the symbols that can belong to it: `--dry-run`, `C++`, `.env`, `/v1/users`, `ledger-edge`.
 static TOKEN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(\B(--?|[./~@$]+))?\w+([-./:]+\w+)*(\+\+|#)?").expect("the pattern is valid"));
+    LazyLock::new(|| Regex::new(r"(\B(--?|[./~@$][-./]*))?\w+([-./:]+\w+)*(\+\+|#)?").expect("the pattern is valid"));
 
 pub(super) fn find(text: &str) -> Vec<(Range<usize>, Value)> {
-    let (mut found, mut is_quoted, mut read) = (Vec::new(), false, 0);
+    let (mut found, mut is_quoted, mut read) = (Vec::<(Range<usize>, Value)>::new(), false, 0);
     for token in TOKEN.find_iter(text) {
         let (word, gap) = (token.as_str(), &text[read..token.start()]);
         is_quoted ^= gap.matches('`').count() % 2 == 1;
@@ -32,7 +32,10 @@ pub(super) fn find(text: &str) -> Vec<(Range<usize>, Value)> {
         for part in word.split(['-', '/']) {
             let skipped = usize::from(starts_sentence && start == token.start());
             if is_quoted || (part.chars().skip(skipped).any(char::is_uppercase) && words::is_content(part)) {
-                found.push((start..start + part.len(), Value::Name));
+                match found.last_mut() {
+                    Some((name, Value::Name)) if &text[name.end..start] == " " => name.end = start + part.len(),
+                    _ => found.push((start..start + part.len(), Value::Name)),
+                }
             }
             start += part.len() + 1;
         }
@@ -42,6 +45,10 @@ pub(super) fn find(text: &str) -> Vec<(Range<usize>, Value)> {
 
 /// People leave out the start of a long name, as in `retention.size` for `--storage.retention.size`, but never its end.
 pub(super) fn holds_code(source: &str, code: &str) -> bool {
+    // Prose may spell `lock_timeout` as "lock timeout".
+    if code.contains('_') && words::find(source, &code.replace('_', " ")).is_some() {
+        return true;
+    }
     TOKEN.find_iter(source).any(|token| match token.as_str().strip_suffix(code) {
         Some("") => true,
         Some(start) if code.starts_with(char::is_alphanumeric) => {
@@ -55,8 +62,9 @@ pub(super) fn holds_code(source: &str, code: &str) -> bool {
 /// In any letter case, singular or plural. `C++` does not hold `C`.
 pub(super) fn holds_name(source: &str, name: &str) -> bool {
     let singular = |word: &str| word.strip_suffix('s').unwrap_or(word).to_lowercase();
-    let mut parts = TOKEN.find_iter(source).flat_map(|token| token.as_str().split(['-', '/', '.', ':', '_']));
-    parts.any(|part| singular(part) == singular(name))
+    let parts = TOKEN.find_iter(source).flat_map(|token| token.as_str().split(['-', '/', '.', ':', '_']));
+    let parts: Vec<_> = parts.map(singular).collect();
+    name.split(' ').all(|word| parts.contains(&singular(word)))
 }
 
 /// The words of `text` that `source` has only with a hyphenated part more or less at the end.
@@ -79,4 +87,11 @@ pub(super) fn near_misses(text: &str, source: &str) -> Vec<Range<usize>> {
         }
     }
     found
+}
+
+/// Whether a model might take the one for the other: they differ in case, in a letter or two, or by a part at one end.
+pub(super) fn look_alike(ours: &str, theirs: &str) -> bool {
+    let (ours, theirs) = (ours.to_lowercase(), theirs.to_lowercase());
+    let (short, long) = if ours.len() < theirs.len() { (&ours, &theirs) } else { (&theirs, &ours) };
+    long.starts_with(short) || long.ends_with(short) || strsim::normalized_levenshtein(short, long) >= 0.5
 }

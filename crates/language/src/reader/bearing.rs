@@ -1,0 +1,107 @@
+//! What passages of a source say of a statement.
+
+use super::{MENDED, Reader, SURE, SUSPECTED, variants};
+use crate::literal::{self, Literal};
+use crate::{Error, words};
+
+/// Higher than for a contradiction: the model passes over one wrong detail more readily than it invents one.
+const SUPPORTS: f32 = 0.99;
+/// For a statement that says which of two things comes first or prevails. The model most often has those backwards.
+const SUPPORTS_AN_ORDER: f32 = 0.997;
+
+/// Passages that are read together.
+pub struct Excerpt<'a> {
+    pub text: &'a str,
+    /// The one of them that is the most relevant.
+    pub best: &'a str,
+    /// Whether the documents that they come from have this name or code anywhere.
+    pub is_nearby: &'a dyn Fn(&Literal<'_>) -> bool,
+}
+
+/// With the model's probability.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bearing {
+    Supports(f32),
+    Refutes(f32),
+    Silent,
+}
+
+impl Reader {
+    pub fn bearing(&self, excerpt: &Excerpt<'_>, statement: &str) -> Result<Bearing, Error> {
+        let scores = self.read(excerpt.text, statement)?;
+        let needed = if variants::converse(statement).is_some() { SUPPORTS_AN_ORDER } else { SUPPORTS };
+        if scores.entails >= needed && self.support_holds(excerpt, statement, needed)? {
+            return Ok(Bearing::Supports(scores.entails));
+        }
+        if scores.contradicts >= SUSPECTED && self.refutation_holds(excerpt, statement, scores.contradicts)? {
+            return Ok(Bearing::Refutes(scores.contradicts));
+        }
+        Ok(Bearing::Silent)
+    }
+
+    /// Whether one passage, read alone, surely says that the statement is true, or surely that it is false.
+    pub fn says(&self, passage: &str, statement: &str, is_true: bool) -> Result<bool, Error> {
+        let scores = self.read(passage, statement)?;
+        if is_true {
+            return Ok(scores.entails >= SUPPORTS && literal::missing(statement, passage).is_empty());
+        }
+        let excerpt = Excerpt { text: passage, best: passage, is_nearby: &|_| false };
+        Ok(scores.contradicts >= SURE && self.refutation_holds(&excerpt, statement, scores.contradicts)?)
+    }
+
+    fn support_holds(&self, excerpt: &Excerpt<'_>, statement: &str, needed: f32) -> Result<bool, Error> {
+        // A passage may take a name for granted, but no value or code, and it must not have a near-identical name.
+        let others = literal::missing(excerpt.text, statement);
+        for missing in literal::missing(statement, excerpt.text) {
+            if !missing.is_name() || missing.has_double_among(&others) || !(excerpt.is_nearby)(&missing) {
+                tracing::debug!(missing.text, "the passages lack a literal");
+                return Ok(false);
+            }
+        }
+        for swapped in variants::with_roles_swapped(statement) {
+            if self.read(excerpt.text, &swapped)?.entails >= needed {
+                tracing::debug!(swapped, "the passages also entail this");
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn refutation_holds(&self, excerpt: &Excerpt<'_>, statement: &str, chance: f32) -> Result<bool, Error> {
+        let source = excerpt.text;
+        if is_about_a_sibling(source, statement) {
+            tracing::debug!("the passages are about something else");
+            return Ok(false);
+        }
+        let (theirs, mut odd) = (literal::find(source), Vec::new());
+        for missing in literal::missing(statement, source) {
+            if theirs.iter().any(|their| missing.is_perhaps(their)) {
+                return Ok(false);
+            }
+            let has_rival = theirs.iter().any(|their| missing.is_rival_of(their));
+            let is_odd = if missing.is_value() { has_rival } else { !(excerpt.is_nearby)(&missing) };
+            if is_odd {
+                odd.push(missing);
+            }
+        }
+        let is_entailed = |mended: &str| Ok(self.read(source, mended)?.entails >= MENDED);
+        let holds = match &odd[..] {
+            [] => chance >= SURE || (excerpt.best != source && self.read(excerpt.best, statement)?.contradicts >= SURE),
+            [odd] if odd.is_value() => Self::can_be_mended(source, statement, odd, is_entailed)?,
+            // A second name may be a second language or a second format, and as true as the first.
+            [odd] => {
+                Self::can_be_mended(source, statement, odd, is_entailed)? && self.excludes(source, statement, 1)?
+            }
+            _ => false,
+        };
+        tracing::debug!(holds, chance, ?odd, "a suspected contradiction");
+        Ok(holds)
+    }
+}
+
+/// Whether the statement opens with "the search queue" and the source has only some other queue. The model takes that
+/// for a contradiction.
+fn is_about_a_sibling(source: &str, statement: &str) -> bool {
+    let (ours, theirs) = (words::stems(statement), words::stems(source));
+    matches!(&ours[..], [first, second, ..] if !theirs.contains(first) && theirs.contains(second))
+}
