@@ -79,6 +79,9 @@ fn work(shared: &Shared, seen: u64, arrived: u64) -> Result<u64, Error> {
     let (now, index, end) = (|| shared.state.moment(), &shared.index, Instant::now() + 4 * PAUSE);
     let erased = shared.pulse.borrow().head.erased;
     let (mut words, mut meanings) = (index.update_words(now, 0)?, index.update_meanings(now, 0)?);
+    if shared.snapshots.index_erased.load(Ordering::Acquire) != erased {
+        Embedder::forget_all();
+    }
     shared.snapshots.index_erased.store(erased, Ordering::Release);
     let load = || {
         let pulse = shared.pulse.borrow();
