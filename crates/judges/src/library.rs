@@ -48,15 +48,17 @@ pub(crate) struct Passage {
     /// `folder/file`
     pub file: Arc<str>,
     pub line: usize,
-    /// The title, headings and lead-in that it stands under.
-    pub topic: String,
+    /// The title and headings that it stands under.
+    pub headings: String,
+    /// The sentence that introduces its list, table or code, if one does.
+    pub lead_in: String,
     pub text: String,
 }
 
 impl Passage {
     /// `None` if it seems to hold a credential, which a ballot would quote to every node and agent.
-    fn new(file: &Arc<str>, line: usize, topic: String, text: String) -> Option<Arc<Self>> {
-        let passage = Self { file: file.clone(), line, topic, text };
+    fn new(file: &Arc<str>, line: usize, headings: String, lead_in: String, text: String) -> Option<Arc<Self>> {
+        let passage = Self { file: file.clone(), line, headings, lead_in, text };
         refuse_credentials(&Submission::text(passage.with_topic())).ok()?;
         Some(Arc::new(passage))
     }
@@ -69,13 +71,19 @@ impl Passage {
         format!("{} {}", self.place(), self.quote())
     }
 
+    pub fn topic(&self) -> String {
+        let comma = if self.headings.is_empty() || self.lead_in.is_empty() { "" } else { ", " };
+        [&self.headings, comma, &self.lead_in].concat()
+    }
+
     /// As a model reads it.
     pub fn with_topic(&self) -> String {
-        if self.topic.is_empty() { self.text.clone() } else { format!("{}: {}", self.topic, self.text) }
+        let topic = self.topic();
+        if topic.is_empty() { self.text.clone() } else { format!("{topic}: {}", self.text) }
     }
 
     fn quote(&self) -> String {
-        format!("[{}] \"{}\"", self.topic, self.text)
+        format!("[{}] \"{}\"", self.topic(), self.text)
     }
 }
 

@@ -18,8 +18,8 @@ pub use conflict::Relation;
 const SURE: f32 = 0.98;
 /// A contradiction below this is not looked into.
 const SUSPECTED: f32 = 0.9;
-/// A mended statement need only be likelier than not.
-const MENDED: f32 = 0.5;
+/// A mended statement only backs up another reading, so it may fall short of a confirmation.
+const MENDED: f32 = 0.8;
 /// Each costs a reading, and the right one is nearly always among the first few.
 const RIVALS_TRIED: usize = 3;
 

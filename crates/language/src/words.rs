@@ -7,7 +7,7 @@ use unicode_segmentation::UnicodeSegmentation;
 const ARTICLES: &str = "a an the";
 const AUXILIARIES: &str = "am are be been being can cannot could did do does had has have is may might must shall \
     should was were will would isn't aren't wasn't weren't don't doesn't didn't can't won't hasn't haven't";
-const PRONOUNS: &str = "he her hers him his i it its me my our she that their them there these they this those us we \
+const PRONOUNS: &str = "anyone everyone he her hers him his i it its me my our she that their them there these they this those us we \
     you your";
 const LINKS: &str = "about after also and any as at before between but by during each for from how if in into of on \
     or per so some such than then through to via what when where which while who whom whose why with within";
@@ -73,6 +73,22 @@ pub fn assertions(text: &str) -> Vec<&str> {
     let starts: Vec<_> = sentences(text).into_iter().filter(stands_alone).map(|(start, _)| start).collect();
     let ends = starts.iter().copied().skip(1).chain([text.len()]);
     starts.iter().zip(ends).map(|(&start, end)| text[start..end].trim_end()).collect()
+}
+
+/// The clauses of a sentence that joins several, if each seems to say something alone. Otherwise there are none.
+pub fn clauses(sentence: &str) -> Vec<&str> {
+    /// A subject, a verb and something more. Fewer words are the last item of a list.
+    const LEAST_STEMS: usize = 3;
+    let mut clauses = vec![sentence];
+    for joint in ["; ", ", and ", ", but ", ", whereas ", ", while ", ", yet "] {
+        clauses = clauses.into_iter().flat_map(|clause| clause.split(joint)).collect();
+    }
+    let refers_back = |clause: &&str| words(clause).iter().any(|word| word.is_in("it its they their them this that"));
+    let is_whole = |clause: &&str| stems(clause).len() >= LEAST_STEMS && clause.matches('`').count() % 2 == 0;
+    if clauses.len() < 2 || !clauses.iter().all(is_whole) || clauses[1..].iter().any(refers_back) {
+        return Vec::new();
+    }
+    clauses
 }
 
 /// Unicode's rules also break after an initial or abbreviation, and at the `!` or `?` inside code.

@@ -64,19 +64,26 @@ pub(super) fn choose(statement: &str, found: &[Found]) -> Vec<Arc<Passage>> {
     chosen
 }
 
-/// Each file's passages in their own order. What two of them share, a topic or a sentence, is said once.
+/// Each file's passages in their own order. What two of them share, a heading or a sentence, is said once.
 pub(super) fn join(passages: &[Arc<Passage>]) -> String {
     let mut ordered = Vec::from_iter(passages);
     ordered.sort_by_key(|passage| (passages.iter().position(|first| first.file == passage.file), passage.line));
-    let (mut joined, mut said, mut topic) = (String::new(), Vec::new(), "");
+    let (mut joined, mut said, mut headings) = (String::new(), Vec::new(), "");
     for passage in ordered {
-        if passage.topic != topic && !passage.topic.is_empty() {
-            joined.extend([&passage.topic, ": "]);
+        if passage.headings != headings {
+            headings = &passage.headings;
+            said.clear();
+            if !headings.is_empty() {
+                joined.extend([headings, ": "]);
+            }
         }
-        topic = &passage.topic;
+        if !passage.lead_in.is_empty() && !said.iter().any(|sentence: &&str| sentence.starts_with(&passage.lead_in)) {
+            said.push(&passage.lead_in);
+            joined.extend([&passage.lead_in, ": "]);
+        }
         for (_, sentence) in words::sentences(&passage.text) {
-            if !said.contains(&(topic, sentence)) {
-                said.push((topic, sentence));
+            if !said.contains(&sentence) {
+                said.push(sentence);
                 joined.extend([sentence, if sentence.ends_with(['.', ':', '!', '?']) { " " } else { ". " }]);
             }
         }

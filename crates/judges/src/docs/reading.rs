@@ -12,6 +12,7 @@ use crate::unable;
 
 /// A belief of more sentences would hold a validator for many seconds.
 const SENTENCES: usize = 6;
+const CLAUSES: usize = 3;
 /// If the reranker puts the best passage below this, the documents are silent, and the large model is spared.
 const LEAST_RELEVANCE: f32 = -4.0;
 /// A passage with this share of a statement's words speaks of the same thing, and may dispute a verdict alone.
@@ -34,7 +35,6 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    /// One false sentence contradicts a belief, and it takes all of them to confirm it.
     pub fn answer(mut self) -> Result<Answer, Error> {
         let Observation { name, sentence } = Observation::of(&self.content);
         if let Some(name) = name.filter(|name| !sentence.starts_with(name)) {
@@ -47,25 +47,19 @@ impl Reading {
         if parts.len() > SENTENCES {
             return Ok(unable(format!("not-checked: over {SENTENCES} sentences; send them as several beliefs")));
         }
-        let mut whole: Option<Answer> = None;
-        for part in parts {
-            let next = self.answer_one(part)?;
-            whole = Some(match (whole, next.vote) {
-                (_, Vote::Contradict) => return Ok(next),
-                (Some(so_far), _) if so_far.vote != Vote::Confirm => so_far,
-                (Some(so_far), Vote::Confirm) => Answer {
-                    confidence: so_far.confidence.min(next.confidence),
-                    reasoning: format!("{} {}", so_far.reasoning, next.reasoning),
-                    evidence: [so_far.evidence, next.evidence].concat(),
-                    ..next
-                },
-                _ => next,
-            });
-        }
-        Ok(whole.unwrap_or_else(|| unable(SILENT)))
+        all_of(&parts, |sentence| {
+            let answer = self.answer_one(sentence, sentence)?;
+            // Each half of a sentence may have a passage of its own, which the other half's words hid.
+            let clauses = words::clauses(sentence);
+            if answer == unable(SILENT) && (2..=CLAUSES).contains(&clauses.len()) {
+                return all_of(&clauses, |clause| self.answer_one(clause, sentence));
+            }
+            Ok(answer)
+        })
     }
 
-    fn answer_one(&self, statement: &str) -> Result<Answer, Error> {
+    /// `statement` is all of `sentence`, or one of its clauses.
+    fn answer_one(&self, statement: &str, sentence: &str) -> Result<Answer, Error> {
         let mut found = self.edition.rank(&self.reranker, statement)?;
         found.retain(|it| self.reader.embedder().is_english(&it.passage.with_topic()));
         if found.first().is_none_or(|best| best.relevance < LEAST_RELEVANCE) {
@@ -80,13 +74,17 @@ impl Reading {
             return Ok(Answer::new(Vote::ContextMismatch, reason));
         }
         let text = excerpt::join(&chosen);
-        if self.is_only_a_default(&text, statement) || self.asked_about.as_ref().is_some_and(|it| !names(&text, it)) {
+        if self.is_only_a_default(&text, sentence) || self.asked_about.as_ref().is_some_and(|it| !names(&text, it)) {
             return Ok(unable(SILENT));
         }
         let is_nearby = |literal: &Literal<'_>| chosen.iter().any(|it| self.edition.file_holds(&it.file, literal));
         let excerpt = Excerpt { text: &text, best: &excerpt::join(&chosen[..1]), is_nearby: &is_nearby };
         let (vote, chance) = match self.reader.bearing(&excerpt, statement)? {
             Bearing::Supports(chance) => (Vote::Confirm, chance),
+            // The rest of the sentence may hold the condition under which the clause is true.
+            Bearing::Refutes(_) if statement != sentence && !self.reader.doubts(&text, sentence)? => {
+                return Ok(unable(SILENT));
+            }
             Bearing::Refutes(chance) => (Vote::Contradict, chance),
             Bearing::Silent => return Ok(unable(SILENT)),
         };
@@ -161,6 +159,26 @@ impl Reading {
         }
         Ok(None)
     }
+}
+
+/// One false part contradicts the whole, and it takes all of them to confirm it.
+fn all_of(parts: &[&str], answer: impl Fn(&str) -> Result<Answer, Error>) -> Result<Answer, Error> {
+    let mut whole: Option<Answer> = None;
+    for part in parts {
+        let next = answer(part)?;
+        whole = Some(match (whole, next.vote) {
+            (_, Vote::Contradict) => return Ok(next),
+            (Some(so_far), _) if so_far.vote != Vote::Confirm => so_far,
+            (Some(so_far), Vote::Confirm) => Answer {
+                confidence: so_far.confidence.min(next.confidence),
+                reasoning: format!("{} {}", so_far.reasoning, next.reasoning),
+                evidence: [so_far.evidence, next.evidence].concat(),
+                ..next
+            },
+            _ => next,
+        });
+    }
+    Ok(whole.unwrap_or_else(|| unable(SILENT)))
 }
 
 fn names(text: &str, phrase: &str) -> bool {

@@ -28,7 +28,7 @@ pub(super) fn passages(file: &Path, source: &str) -> Vec<Arc<Passage>> {
         let window = &lines[start..lines.len().min(start + LINES)];
         let text = normalise(&window.iter().map(|(_, line)| *line).collect::<Vec<_>>().join(" "));
         if text.len() <= PASSAGE_BYTES {
-            passages.extend(Passage::new(&file, window[0].0, file.to_string(), text));
+            passages.extend(Passage::new(&file, window[0].0, file.to_string(), String::new(), text));
         }
         if start + LINES >= lines.len() {
             break;

@@ -10,6 +10,8 @@ use credence_search::Passages;
 
 use super::Passage;
 
+/// Passages that are found by their words, and then looked through for the statement's own names and code.
+const FOUND: usize = 60;
 /// Passages that the reranker reads. Beyond a dozen, the right one was hardly ever among the rest.
 const CANDIDATES: usize = 12;
 /// One that matches the words this much worse than the best is not worth the reranker's time.
@@ -43,7 +45,7 @@ impl Edition {
             let quote = Digest::of(&[passage.quote().as_bytes()]);
             if quotes.insert(quote) {
                 hasher.bytes(quote);
-                search.add(passage.clone(), &[&passage.topic, &passage.text]);
+                search.add(passage.clone(), &[&passage.headings, &passage.lead_in, &passage.text]);
                 kept.push(passage.clone());
             }
         }
@@ -65,16 +67,22 @@ impl Edition {
 
     /// By words and then by meaning, the best first. It blocks.
     pub fn rank(&self, reranker: &Reranker, statement: &str) -> Result<Vec<Found>, Error> {
-        let mut candidates = self.search.find(statement, CANDIDATES);
-        candidates.retain(|(_, by_words)| *by_words >= LEAST_MATCH);
+        let mut candidates = Vec::new();
+        for (passage, by_words) in self.search.find(statement, FOUND) {
+            if by_words >= LEAST_MATCH {
+                // A missing value is no reason to pass over a passage: it may be the one with the right value.
+                let lacks =
+                    literal::missing(statement, &passage.with_topic()).iter().filter(|it| !it.is_value()).count();
+                candidates.push((passage, WORDS_WEIGHT * by_words - MISSING_NAME * lacks as f32));
+            }
+        }
+        candidates.sort_by(|a, b| b.1.total_cmp(&a.1));
+        candidates.truncate(CANDIDATES);
         let texts: Vec<_> = candidates.iter().map(|(passage, _)| passage.with_topic()).collect();
         let relevances = reranker.relevance(&statement.replace('`', ""), &texts)?;
         let mut found = Vec::new();
-        for (((passage, by_words), text), relevance) in candidates.into_iter().zip(&texts).zip(relevances) {
-            // A missing value is no reason to pass over a passage: it may be the one with the right value.
-            let lacks = literal::missing(statement, text).iter().filter(|missing| !missing.is_value()).count();
-            let score = relevance + WORDS_WEIGHT * by_words - MISSING_NAME * lacks as f32;
-            found.push(Found { passage: passage.clone(), relevance, score });
+        for ((passage, by_words), relevance) in candidates.into_iter().zip(relevances) {
+            found.push(Found { passage: passage.clone(), relevance, score: relevance + by_words });
         }
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
         Ok(found)

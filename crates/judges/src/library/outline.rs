@@ -194,9 +194,8 @@ impl Outline {
             return;
         }
         let line = 1 + self.line_starts.partition_point(|start| *start <= offset);
-        let labels = self.headings.iter().map(|(_, heading)| heading).chain([&self.lead_in]);
-        let topic = labels.filter(|label| !label.is_empty()).map(String::as_str).collect::<Vec<_>>().join(", ");
-        self.passages.extend(Passage::new(&self.file, line, topic, text));
+        let headings: Vec<_> = self.headings.iter().map(|(_, heading)| heading.as_str()).collect();
+        self.passages.extend(Passage::new(&self.file, line, headings.join(", "), self.lead_in.clone(), text));
     }
 }
 

@@ -28,7 +28,7 @@ pub(super) struct Prompt {
 
 pub(super) fn about(assignment: &Assignment, passages: &[Arc<Passage>]) -> Prompt {
     let belief = &assignment.statement;
-    let shown = (1..).zip(passages).map(|(number, it)| json!({"number": number, "topic": it.topic, "text": it.text}));
+    let shown = (1..).zip(passages).map(|(number, it)| json!({"number": number, "topic": it.topic(), "text": it.text}));
     let ballots = assignment.first_ballots.iter().map(|it| json!({"vote": it.vote, "reasoning": it.reasoning}));
     let mut data = json!({
         "statement": belief.content, "context": belief.context,

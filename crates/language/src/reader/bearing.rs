@@ -6,8 +6,8 @@ use crate::{Error, words};
 
 /// Higher than for a contradiction: the model passes over one wrong detail more readily than it invents one.
 const SUPPORTS: f32 = 0.99;
-/// For a statement that says which of two things comes first or prevails. The model most often has those backwards.
-const SUPPORTS_AN_ORDER: f32 = 0.997;
+/// Where the model is known to slip: on which of two things prevails, and on a name that the passages lack.
+const SUPPORTS_BEYOND_DOUBT: f32 = 0.997;
 
 /// Passages that are read together.
 pub struct Excerpt<'a> {
@@ -29,14 +29,18 @@ pub enum Bearing {
 impl Reader {
     pub fn bearing(&self, excerpt: &Excerpt<'_>, statement: &str) -> Result<Bearing, Error> {
         let scores = self.read(excerpt.text, statement)?;
-        let needed = if variants::converse(statement).is_some() { SUPPORTS_AN_ORDER } else { SUPPORTS };
-        if scores.entails >= needed && self.support_holds(excerpt, statement, needed)? {
+        if scores.entails >= SUPPORTS && self.support_holds(excerpt, statement, scores.entails)? {
             return Ok(Bearing::Supports(scores.entails));
         }
         if scores.contradicts >= SUSPECTED && self.refutation_holds(excerpt, statement, scores.contradicts)? {
             return Ok(Bearing::Refutes(scores.contradicts));
         }
         Ok(Bearing::Silent)
+    }
+
+    /// Whether the source speaks against the statement more than not.
+    pub fn doubts(&self, source: &str, statement: &str) -> Result<bool, Error> {
+        Ok(self.read(source, statement)?.contradicts > 0.5)
     }
 
     /// Whether one passage, read alone, surely says that the statement is true, or surely that it is false.
@@ -49,14 +53,22 @@ impl Reader {
         Ok(scores.contradicts >= SURE && self.refutation_holds(&excerpt, statement, scores.contradicts)?)
     }
 
-    fn support_holds(&self, excerpt: &Excerpt<'_>, statement: &str, needed: f32) -> Result<bool, Error> {
-        // A passage may take a name for granted, but no value or code, and it must not have a near-identical name.
+    fn support_holds(&self, excerpt: &Excerpt<'_>, statement: &str, chance: f32) -> Result<bool, Error> {
+        let mut needed = if variants::states_precedence(statement) { SUPPORTS_BEYOND_DOUBT } else { SUPPORTS };
+        // A passage may take for granted what its document names, but never a value or a near-identical name.
         let others = literal::missing(excerpt.text, statement);
         for missing in literal::missing(statement, excerpt.text) {
-            if !missing.is_name() || missing.has_double_among(&others) || !(excerpt.is_nearby)(&missing) {
+            let is_nearby = (excerpt.is_nearby)(&missing);
+            if missing.is_value() || missing.has_double_among(&others) || !(is_nearby || missing.is_name()) {
                 tracing::debug!(missing.text, "the passages lack a literal");
                 return Ok(false);
             }
+            if !(is_nearby && missing.is_name()) {
+                needed = SUPPORTS_BEYOND_DOUBT;
+            }
+        }
+        if chance < needed {
+            return Ok(false);
         }
         for swapped in variants::with_roles_swapped(statement) {
             if self.read(excerpt.text, &swapped)?.entails >= needed {
@@ -103,5 +115,7 @@ impl Reader {
 /// for a contradiction.
 fn is_about_a_sibling(source: &str, statement: &str) -> bool {
     let (ours, theirs) = (words::stems(statement), words::stems(source));
-    matches!(&ours[..], [first, second, ..] if !theirs.contains(first) && theirs.contains(second))
+    // After "you" or "everyone", the first word with a meaning is the verb.
+    let names_its_subject = words::words(statement).first().is_some_and(|word| !word.is_pronoun());
+    names_its_subject && matches!(&ours[..], [first, second, ..] if !theirs.contains(first) && theirs.contains(second))
 }

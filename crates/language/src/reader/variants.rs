@@ -6,8 +6,8 @@ use std::ops::Range;
 use crate::literal::{self, Literal};
 use crate::words;
 
-/// Words that put two things in an order, each with the words for the opposite order.
-const CONVERSES: [(&str, &str); 14] = [
+/// Words that say which of two things prevails, each with the words for the opposite.
+const PRECEDENCE: [(&str, &str); 10] = [
     ("overrides", "is overridden by"),
     ("override", "are overridden by"),
     ("overwrites", "is overwritten by"),
@@ -18,15 +18,18 @@ const CONVERSES: [(&str, &str); 14] = [
     ("beat", "lose to"),
     ("wins", "loses"),
     ("win", "lose"),
-    ("before", "after"),
-    ("more than", "less than"),
-    ("higher", "lower"),
-    ("longer than", "shorter than"),
 ];
+const COMPARISONS: [(&str, &str); 4] =
+    [("before", "after"), ("more than", "less than"), ("higher", "lower"), ("longer than", "shorter than")];
+
+pub(super) fn states_precedence(statement: &str) -> bool {
+    converse(statement, &PRECEDENCE).is_some()
+}
 
 /// The statement with two of its roles swapped. A source that "entails" one of these too was not understood.
 pub(super) fn with_roles_swapped(statement: &str) -> Vec<String> {
-    swapped_literals(statement).into_iter().chain(converse(statement)).collect()
+    let reversed = converse(statement, &PRECEDENCE).or_else(|| converse(statement, &COMPARISONS));
+    swapped_literals(statement).into_iter().chain(reversed).collect()
 }
 
 /// The last two literals of one kind, since the first is often only the name of the product.
@@ -45,9 +48,8 @@ fn swapped_literals(statement: &str) -> Option<String> {
     None
 }
 
-/// The statement with the order that it states reversed, if it states one.
-pub(super) fn converse(statement: &str) -> Option<String> {
-    let mut both_ways = CONVERSES.into_iter().flat_map(|(one, other)| [(one, other), (other, one)]);
+fn converse(statement: &str, opposites: &[(&str, &str)]) -> Option<String> {
+    let mut both_ways = opposites.iter().flat_map(|&(one, other)| [(one, other), (other, one)]);
     both_ways.find_map(|(phrase, opposite)| Some(replaced(statement, words::find(statement, phrase)?, opposite)))
 }
 
