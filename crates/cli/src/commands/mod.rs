@@ -171,15 +171,6 @@ pub enum Command {
 }
 
 impl Command {
-    /// If it may run language models, how many processes like it usually share the machine.
-    pub fn processes_with_models(&self) -> Option<usize> {
-        match self {
-            Self::Testnet(testnet::Action::Node(_)) => Some(testnet::DEFAULT_NODES),
-            Self::Node(_) | Self::Validator(_) | Self::Oracle(_) | Self::Conflict(_) => Some(1),
-            _ => None,
-        }
-    }
-
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Demo { story: None } => block_on(unless_interrupted(demo::run(context))),
