@@ -7,7 +7,6 @@ mod context;
 mod describe;
 mod destination;
 mod exit;
-mod inference;
 mod input;
 mod judge_options;
 mod output;
@@ -37,12 +36,6 @@ struct Cli {
 
 fn main() -> ExitCode {
     let Cli { context, command } = Cli::parse();
-    if let Some(processes) = command.processes_with_models() {
-        #[expect(unsafe_code, reason = "no other thread exists yet")]
-        unsafe {
-            inference::settings(processes).for_each(|(name, value)| std::env::set_var(name, value));
-        }
-    }
     match command.run(&context) {
         Ok(exit) => exit.into(),
         Err(error) => {
