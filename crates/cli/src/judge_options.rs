@@ -14,7 +14,7 @@ pub struct JudgeOptions {
     /// Known facts, as JSON Lines of {"content": "...", "true": true}. It is read again when it changes
     #[arg(long, value_name = "FILE")]
     facts: Vec<PathBuf>,
-    /// A folder of Markdown, text and HTML to check beliefs against. First use downloads 470 MB of models
+    /// A folder of Markdown, text and HTML to check beliefs against. First use downloads 1.1 GB of models
     #[arg(long, value_name = "DIR")]
     docs: Vec<PathBuf>,
     /// A SQLite file or a postgres:// URL, whose tables and columns are checked. A password goes in CREDENCE_SQL_PASSWORD
