@@ -10,7 +10,7 @@ mod variants;
 use std::sync::Arc;
 
 use crate::literal::{self, Literal};
-use crate::{Embedder, Entailment, Error, Model, Scores};
+use crate::{Embedder, Entailment, Error, Model, Scores, words};
 pub use bearing::{Bearing, Excerpt};
 pub use conflict::Relation;
 
@@ -20,6 +20,8 @@ const SURE: f32 = 0.98;
 const SUSPECTED: f32 = 0.9;
 /// A mended statement only backs up another reading, so it may fall short of a confirmation.
 const MENDED: f32 = 0.8;
+/// A statement with no more words than this that are not in the source differs from it in one value.
+const VALUE_WORDS: usize = 2;
 /// Each costs a reading, and the right one is nearly always among the first few.
 const RIVALS_TRIED: usize = 3;
 
@@ -57,8 +59,10 @@ impl Reader {
     /// The model assumes that two texts describe one scene, so to it a second hobby contradicts the first. This offers
     /// the statement as a further fact, in several wordings. True exclusion survives at least `needed` of them.
     fn excludes(&self, source: &str, statement: &str, needed: usize) -> Result<bool, Error> {
+        let (ours, theirs) = (words::stems(statement), words::stems(source));
+        let new_words = ours.iter().filter(|stem| !theirs.contains(stem)).count();
         let mut survived = 0;
-        for offer in variants::as_further_fact(statement) {
+        for offer in variants::as_further_fact(statement, new_words <= VALUE_WORDS) {
             survived += usize::from(self.read(source, &offer)?.contradicts >= SURE);
             if survived == needed {
                 return Ok(true);

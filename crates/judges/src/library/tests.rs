@@ -2,6 +2,8 @@ use std::fs;
 
 use std::time::Instant;
 
+use credence_protocol::Name;
+
 use super::folder::read;
 use super::*;
 use crate::unable;

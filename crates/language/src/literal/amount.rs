@@ -108,6 +108,9 @@ fn read(words: &[&str]) -> Option<(Amount, usize)> {
         words[0].split_at(words[0].find(|it: char| !matches!(it, '0'..='9' | '.' | ',')).unwrap_or(words[0].len()));
     if !digits.is_empty() && !suffix.is_empty() {
         let face = digits.replace(',', "").parse().ok()?;
+        if suffix.strip_prefix('/').is_some_and(|unit| unit.starts_with(char::is_alphabetic)) {
+            return Some((Amount { dimension: Dimension::Count, size: face, face }, 1));
+        }
         // One word may hold several units, as `1h30m` does.
         let whole = duration(words[0]).map(|(dimension, size)| Amount { dimension, size, face });
         return whole.or_else(|| with_unit(face, suffix)).map(|amount| (amount, 1));

@@ -42,10 +42,10 @@ impl Reader {
         Ok(if is_whole || relation == Relation::Contradicts { relation } else { Relation::NotChecked })
     }
 
-    /// From 0 to 1, how alike the two are without the names that they share. All memories of one person are alike
+    /// From 0 to 1, how alike the two are without the name of their subject. All memories of one person are alike
     /// in the name.
     pub fn likeness(&self, ours: &str, theirs: &str) -> Result<f32, Error> {
-        let texts = [without_names_in(theirs, ours), without_names_in(ours, theirs)];
+        let texts = [without_subject(ours, theirs), without_subject(theirs, ours)];
         let embeddings = self.embedder.embed(&texts)?;
         // Two values are most of what is left of a short pair, so its other words count for as much.
         let [ours, theirs] = texts.map(|text| words::stems(&text));
@@ -110,11 +110,13 @@ fn have_other_subjects(ours: &str, theirs: &str) -> bool {
     is_unmentioned(ours, theirs) && is_unmentioned(theirs, ours)
 }
 
-fn without_names_in(other: &str, text: &str) -> String {
-    let theirs = words::words(other);
-    let is_shared_name = |word: &words::Word<'_>| {
-        word.is_content() && word.text.starts_with(char::is_uppercase) && theirs.iter().any(|it| it.text == word.text)
-    };
-    let kept = text.split(' ').filter(|piece| !words::words(piece).first().is_some_and(is_shared_name));
-    kept.collect::<Vec<_>>().join(" ")
+fn without_subject(text: &str, other: &str) -> String {
+    let (ours, theirs) = (words::words(text), words::words(other));
+    let mut subject = Vec::new();
+    for (words, others) in [(&ours, &theirs), (&theirs, &ours)] {
+        let opening = words.iter().take_while(|word| word.is_content() && word.text.starts_with(char::is_uppercase));
+        subject.extend(opening.map(|word| word.text).filter(|name| others.iter().any(|other| other.text == *name)));
+    }
+    let is_subject = |piece: &&str| words::words(piece).first().is_some_and(|word| subject.contains(&word.text));
+    text.split(' ').filter(|piece| !is_subject(piece)).collect::<Vec<_>>().join(" ")
 }

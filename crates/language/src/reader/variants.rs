@@ -78,12 +78,15 @@ fn neighbours(text: &str, literal: &Literal<'_>) -> Vec<String> {
     before.into_iter().rev().take(STEMS).chain(after.into_iter().take(STEMS)).collect()
 }
 
-pub(super) fn as_further_fact(statement: &str) -> [String; 3] {
-    [
-        format!("Separately, {statement}"),
-        format!("In addition, {statement}"),
-        format!("{} as well.", statement.trim_end_matches(['.', '!'])),
-    ]
+/// The statement as one more fact beside the source. "Separately" leaves the model the most room to object, so it
+/// is only for a statement that gives another value in nearly the source's own words.
+pub(super) fn as_further_fact(statement: &str, is_parallel: bool) -> Vec<String> {
+    let mut offers =
+        vec![format!("In addition, {statement}"), format!("{} as well.", statement.trim_end_matches(['.', '!']))];
+    if is_parallel {
+        offers.insert(0, format!("Separately, {statement}"));
+    }
+    offers
 }
 
 fn replaced(text: &str, span: Range<usize>, with: &str) -> String {
