@@ -84,7 +84,7 @@ pub fn clauses(sentence: &str) -> Vec<&str> {
         clauses = clauses.into_iter().flat_map(|clause| clause.split(joint)).collect();
     }
     let refers_back = |clause: &&str| words(clause).iter().any(|word| word.is_in("it its they their them this that"));
-    let is_whole = |clause: &&str| stems(clause).len() >= LEAST_STEMS && clause.matches('`').count() % 2 == 0;
+    let is_whole = |clause: &&str| stems(clause).len() >= LEAST_STEMS && clause.matches('`').count().is_multiple_of(2);
     if clauses.len() < 2 || !clauses.iter().all(is_whole) || clauses[1..].iter().any(refers_back) {
         return Vec::new();
     }
