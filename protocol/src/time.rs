@@ -4,9 +4,15 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, Time};
+use jiff::fmt::temporal::Pieces;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Invalid;
+
+/// Times are counted from it on the calendar, since `jiff::Timestamp` ends a day short of 9999-12-31.
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// Milliseconds since 1970 UTC, within the years 0 to 9999. RFC 3339 in JSON. Arithmetic saturates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,7 +21,7 @@ pub struct Timestamp(i64);
 impl Timestamp {
     pub const ZERO: Self = Self(0);
     const EARLIEST: i64 = -62_167_219_200_000;
-    const LATEST: i64 = 253_402_207_200_000;
+    const LATEST: i64 = 253_402_300_799_999;
 
     pub fn from_millis(millis: i64) -> Self {
         Self(millis.clamp(Self::EARLIEST, Self::LATEST))
@@ -59,7 +65,7 @@ impl From<SystemTime> for Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.3}", jiff::Timestamp::from_millisecond(self.0).map_err(|_| fmt::Error)?)
+        write!(f, "{:.3}Z", EPOCH.checked_add(SignedDuration::from_millis(self.0)).map_err(|_| fmt::Error)?)
     }
 }
 
@@ -68,11 +74,16 @@ impl FromStr for Timestamp {
 
     /// Reads RFC 3339, or a date alone as its first moment in UTC.
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let parsed: Result<jiff::Timestamp, _> =
-            if text.len() == "2025-01-31".len() { format!("{text}T00:00:00Z").parse() } else { text.parse() };
-        parsed.map(|time| Self::from_millis(time.as_millisecond())).map_err(|_| {
-            Invalid::new(format!("{text:?} is not a time: write it like 2025-01-31 or 2025-01-31T09:30:00Z"))
-        })
+        let invalid =
+            || Invalid::new(format!("{text:?} is not a time: write it like 2025-01-31 or 2025-01-31T09:30:00Z"));
+        let pieces = Pieces::parse(text).map_err(|_| invalid())?;
+        let (time, offset) = match (pieces.time(), pieces.to_numeric_offset()) {
+            (Some(time), Some(offset)) => (time, offset.seconds()),
+            (None, _) if text.len() == "2025-01-31".len() => (Time::midnight(), 0),
+            _ => return Err(invalid()),
+        };
+        let since = pieces.date().to_datetime(time).duration_since(EPOCH) - SignedDuration::from_secs(offset.into());
+        Ok(Self::from_millis(since.as_millis().try_into().map_err(|_| invalid())?))
     }
 }
 
@@ -105,5 +116,18 @@ mod tests {
         assert_eq!("2027-01-01".parse::<Timestamp>().unwrap().to_string(), "2027-01-01T00:00:00.000Z");
         assert!("01/02/2027".parse::<Timestamp>().is_err());
         assert!("2027-01-01T09:00:00".parse::<Timestamp>().is_err());
+    }
+
+    #[test]
+    fn the_last_day_of_9999_is_a_time() {
+        for (given, read) in [
+            ("9999-12-31", "9999-12-31T00:00:00.000Z"),
+            ("9999-12-31 23:59:59.9999999Z", "9999-12-31T23:59:59.999Z"),
+            ("9999-12-31T12:00:00+02:00", "9999-12-31T10:00:00.000Z"),
+            ("9999-12-31T23:00:00-08:00", "9999-12-31T23:59:59.999Z"),
+            ("0001-01-01", "0001-01-01T00:00:00.000Z"),
+        ] {
+            assert_eq!(given.parse::<Timestamp>().unwrap().to_string(), read);
+        }
     }
 }
