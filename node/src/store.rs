@@ -2,6 +2,7 @@
 //! can replay and so has no write-ahead log.
 
 mod files;
+mod torn;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub(crate) struct Stores {
     pub journal: Arc<Store>,
     pub state: Arc<Store>,
     pub snapshots: Arc<Snapshots>,
+    receipts: Arc<torn::Receipts>,
 }
 
 pub(crate) struct Store(DB);
@@ -45,9 +47,10 @@ impl Stores {
 
     pub fn open(home: &Home) -> Result<Self> {
         let data = home.data();
-        let journal = Arc::new(Store::open(&Self::find_journal(&data)?, &journal_options())?);
+        let (journal, receipts) = torn::open_journal(&Self::find_journal(&data)?)?;
         let snapshots = Arc::new(Snapshots::open(&data, home.node_key())?);
-        Ok(Self { journal, state: Arc::new(Store::open_state(&data.join(STATE))?), snapshots })
+        let state = Arc::new(Store::open_state(&data.join(STATE))?);
+        Ok(Self { journal: Arc::new(journal), state, snapshots, receipts: Arc::new(receipts) })
     }
 
     pub fn find_journal(data: &Path) -> Result<std::path::PathBuf> {
@@ -80,7 +83,8 @@ impl Disk for Stores {
     }
 
     fn write_journal(&mut self, writes: &Writes, sync: bool) -> Result<(), StoreError> {
-        self.journal.write(writes, |options| options.set_sync(sync))
+        self.journal.write(writes, |options| options.set_sync(sync))?;
+        if sync { self.receipts.write(&self.journal) } else { Ok(()) }
     }
 
     fn write_state(&mut self, writes: &Writes) -> Result<(), StoreError> {
@@ -182,7 +186,7 @@ pub(crate) fn is_damage(error: &StoreError) -> bool {
 
 fn journal_options() -> Options {
     let mut options = options(2 << 20, 1 << 20);
-    // Only a torn last write may be dropped. The default would also drop all that follows damage, votes included.
+    // Only a last write that is cut short may be dropped. The default would drop all that follows damage, votes included.
     options.set_wal_recovery_mode(DBRecoveryMode::TolerateCorruptedTailRecords);
     options
 }

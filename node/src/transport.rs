@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use credence_protocol::{PublicKey, SecretKey};
+use hickory_resolver::config::{ResolverConfig, ResolverOpts};
 use libp2p::core::transport::ListenerId;
 use libp2p::identity::{self, Keypair};
 use libp2p::multiaddr::Protocol;
@@ -20,10 +21,15 @@ pub(crate) fn swarm<B: NetworkBehaviour>(key: &SecretKey, behaviour: B, idle: Du
         config.set_max_num_streams(16);
         config
     };
+    // A host may have no nameserver. Addresses and the hosts file still work, and no public server is asked instead.
+    let (nameservers, options) = hickory_resolver::system_conf::read_system_conf().unwrap_or_else(|error| {
+        tracing::info!(%error, "there is no nameserver, so only the hosts file can resolve a peer's name");
+        (ResolverConfig::from_parts(None, Vec::new(), Vec::new()), ResolverOpts::default())
+    });
     Ok(SwarmBuilder::with_existing_identity(Keypair::ed25519_from_bytes(key.seed())?)
         .with_tokio()
         .with_tcp(tcp::Config::default(), noise::Config::new, multiplexer)?
-        .with_dns()?
+        .with_dns_config(nameservers, options)
         .with_behaviour(|_| behaviour)?
         .with_swarm_config(|config| config.with_idle_connection_timeout(idle))
         .with_connection_timeout(CONNECTING)

@@ -69,7 +69,7 @@ impl Store {
         Ok(())
     }
 
-    fn files(&self, extensions: &[&str]) -> Result<Vec<PathBuf>> {
+    pub(super) fn files(&self, extensions: &[&str]) -> Result<Vec<PathBuf>> {
         let mut files = fs_err::read_dir(self.0.path())?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
         files.retain(|file| {
             let holds_values = file.extension().is_some_and(|found| extensions.iter().any(|wanted| found == *wanted));
