@@ -1,14 +1,12 @@
 //! The keys and the genesis of a simulated hive.
 
-use std::sync::{LazyLock, OnceLock};
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, Mutex};
 
 use credence_protocol::{
-    Actor, Genesis, Grant, Member, Membership, Name, Network, Policy, RULES, Role, SecretKey, Timestamp, ValidatorKind,
-    ValidatorProfile,
+    Actor, FORMAT, Genesis, Grant, Member, Membership, Name, Network, Policy, RULES, Role, SecretKey, Timestamp, Token,
+    ValidatorKind, ValidatorProfile,
 };
-
-/// The most nodes that a hive is founded with.
-pub const FOUNDERS: usize = 10;
 
 #[derive(Clone, Copy)]
 pub enum Holder {
@@ -46,26 +44,43 @@ pub fn member(number: usize) -> Member {
 }
 
 pub fn agent() -> Actor {
-    Actor { key: Some(key(Holder::Agent).public()), ..Actor::new(name("agent", 0), Role::Agent) }
+    let token = Some(Token { hash: Token::hash_of("secret"), nodes: Grant::All });
+    Actor { key: Some(key(Holder::Agent).public()), token, ..Actor::new(name("agent", 0), Role::Agent) }
+}
+
+/// It reviews cases too.
+pub fn admin() -> Actor {
+    let (key, roles) = (Some(key(Holder::Admin).public()), [Role::Admin, Role::Reviewer].into());
+    Actor { key, roles, scopes: Grant::All, ..Actor::new(name("admin", 0), Role::Admin) }
 }
 
 /// A hive whose nodes each host a validator, with one agent and one admin.
 pub fn network(founders: usize, deadline_seconds: u32) -> &'static Network {
-    static NETWORKS: [[OnceLock<Network>; 5]; FOUNDERS + 1] = [const { [const { OnceLock::new() }; 5] }; FOUNDERS + 1];
-    NETWORKS[founders][deadline_seconds as usize].get_or_init(|| {
+    network_under(RULES, founders, deadline_seconds)
+}
+
+/// The same, founded under any version of the rules.
+pub fn network_under(rules: u32, founders: usize, deadline_seconds: u32) -> &'static Network {
+    static NETWORKS: Mutex<BTreeMap<(u32, usize, u32), &Network>> = Mutex::new(BTreeMap::new());
+    let mut networks = NETWORKS.lock().expect("founding a hive does not panic");
+    networks.entry((rules, founders, deadline_seconds)).or_insert_with(|| {
         let validator = |number| {
             let host = Some(name("node", number));
             let profile = ValidatorProfile { kind: ValidatorKind::Reality, domains: Grant::All, capacity: 64, host };
             let (owner, key) = (name("node", number), Some(key(Holder::Validator(number)).public()));
             Actor { owner, key, validator: Some(profile), ..Actor::new(name("validator", number), Role::Validator) }
         };
-        let admin = Actor { key: Some(key(Holder::Admin).public()), ..Actor::new(name("admin", 0), Role::Admin) };
         let genesis = Genesis {
             created: dawn(),
-            membership: Membership { epoch: 0, rules: RULES, members: (0..founders).map(member).collect() },
+            membership: Membership { epoch: 0, rules, members: (0..founders).map(member).collect() },
             policy: Policy { approvals: 1, deadline_seconds, ..Policy::for_nodes(founders) },
-            actors: (0..founders).map(validator).chain([agent(), admin]).collect(),
+            actors: (0..founders).map(validator).chain([agent(), admin()]).collect(),
         };
-        Network::found(&genesis).expect("this genesis is sound")
+        let mut file = serde_json::json!({"format": FORMAT, "genesis": genesis, "changes": []});
+        if let Some(policy) = file["genesis"]["policy"].as_object_mut().filter(|_| rules == 1) {
+            // Version 1 has no such setting.
+            policy.remove("fixed");
+        }
+        Box::leak(Box::new(Network::parse(file.to_string().as_bytes()).expect("this genesis is sound")))
     })
 }

@@ -1,13 +1,14 @@
 //! The agent and the admin: what they send, what they are told, and whether that is right and lasts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use credence_engine::Committed;
-use credence_ledger::Reader;
+use credence_ledger::{Reader, Receipts};
 use credence_pbft::Lane;
 use credence_protocol::api::{self, Receipt};
 use credence_protocol::kv::View;
+use credence_protocol::oversight::{CaseState, Stage, case_id};
 use credence_protocol::{
     Change, Command, Contents, Digest, Envelope, Network, Stakes, Status, Submission, Verdict, Verifier,
 };
@@ -15,7 +16,7 @@ use credence_protocol::{
 use crate::cast::{self, Holder};
 use crate::dice::Dice;
 use crate::host::Host;
-use crate::{Scenario, Violation};
+use crate::{Report, Scenario, Violation};
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
@@ -23,20 +24,43 @@ pub struct Clients<'a> {
     scenario: &'a Scenario,
     network: &'a Network,
     nonce: u64,
-    /// Envelopes with no receipt yet, each with when to send it again.
-    unanswered: Vec<(Envelope, Lane, Duration)>,
+    errands: Vec<Errand>,
     ordered: BTreeSet<Digest>,
     /// Beliefs that the ledger took, each with the first verdict that an honest node gave.
     beliefs: BTreeMap<Digest, Option<Verdict>>,
+    cases: Vec<Digest>,
+    token_commands: u64,
+}
+
+/// Requests that are sent one after another, each until it has a receipt.
+struct Errand {
+    requests: VecDeque<Request>,
+    lane: Lane,
+    /// When to send the first request again.
+    due: Duration,
+    /// The envelopes that have carried it so far.
+    carriers: Vec<Digest>,
+    may_be_refused: bool,
+}
+
+pub enum Request {
+    Signed(Envelope),
+    /// The agent shows its token, and each node that it asks signs an envelope of its own.
+    WithToken(Command),
 }
 
 pub fn is_true(belief: &str) -> bool {
     belief.ends_with("holds")
 }
 
+pub fn right_status(belief: &str) -> Status {
+    if is_true(belief) { Status::Confirmed } else { Status::Contradicted }
+}
+
 impl<'a> Clients<'a> {
     pub fn new(scenario: &'a Scenario, network: &'a Network) -> Self {
-        Self { scenario, network, nonce: 0, unanswered: Vec::new(), ordered: BTreeSet::new(), beliefs: BTreeMap::new() }
+        let (errands, ordered, beliefs, cases) = Default::default();
+        Self { scenario, network, nonce: 0, errands, ordered, beliefs, cases, token_commands: 0 }
     }
 
     fn sign(&mut self, holder: Holder, commands: &[Command]) -> Envelope {
@@ -45,33 +69,81 @@ impl<'a> Clients<'a> {
         Envelope::sign(cast::key(holder), &Contents { hive: self.network.hive(), expires, nonce: self.nonce, commands })
     }
 
+    pub fn as_agent(&mut self, command: Command, dice: &mut Dice) -> Request {
+        if dice.percent(60) {
+            return Request::Signed(self.sign(Holder::Agent, &[command]));
+        }
+        (self.nonce, self.token_commands) = (self.nonce + 1, self.token_commands + 1);
+        Request::WithToken(Command::OnBehalf { agent: cast::agent().name, command: command.into() })
+    }
+
+    pub fn as_admin(&mut self, change: Change) -> Request {
+        let key = cast::name("change", self.nonce as usize);
+        Request::Signed(self.sign(Holder::Admin, &[Command::Approve { key, change: change.into() }]))
+    }
+
+    /// None of the requests may be refused.
+    pub fn begin(&mut self, requests: impl Into<VecDeque<Request>>) {
+        self.errands.push(Errand::new(requests.into(), Lane::Bulk));
+    }
+
     pub fn believe(&mut self, dice: &mut Dice) {
         let stakes =
             if dice.percent(85) { Stakes::Low } else { dice.one_of([Stakes::Medium, Stakes::High, Stakes::Critical]) };
-        let text = format!("claim {} {}", self.nonce, dice.one_of(["holds", "fails"]));
-        let submission = Submission { stakes: Some(stakes), ..Submission::text(text) };
-        let envelope = self.sign(Holder::Agent, &[Command::Submit(submission.into())]);
-        self.unanswered.push((envelope, Lane::Bulk, Duration::ZERO));
+        self.believe_at(stakes, dice);
     }
 
-    pub fn approve(&mut self, change: Change) {
-        let key = cast::name("change", self.nonce as usize);
-        let envelope = self.sign(Holder::Admin, &[Command::Approve { key, change: change.into() }]);
-        self.unanswered.push((envelope, Lane::Urgent, Duration::ZERO));
+    pub fn believe_at(&mut self, stakes: Stakes, dice: &mut Dice) {
+        let text = format!("claim {} {}", self.nonce, dice.one_of(["holds", "fails"]));
+        let submission = Submission { stakes: Some(stakes), ..Submission::text(text) };
+        let request = self.as_agent(Command::Submit(submission.into()), dice);
+        // High stakes need more validators than a hive may have left, once one is retired or barred.
+        self.errands
+            .push(Errand { may_be_refused: stakes >= Stakes::High, ..Errand::new([request].into(), Lane::Bulk) });
+    }
+
+    /// The agent asks for authority, the reviewer gives it, and the agent reports that it has acted.
+    pub fn act(&mut self, dice: &mut Dice) {
+        let key = cast::name("action", self.nonce as usize);
+        let case = case_id(&cast::agent().name, &key);
+        let oversee = |json: String| {
+            Command::Oversee(credence_protocol::from_json(json.as_bytes()).expect("these commands are well-formed"))
+        };
+        let ask = oversee(format!(r#"{{"act": {{"key": "{key}", "kind": "drop", "change": "DROP TABLE t;"}}}}"#));
+        let approve = oversee(format!(
+            r#"{{"decide": {{"case": "{case}", "choice": "approve", "rationale": "The table was archived last week."}}}}"#
+        ));
+        let report = oversee(format!(r#"{{"report": {{"case": "{case}", "stage": "applied"}}}}"#));
+        let requests = [
+            self.as_agent(ask, dice),
+            Request::Signed(self.sign(Holder::Admin, &[approve])),
+            self.as_agent(report, dice),
+        ];
+        self.begin(requests);
+        self.cases.push(case);
+    }
+
+    /// Reforms race each other, so the ledger may rightly refuse one.
+    pub fn reform(&mut self, change: Change) {
+        let request = self.as_admin(change);
+        self.errands.push(Errand { may_be_refused: true, ..Errand::new([request].into(), Lane::Urgent) });
     }
 
     /// Sends empty envelopes to one host, and never again.
     pub fn burst(&mut self, envelopes: usize, host: &mut Host, time: Duration) {
-        (0..envelopes).for_each(|_| offer(self.sign(Holder::Agent, &[]), Lane::Bulk, host, time));
+        for _ in 0..envelopes {
+            Request::Signed(self.sign(Holder::Agent, &[])).offer(Lane::Bulk, host, time);
+        }
     }
 
-    /// Sends each envelope that is due to some host, which may be down or faulty.
+    /// Sends each request that is due to some host, which may be down or faulty.
     pub fn send(&mut self, hosts: &mut [Host], time: Duration, dice: &mut Dice) {
-        for (envelope, lane, due) in self.unanswered.iter_mut().filter(|(_, _, due)| *due <= time) {
+        for errand in self.errands.iter_mut().filter(|errand| errand.due <= time) {
             let host = &mut hosts[dice.below(hosts.len())];
-            let reached = host.engine.as_ref().is_some_and(|engine| engine.replica().has_room(*lane));
-            *due = if reached { time + RETRY_AFTER } else { time };
-            offer(envelope.clone(), *lane, host, time);
+            if let Some(carrier) = errand.requests[0].offer(errand.lane, host, time) {
+                errand.carriers.push(carrier);
+                errand.due = time + RETRY_AFTER;
+            }
         }
     }
 
@@ -80,7 +152,8 @@ impl<'a> Clients<'a> {
         for (_, effects) in &committed.blocks {
             for (envelope, receipts) in &effects.receipts {
                 self.ordered.insert(*envelope);
-                self.unanswered.retain(|(sent, ..)| sent.digest() != *envelope);
+                self.errands.iter_mut().try_for_each(|errand| errand.hear(envelope, receipts))?;
+                self.errands.retain(|errand| !errand.requests.is_empty());
                 for receipt in receipts.iter().flatten() {
                     if let Receipt::Submitted { id, .. } = receipt {
                         self.beliefs.entry(*id).or_default();
@@ -88,11 +161,10 @@ impl<'a> Clients<'a> {
                 }
             }
             for id in &effects.decided {
-                if self.beliefs.get(id).is_none_or(Option::is_none) {
-                    let belief = self.read(host, state, id, self.scenario.real_signatures)?;
-                    self.check_verdict(&belief)?;
-                    self.beliefs.insert(*id, belief.verdict);
-                }
+                let belief = self.read(host, state, id, self.scenario.real_signatures)?;
+                self.check_verdict(&belief)?;
+                let given = self.beliefs.entry(*id).or_default();
+                *given = given.take().or(belief.verdict);
             }
         }
         Ok(())
@@ -106,8 +178,7 @@ impl<'a> Clients<'a> {
 
     /// Faults may leave a belief undecided, but never decided wrongly.
     fn check_verdict(&self, belief: &api::Belief) -> Result<(), Violation> {
-        let truth =
-            if belief.content.as_deref().is_some_and(is_true) { Status::Confirmed } else { Status::Contradicted };
+        let truth = right_status(belief.content.as_deref().unwrap_or_default());
         if belief.status != truth && (belief.status != Status::Inconclusive || self.scenario.punctual) {
             return Err(Violation::WrongVerdict(belief.clone().into()));
         }
@@ -118,19 +189,31 @@ impl<'a> Clients<'a> {
         proven.transpose().map(drop).map_err(|error| Violation::Unproven(error.to_string()))
     }
 
-    /// Every verdict that was given is in this host's store, unchanged.
+    /// Every verdict that was given is in this host's store, unchanged unless a later round has replaced it. So is each
+    /// case, which was decided once however often its commands were sent.
     pub fn check_store(&self, host: usize, state: &dyn View) -> Result<(), Violation> {
-        self.beliefs.iter().try_for_each(|(id, given)| {
-            let kept = self.read(host, state, id, false)?.verdict == *given;
-            kept.then_some(()).ok_or(Violation::LostVerdict { host, belief: *id })
-        })
+        for (id, given) in &self.beliefs {
+            let kept = self.read(host, state, id, false)?.verdict;
+            let is_replaced = kept.as_ref().zip(given.as_ref()).is_some_and(|(kept, given)| kept.round > given.round);
+            if kept != *given && !is_replaced {
+                return Err(Violation::LostVerdict { host, belief: *id });
+            }
+        }
+        for &case in &self.cases {
+            let card = Reader::new(state).card(&case, &cast::admin()).ok().flatten();
+            let seen = card.map(|card| (card.case.state, card.case.stage, card.decisions.len()));
+            if seen != Some((CaseState::Used, Some(Stage::Applied), 1)) {
+                return Err(Violation::WrongCase { host, case });
+            }
+        }
+        Ok(())
     }
 
     /// What they still wait for, if anything.
     pub fn waiting_for(&self, members: &[(usize, &Host)]) -> Option<&'static str> {
         let forgotten = |(_, host): &(usize, &Host)| host.admitted.iter().any(|digest| !self.ordered.contains(digest));
-        if !self.unanswered.is_empty() {
-            Some("an envelope has no receipt")
+        if !self.errands.is_empty() {
+            Some("a request has no receipt")
         } else if self.beliefs.values().any(Option::is_none) {
             Some("a belief has no verdict")
         } else {
@@ -138,18 +221,49 @@ impl<'a> Clients<'a> {
         }
     }
 
-    pub fn verdicts(&self) -> u64 {
-        self.beliefs.len() as u64
+    pub fn report(&self) -> Report {
+        let (verdicts, cases) = (self.beliefs.len() as u64, self.cases.len() as u64);
+        Report { verdicts, cases, token_commands: self.token_commands, ..Report::default() }
     }
 }
 
-fn offer(envelope: Envelope, lane: Lane, host: &mut Host, time: Duration) {
-    let (now, digest) = (host.now(time), envelope.digest());
-    if time >= host.paused_until
-        && let Some(engine) = &mut host.engine
-        && engine.replica_mut().submit(envelope, lane, now).is_ok()
-    {
-        host.admitted.push(digest);
+impl Errand {
+    fn new(requests: VecDeque<Request>, lane: Lane) -> Self {
+        Self { requests, lane, due: Duration::ZERO, carriers: Vec::new(), may_be_refused: false }
+    }
+
+    fn hear(&mut self, envelope: &Digest, receipts: &Receipts) -> Result<(), Violation> {
+        if !self.carriers.contains(envelope) {
+            return Ok(());
+        }
+        match receipts.as_deref() {
+            // The node that signed it was retired meanwhile, or has a wrong clock. The agent asks another.
+            Err(_) if matches!(self.requests[0], Request::WithToken(_)) => return Ok(()),
+            Err(refusal) | Ok([Receipt::Refused(refusal)]) if !self.may_be_refused => {
+                return Err(Violation::Refused(refusal.clone()));
+            }
+            _ => {}
+        }
+        self.requests.pop_front();
+        (self.due, self.carriers) = (Duration::ZERO, Vec::new());
+        Ok(())
+    }
+}
+
+impl Request {
+    /// Returns the envelope in which the host admitted it, if it did.
+    fn offer(&self, lane: Lane, host: &mut Host, time: Duration) -> Option<Digest> {
+        let now = host.now(time);
+        let engine = host.serving(time)?;
+        let carrier = match self {
+            Self::Signed(envelope) => {
+                engine.replica_mut().submit(envelope.clone(), lane, now).map(|()| envelope.digest())
+            }
+            Self::WithToken(command) => engine.order([command], lane, now),
+        };
+        let carrier = carrier.ok()?;
+        host.admitted.push(carrier);
         host.step_soon(time);
+        Some(carrier)
     }
 }

@@ -13,7 +13,7 @@ use crate::disk::Disks;
 use crate::network::Payload;
 use crate::scenario::{Flaw, Scenario};
 use crate::signer::{Remembering, Stamp};
-use crate::{Adversary, clients};
+use crate::{Adversary, Attack, clients};
 
 /// The fuzzer runs one on its own.
 pub struct Host {
@@ -43,7 +43,7 @@ pub struct Host {
 
 impl Host {
     pub fn new(scenario: &Scenario, node: usize, seat: Option<usize>, seed: u64) -> Self {
-        let hive = cast::network(scenario.founders, scenario.deadline_seconds).hive();
+        let hive = scenario.network().hive();
         let key = cast::key(Holder::Node(node)).clone();
         let signer: Arc<dyn Signer> =
             if scenario.real_signatures { Arc::new(Remembering(key.clone())) } else { Arc::new(Stamp(key.public())) };
@@ -86,6 +86,11 @@ impl Host {
         Now { monotonic: time, wall: Timestamp::from_millis((cast::dawn() + time).millis() + skew) }
     }
 
+    /// Its engine, if it would take a client's request now. A node takes none until it runs the current rules.
+    pub fn serving(&mut self, time: Duration) -> Option<&mut Engine> {
+        self.engine.as_deref_mut().filter(|engine| time >= self.paused_until && engine.ledger().is_some())
+    }
+
     /// Input waits a moment for a step, as on a real node, so that some of it comes in batches.
     pub fn step_soon(&mut self, time: Duration) {
         self.wake = self.wake.min(time + Duration::from_micros(300)).max(self.paused_until);
@@ -107,9 +112,10 @@ impl Host {
         self.step_soon(time);
     }
 
-    /// The hosted validator answers at once. Those in `liars` vote against the truth.
+    /// The hosted validator answers at once. Those in `liars` vote against the truth, and a staggering node's seals nothing.
     pub fn judge(&mut self, assignments: &[Assignment], liars: &[usize], time: Duration) {
         let (now, hive) = (self.now(time), self.config.consensus.hive);
+        let withholds_seals = self.flaw == Some(Flaw::Runs(Attack::Stagger));
         let (Some(engine), Some(seat)) = (&mut self.engine, self.seat) else { return };
         let answer = |&Assignment { belief, round, task, ref statement, .. }: &Assignment| {
             let confirms = clients::is_true(&statement.content) != liars.contains(&seat);
@@ -125,7 +131,11 @@ impl Host {
                 Task::Reconsider => Command::Recast { belief, round, answer },
             }
         };
-        let ballots: Vec<_> = assignments.iter().map(answer).collect();
+        let answered = assignments.iter().filter(|assignment| !(withholds_seals && assignment.task == Task::Seal));
+        let ballots: Vec<_> = answered.map(answer).collect();
+        if ballots.is_empty() {
+            return;
+        }
         // What finds no room is assigned again.
         if engine.order_as(cast::key(Holder::Validator(seat)), &ballots, Lane::Urgent, now).is_ok() {
             self.step_soon(time);

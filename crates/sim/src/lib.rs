@@ -10,6 +10,7 @@ mod clients;
 mod dice;
 mod disk;
 mod host;
+mod neighbour;
 mod network;
 mod scenario;
 mod signer;
@@ -20,7 +21,7 @@ mod world;
 use std::fmt;
 use std::time::Duration;
 
-use credence_protocol::{Digest, PublicKey, api};
+use credence_protocol::{Digest, PublicKey, Refusal, api};
 
 pub use crate::adversary::{Adversary, Attack};
 pub use crate::dice::Dice;
@@ -59,6 +60,11 @@ pub struct Report {
     pub messages: u64,
     pub blocks: u64,
     pub verdicts: u64,
+    /// Commands that a node signed for a token's holder.
+    pub token_commands: u64,
+    pub cases: u64,
+    /// Verdicts that another hive gave.
+    pub opinions: u64,
     /// Views after an epoch's first in which an honest node voted.
     pub view_changes: u64,
     pub epoch_changes: u64,
@@ -90,6 +96,12 @@ pub enum Violation {
     UnfairTimeout(usize),
     #[error("durability: host {host} lacks the verdict that was given on the belief {belief:.12}")]
     LostVerdict { host: usize, belief: Digest },
+    #[error("commands: a sound one was refused: {0}")]
+    Refused(Refusal),
+    #[error("oversight: on host {host}, the case {case:.12} does not have its one approval and its report")]
+    WrongCase { host: usize, case: Digest },
+    #[error("federation: {0}")]
+    Neighbour(String),
     #[error("host {host} stopped: {cause}")]
     Stopped { host: usize, cause: String },
     #[error("progress: long after the faults stopped, {0}")]

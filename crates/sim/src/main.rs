@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
+use credence_protocol::RULES;
 use credence_sim::{Report, Scenario, Sighting, run};
 
 /// Simulates hives under faults, and checks agreement, durability and progress.
@@ -61,6 +62,10 @@ fn count_up(totals: &mut BTreeMap<String, u64>, scenario: &Scenario, report: &Re
     add(&format!("hives of {:2} nodes", scenario.founders), 1);
     add("hives with Ed25519 votes", scenario.real_signatures.into());
     scenario.faulty.iter().for_each(|(_, flaw)| add(&format!("nodes with the flaw {flaw:?}"), 1));
+    add("hives that upgraded", (scenario.rules < RULES).into());
+    add("cases", report.cases);
+    add("opinions of another hive", report.opinions);
+    add("token commands", report.token_commands);
     add("blocks", report.blocks);
     add("crashes", report.crashes);
     add("epoch changes", report.epoch_changes);

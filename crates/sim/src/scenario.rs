@@ -5,17 +5,19 @@ use std::time::Duration;
 use clap::ValueEnum;
 use credence_pbft::Timing;
 
-use credence_protocol::Membership;
+use credence_protocol::{Membership, Network, RULES};
 
-use crate::Attack;
 use crate::dice::Dice;
 use crate::network::CHECKPOINTS;
+use crate::{Attack, cast};
 
 /// Hosts are numbered: the founders, then twins and joiners.
 #[derive(Clone, Debug)]
 pub struct Scenario {
     pub seed: u64,
     pub founders: usize,
+    /// The version of the rules in its genesis. A hive founded under an earlier one must upgrade amid its faults.
+    pub rules: u32,
     /// Whether consensus messages carry Ed25519 signatures. Envelopes always do.
     pub real_signatures: bool,
     /// At most t. They stay faulty to the end.
@@ -55,6 +57,12 @@ pub struct Weather {
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
     Belief,
+    /// One at critical stakes, so that every validator must seal a ballot.
+    SealedBelief,
+    /// An action that is requested, approved and reported as applied.
+    Case,
+    /// A treaty with another hive, which is then asked about a belief.
+    Federate,
     /// Envelopes that the ledger refuses, sent at once to fill blocks and queues.
     Burst {
         envelopes: usize,
@@ -115,6 +123,7 @@ impl Scenario {
         let mut scenario = Self {
             seed,
             founders,
+            rules: RULES,
             real_signatures: dice.percent(2),
             faulty: Vec::new(),
             liars: Vec::new(),
@@ -132,6 +141,8 @@ impl Scenario {
         };
         if tolerated > 0 && dice.percent(3) {
             scenario.sit_on_ballots(dice);
+        } else if tolerated > 0 && dice.percent(3) {
+            scenario.stagger(dice);
         } else if founders >= 4 && dice.percent(20) {
             scenario.choose_flaws(dice);
             scenario.storm(dice);
@@ -139,12 +150,16 @@ impl Scenario {
             scenario.choose_flaws(dice);
             scenario.schedule_faults(dice);
             scenario.schedule_reforms(dice);
+            scenario.schedule_upgrade_and_federation(dice);
         }
         let others = (0..founders).rev().filter(|node| scenario.flaw(*node).is_none());
         let suspects = scenario.faulty.iter().map(|(node, _)| *node).chain(others).take(tolerated);
         scenario.liars = suspects.filter(|_| dice.percent(50)).collect();
         for _ in 0..2 + dice.below(5) {
             scenario.sometime(dice, Step::Belief);
+        }
+        if dice.percent(25) {
+            scenario.sometime(dice, Step::Case);
         }
         if dice.percent(3) {
             let envelopes = dice.one_of([20, 150, 600]);
@@ -160,6 +175,25 @@ impl Scenario {
         self.weather = Weather { lost_percent: 0, late_percent: 0, ..self.weather };
         (self.punctual, self.deadline_seconds, self.calm_at) = (true, dice.one_of([1, 2, 3]), Duration::from_secs(7));
         self.plan.extend((0..7).map(|second| (Duration::from_secs(second) + dice.millis(0..400), Step::Belief)));
+    }
+
+    /// The only fault is a first primary that keeps something waiting at all times, while its validator seals nothing.
+    fn stagger(&mut self, dice: &mut Dice) {
+        self.faulty = vec![(0, Flaw::Runs(Attack::Stagger))];
+        self.weather = Weather { lost_percent: 0, late_percent: 0, ..self.weather };
+        self.plan.push((dice.millis(0..self.calm_at.as_millis() as u64), Step::SealedBelief));
+    }
+
+    /// Each has checkpoints checked as a client would check them.
+    fn schedule_upgrade_and_federation(&mut self, dice: &mut Dice) {
+        if dice.percent(8) {
+            (self.rules, self.real_signatures) = (1, true);
+        }
+        // A peer hears only nodes that it knows, and a reform may replace a lone one.
+        if dice.percent(6) && self.founders > 1 {
+            self.real_signatures = true;
+            self.sometime(dice, Step::Federate);
+        }
     }
 
     /// View after view fails halfway: only some nodes learn that a block is prepared, and fewer that it is committed.
@@ -243,6 +277,10 @@ impl Scenario {
         let spread = 4 * self.weather.delay_millis;
         let near = beside.map(|at| (at + dice.millis(0..2 * spread)).saturating_sub(Duration::from_millis(spread)));
         self.plan.push((near.unwrap_or(anytime).min(self.calm_at), step));
+    }
+
+    pub(crate) fn network(&self) -> &'static Network {
+        cast::network_under(self.rules, self.founders, self.deadline_seconds)
     }
 
     pub(crate) fn flaw(&self, founder: usize) -> Option<Flaw> {

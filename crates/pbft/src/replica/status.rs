@@ -77,11 +77,10 @@ impl Replica {
     /// Whether this node sees the hive working: it is a member in a normal view, has heard from a quorum lately, is
     /// not catching up, and has nothing that has waited beyond its patience.
     pub fn working(&self, now: Now) -> bool {
-        let (stalled, head) = self.waits();
         self.is_member()
             && !self.stage.is_changing()
             && self.upgrading_since.is_none()
-            && stalled.max(head) < self.timing.patience_ticks()
+            && !self.is_overdue()
             && self.hears_quorum(now)
             && !self.is_catching_up()
     }

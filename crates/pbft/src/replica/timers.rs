@@ -29,11 +29,21 @@ pub(super) struct Timers {
     /// The primary is blamed for no wait before this tick: the view is new, or the fault lay elsewhere.
     pub watching_since: u64,
     pub failed_views: u32,
+    /// By how many the ticks at which something was overdue lately outnumber the others.
+    pub lateness: u64,
 }
 
 impl Timers {
     pub fn starting(now: Duration) -> Self {
-        Self { ticks: 0, next_tick: now, stalled_since: 0, anchored_at: 0, watching_since: 0, failed_views: 0 }
+        Self {
+            ticks: 0,
+            next_tick: now,
+            stalled_since: 0,
+            anchored_at: 0,
+            watching_since: 0,
+            failed_views: 0,
+            lateness: 0,
+        }
     }
 }
 
@@ -87,10 +97,11 @@ impl Replica {
         self.accusations.retain(|since| ticks - since < ACCUSATION_TICKS);
         // Without a quorum no primary could do better, and a node that is far behind cannot judge.
         if !self.hears_quorum(self.now) || self.is_catching_up() {
-            self.timers.watching_since = ticks;
+            (self.timers.watching_since, self.timers.lateness) = (ticks, 0);
             return;
         }
         self.nudge();
+        self.weigh_lateness();
         if self.suspects_primary() {
             let view = self.stage.view();
             if self.accusations.get(&self.me).is_none_or(|own| ticks - own.value >= RESEND_TICKS) {
@@ -134,6 +145,26 @@ impl Replica {
         (ticks - stalled_since, ticks - oldest_head)
     }
 
+    /// Whether something has waited so long that this node does not see the hive working.
+    pub(super) fn is_overdue(&self) -> bool {
+        let (stalled, head) = self.waits();
+        stalled.max(head) >= self.timing.patience_ticks()
+    }
+
+    /// Rounds' deadlines stand still while something is overdue, and a primary can arrange that for ever by letting
+    /// one head after another grow old. So the waits add up, and only time without one takes them away. Under a primary
+    /// that this node does not accuse, its deadlines therefore run at least half of the time.
+    fn weigh_lateness(&mut self) {
+        let lateness = self.timers.lateness;
+        self.timers.lateness =
+            if self.is_overdue() { (lateness + 1).min(self.lateness_allowed()) } else { lateness.saturating_sub(1) };
+    }
+
+    /// A single head uses this up after [`CENSORSHIP_FACTOR`] times the patience, since its first is not overdue.
+    fn lateness_allowed(&self) -> u64 {
+        CENSORSHIP_FACTOR * self.patience() - self.timing.patience_ticks()
+    }
+
     fn suspects_primary(&self) -> bool {
         let watched = self.timers.ticks - self.timers.watching_since;
         let (stalled, head) = self.waits();
@@ -141,6 +172,7 @@ impl Replica {
         let gone = self.peers.0.get(&self.primary()).is_some_and(|primary| primary.disconnected);
         stalled >= if gone { RESEND_TICKS } else { self.patience() }
             || head.min(watched) >= CENSORSHIP_FACTOR * self.patience()
+            || self.timers.lateness >= self.lateness_allowed()
             // Were every key convicted in turn, no view would ever be kept.
             || (self.convicted.contains(&self.primary()) && self.convicted.len() <= self.membership().tolerated())
     }

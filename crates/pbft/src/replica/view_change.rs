@@ -83,7 +83,7 @@ impl Replica {
         self.journal.set_stage(&stage);
         self.stage = stage;
         self.accusations = Tally::default();
-        self.timers.watching_since = self.timers.ticks;
+        (self.timers.watching_since, self.timers.lateness) = (self.timers.ticks, 0);
     }
 
     /// Whether a view is later than the one that this node votes in.

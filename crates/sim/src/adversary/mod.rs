@@ -6,6 +6,7 @@
 
 mod forgery;
 mod noise;
+mod stagger;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use credence_pbft::{Gossip, Message, Signer, To};
 use credence_protocol::{Command, Digest, Envelope, PublicKey};
 
+use self::stagger::Stagger;
 use crate::dice::Dice;
 use crate::network::kind_of;
 
@@ -43,6 +45,8 @@ pub enum Attack {
     Censor,
     /// As primary, orders new beliefs and timeouts, and nobody else's ballots.
     SitOnBallots,
+    /// As primary, keeps the head of some queue 2 to 5 seconds old at all times, and orders all else at once.
+    Stagger,
 }
 
 impl Attack {
@@ -69,12 +73,14 @@ pub struct Adversary {
     split: u64,
     memory: VecDeque<Message>,
     outbox: Vec<(PublicKey, Message)>,
+    stagger: Stagger,
 }
 
 impl Adversary {
     pub fn new(attack: Attack, hive: Digest, key: Arc<dyn Signer>, seed: u64) -> Self {
         let mut dice = Dice::new(seed);
-        Self { attack, hive, key, split: dice.bits(), dice, memory: VecDeque::new(), outbox: Vec::new() }
+        let (memory, outbox, stagger) = Default::default();
+        Self { attack, hive, key, split: dice.bits(), dice, memory, outbox, stagger }
     }
 
     /// What to send in place of `sends`. `peers` are those whom [`To::All`] means.
@@ -102,6 +108,7 @@ impl Adversary {
             Attack::Replay => self.replay(message),
             Attack::Flood => self.flood(message),
             Attack::Mutate => self.mutate(message).into_iter().collect(),
+            Attack::Stagger => self.stagger.send(message),
             Attack::Withhold if self.targets(&peer, kind_of(&message)) => Vec::new(),
             Attack::Withhold | Attack::Censor | Attack::SitOnBallots => vec![message],
         }
@@ -113,6 +120,9 @@ impl Adversary {
         if matches!(self.attack, Attack::Equivocate | Attack::DoubleVote) && self.outbox.len() < MEMORY {
             let agreement = self.agree_with(&message);
             self.outbox.extend(agreement.into_iter().map(|message| (from, message)));
+        }
+        if self.attack == Attack::Stagger {
+            return self.stagger.hear(message);
         }
         match &mut message {
             Message::Offer(Gossip { envelopes, .. }) => self.censor(from, envelopes),

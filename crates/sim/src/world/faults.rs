@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use credence_protocol::Change;
+use credence_protocol::{Change, Stakes};
 
 use super::{ROUND, World};
 use crate::disk::Fuse;
+use crate::neighbour::Neighbour;
 use crate::network::{COMMITS, Cut, PREPARES, VIEW_CHANGES};
 use crate::scenario::{Reform, Step, Weather};
 use crate::{Flaw, cast};
@@ -19,6 +20,11 @@ impl World<'_> {
         let time = self.time;
         match step {
             Step::Belief => self.clients.believe(&mut self.dice),
+            Step::SealedBelief => self.clients.believe_at(Stakes::Critical, &mut self.dice),
+            Step::Case => self.clients.act(&mut self.dice),
+            Step::Federate => {
+                self.neighbour = Some(Neighbour::new(self.scenario, &mut self.clients, time, &mut self.dice));
+            }
             Step::Burst { envelopes } => {
                 self.clients.burst(envelopes, &mut self.hosts[self.dice.below(self.scenario.founders)], time);
             }
@@ -71,7 +77,7 @@ impl World<'_> {
                 }
             }
         };
-        self.clients.approve(change);
+        self.clients.reform(change);
     }
 
     /// What is due by the clock rather than by the plan: deaths, the twins' shares, and the calm.

@@ -13,11 +13,14 @@ use crate::auditor::Auditor;
 use crate::clients::Clients;
 use crate::dice::Dice;
 use crate::host::Host;
+use crate::neighbour::Neighbour;
 use crate::network::Wires;
-use crate::{Flaw, Report, Scenario, Sighting, Trace, Violation, cast};
+use crate::{Flaw, Report, Scenario, Sighting, Trace, Violation};
 
 /// How often clients retry and the goal is looked at.
 const ROUND: Duration = Duration::from_millis(100);
+/// Couriers sign and check whole proofs, so they go in only some rounds.
+const COURIER_PERCENT: usize = 40;
 /// How long the hive has, once the faults stop.
 const CALM_AT_MOST: Duration = Duration::from_secs(120);
 
@@ -30,6 +33,7 @@ pub struct World<'a> {
     hosts: Vec<Host>,
     wires: Wires,
     clients: Clients<'a>,
+    neighbour: Option<Neighbour>,
     auditor: Auditor,
     /// The height that every honest member must reach: the latest acknowledged when the clients had all their answers.
     finish_line: Option<u64>,
@@ -39,7 +43,7 @@ pub struct World<'a> {
 
 impl<'a> World<'a> {
     pub fn new(scenario: &'a Scenario, trace: Option<&'a mut Trace<'a>>) -> Self {
-        let network = cast::network(scenario.founders, scenario.deadline_seconds);
+        let network = scenario.network();
         let mut world = Self {
             scenario,
             network,
@@ -49,6 +53,7 @@ impl<'a> World<'a> {
             hosts: Vec::new(),
             wires: Wires::new(scenario.weather),
             clients: Clients::new(scenario, network),
+            neighbour: None,
             auditor: Auditor::new(network.latest().clone()),
             finish_line: None,
             report: Report::default(),
@@ -76,10 +81,36 @@ impl<'a> World<'a> {
                 self.change_weather(round);
                 round += ROUND;
                 self.clients.send(&mut self.hosts, self.time, &mut self.dice);
+                self.send_courier()?;
                 if self.is_calm && self.is_over()? {
                     return Ok(self.report());
                 }
             }
+        }
+    }
+
+    fn send_courier(&mut self) -> Result<(), Violation> {
+        let Some(neighbour) = &mut self.neighbour else { return Ok(()) };
+        if !self.dice.percent(COURIER_PERCENT) {
+            return Ok(());
+        }
+        let host = self.dice.below(self.hosts.len());
+        let visit = neighbour.visit(&mut self.hosts[host], &mut self.clients, self.time, &mut self.dice);
+        visit.map_err(|error| Violation::Neighbour(error.to_string()))
+    }
+
+    /// What is unfinished in the state of the honest member that is furthest on.
+    fn unfinished(&self, members: &[(usize, &Host)]) -> Result<Option<&'static str>, Violation> {
+        let Some((_, host)) = members.iter().max_by_key(|(_, host)| host.stored) else { return Ok(None) };
+        let Some(ledger) = host.engine.as_ref().and_then(|engine| engine.ledger()) else {
+            return Ok(Some("the hive does not run the current rules"));
+        };
+        if ledger.open_rounds() > 0 {
+            return Ok(Some("a round is open"));
+        }
+        match &self.neighbour {
+            Some(it) if !it.has_answered(&host.disks.state.visible)? => Ok(Some("the other hive's opinion is missing")),
+            _ => Ok(None),
         }
     }
 
@@ -89,7 +120,7 @@ impl<'a> World<'a> {
         let status = |host: &Host| host.engine.as_ref().map(|engine| engine.replica().status(host.now(self.time)));
         // A faulty primary can keep a few honest nodes from seeing the hive work, and only a majority can replace it.
         let undisturbed = self.hosts.iter().all(Host::is_honest);
-        let missing = self.clients.waiting_for(&members).or_else(|| {
+        let missing = self.unfinished(&members)?.or(self.clients.waiting_for(&members)).or_else(|| {
             let line = *self.finish_line.get_or_insert(self.auditor.acknowledged);
             if members.iter().any(|(_, host)| host.engine.is_none() || host.stored < line) {
                 return Some("an honest member has not caught up");
@@ -115,10 +146,14 @@ impl<'a> World<'a> {
     }
 
     fn report(self) -> Report {
+        let Report { verdicts, cases, token_commands, .. } = self.clients.report();
         Report {
             simulated: self.time,
             blocks: self.auditor.acknowledged,
-            verdicts: self.clients.verdicts(),
+            verdicts,
+            cases,
+            token_commands,
+            opinions: self.neighbour.is_some().into(),
             view_changes: self.auditor.view_changes(),
             epoch_changes: self.auditor.membership().epoch,
             ..self.report

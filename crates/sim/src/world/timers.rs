@@ -6,7 +6,7 @@ use credence_ledger::Reader;
 use credence_pbft::Lane;
 use credence_protocol::oversight::{ActionRequest, AuthorityLevel, CaseStep, Oversee, Panel, case_id};
 use credence_protocol::standing::Ruling;
-use credence_protocol::{Change, Command, Digest, Fraction, Happening, Name, Timestamp};
+use credence_protocol::{Change, Command, Digest, Fraction, Happening, Name, RULES, Timestamp};
 
 use super::World;
 use crate::Scenario;
@@ -101,7 +101,8 @@ impl World<'_> {
 fn each_timer_fires_exactly_once_across_restarts_and_view_changes() {
     for seed in 0..12 {
         let seeded = Scenario::from_seed(seed);
-        let scenario = Scenario { founders: 4, faulty: vec![], liars: vec![], real_signatures: false, ..seeded };
+        let scenario =
+            Scenario { founders: 4, rules: RULES, faulty: vec![], liars: vec![], real_signatures: false, ..seeded };
         let mut world = World::new(&scenario, None);
         world.run_for(SECOND);
         let [trusted, usual, required] = world.open_cases();
