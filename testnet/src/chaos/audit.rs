@@ -34,15 +34,12 @@ impl Answer {
         Ok(Self { id: belief.id, status: belief.status, index: *index, leaf: merkle::leaf_hash(leaf.as_bytes()) })
     }
 
-    /// Faults may leave a round inconclusive. They must never turn it.
+    /// Every judge knows the answer, at most f are faulty, and no fault lasts as long as a deadline. So the verdict must
+    /// be the right one: `inconclusive` is a failure too.
     pub fn check_against(&self, truth: bool) -> Result<()> {
         let right = if truth { Status::Confirmed } else { Status::Contradicted };
-        ensure!(self.status == right || self.is_inconclusive(), "it is {truth}, and was {}: {}", self.status, self.id);
+        ensure!(self.status == right, "it is {truth}, and was {}: {}", self.status, self.id);
         Ok(())
-    }
-
-    pub fn is_inconclusive(&self) -> bool {
-        self.status == Status::Inconclusive
     }
 }
 
@@ -85,4 +82,16 @@ pub(super) async fn reread(node: &Client, answers: &[Answer]) -> Result<()> {
 
 fn certificate(belief: &Belief) -> Result<&Certificate> {
     belief.certificate.as_deref().context("the belief has no certificate")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_right_verdict_passes() {
+        let passes =
+            |status| Answer { id: Digest::ZERO, status, index: 0, leaf: Digest::ZERO }.check_against(true).is_ok();
+        assert_eq!([Status::Confirmed, Status::Contradicted, Status::Inconclusive].map(passes), [true, false, false]);
+    }
 }

@@ -51,7 +51,6 @@ pub struct Report {
     pub faults: BTreeMap<String, u32>,
     /// Each was read again from every node.
     pub verdicts: usize,
-    pub inconclusive: usize,
     pub longest_wait_seconds: f64,
     pub equivocators_proven: usize,
     pub height: u64,
@@ -227,7 +226,6 @@ impl Run<'_> {
             seconds: lasted.as_secs(),
             faults: self.faults,
             verdicts: answers.len(),
-            inconclusive: answers.iter().filter(|answer| answer.is_inconclusive()).count(),
             longest_wait_seconds: self.load.longest_wait().as_secs_f64(),
             equivocators_proven: equivocations.len(),
             height: status.height,

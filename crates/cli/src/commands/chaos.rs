@@ -26,11 +26,11 @@ pub async fn run(context: &Context, Arguments { chaos, scratch }: Arguments) -> 
 }
 
 fn describe(report: &Report) -> Vec<String> {
-    let Report { seed, seconds, verdicts, inconclusive, height, view, log_root, .. } = report;
+    let Report { seed, seconds, verdicts, height, view, log_root, .. } = report;
     let faults: u32 = report.faults.values().sum();
     let rows = [
         field("faults", list(report.faults.iter().map(|(kind, count)| format!("{kind} {count}")))),
-        field("verdicts", format!("{} right, {inconclusive} inconclusive", verdicts - inconclusive)),
+        field("verdicts", format!("{verdicts}, all right and none inconclusive")),
         field("longest wait", format!("{:.1} s", report.longest_wait_seconds)),
         field("equivocators", format!("{} proven", report.equivocators_proven)),
         field("every node", format!("height {height}, view {view}, log root {log_root:.12}")),
