@@ -201,7 +201,7 @@ fn listener(key: &SecretKey) -> Swarm<gossipsub::Behaviour> {
     config.validation_mode(gossipsub::ValidationMode::Anonymous).message_id_fn(|message| message.data.clone().into());
     let config = config.build();
     let mut gossip = gossipsub::Behaviour::new(gossipsub::MessageAuthenticity::Anonymous, config.unwrap()).unwrap();
-    gossip.subscribe(&gossipsub::IdentTopic::new("credence/envelopes/1")).unwrap();
+    gossip.subscribe(&gossipsub::IdentTopic::new(format!("credence/envelopes/{}", credence_protocol::RULES))).unwrap();
     let builder = SwarmBuilder::with_existing_identity(identity::Keypair::ed25519_from_bytes(key.seed()).unwrap());
     let builder = builder.with_tokio().with_tcp(tcp::Config::default(), noise::Config::new, yamux::Config::default);
     builder.unwrap().with_behaviour(|_| gossip).unwrap().build()
