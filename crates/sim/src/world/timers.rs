@@ -78,20 +78,19 @@ impl World<'_> {
 
     /// Returns the cases of a trusted agent and of a new one that approve themselves, and one that needs a person.
     fn open_cases(&mut self) -> [Digest; 3] {
-        let [agent, known, new, scale, drop] = ["agent", "known", "new", "scale", "drop"].map(|it| cast::name(it, 0));
+        let [agent, known, new, drop] = ["agent", "known", "new", "drop"].map(|it| cast::name(it, 0));
         let trust = |domain: &Name, percent| Change::Rule {
             name: agent.clone(),
             ruling: Ruling::Bootstrap { level: Fraction::percent(percent), domain: Some(domain.clone()) },
         };
-        let level = AuthorityLevel::Recommended;
-        let panel = Panel { kind: scale.clone(), level, sample: Fraction::ZERO, ..Panel::default() };
-        let changes = [trust(&known, 60), trust(&new, 30), Change::SetPanel(panel)];
+        // Each kind of action is named after the domain whose trust its panel counts.
+        let panel = |domain: &Name| {
+            let (kind, domain, level) = (domain.clone(), Some(domain.clone()), AuthorityLevel::Recommended);
+            Change::SetPanel(Panel { kind, domain, level, sample: Fraction::ZERO, ..Panel::default() })
+        };
+        let changes = [trust(&known, 60), trust(&new, 30), panel(&known), panel(&new)];
         self.order(Holder::Admin, changes.map(|it| Command::Approve { key: agent.clone(), change: it.into() }).into());
-        let requests =
-            [(0, &scale, &known), (1, &scale, &new), (2, &drop, &new)].map(|(key, kind, domain)| ActionRequest {
-                domain: Some(domain.clone()),
-                ..ActionRequest::new(cast::name("key", key), kind.clone(), "x")
-            });
+        let requests = [known, new, drop].map(|kind| ActionRequest::new(kind.clone(), kind, "x"));
         self.order(Holder::Agent, requests.clone().map(|it| Command::Oversee(Oversee::Act(it).into())).into());
         requests.map(|request| case_id(&agent, &request.key))
     }
@@ -131,7 +130,10 @@ fn each_timer_fires_exactly_once_across_restarts_and_view_changes() {
         for host in 0..4 {
             let later = |case| world.steps(host, case).into_iter().skip(1).map(|(_, step)| step).collect::<Vec<_>>();
             for case in [&trusted, &usual] {
-                assert!(matches!(later(case)[..], [CaseStep::Decided { by: None, approves: Some(_), .. }]));
+                assert!(matches!(
+                    later(case)[..],
+                    [CaseStep::Decided { by: None, approves: Some(_), .. }, CaseStep::ApprovalExpired]
+                ));
             }
             assert_eq!(later(&required), [CaseStep::EscalatedOnAge, CaseStep::Expired]);
         }
