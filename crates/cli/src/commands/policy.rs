@@ -21,7 +21,7 @@ pub enum Action {
         #[arg(required = true, value_name = "SETTING=VALUE")]
         settings: Vec<String>,
     },
-    /// As an admin, move to a later version of the rules. Upgrade every node first
+    /// As an admin, move to a later version of the rules. Upgraded nodes do this by themselves
     Rules { version: u32 },
 }
 
@@ -47,6 +47,11 @@ pub async fn run(context: &Context, action: Action) -> Result<Exit> {
             let policy = Policy { fixed, ..credence_protocol::from_json(&serde_json::to_vec(&fields)?)? };
             policy.check()?;
             context.decide(Change::SetPolicy(policy), format!("Set {}.", settings.join(", "))).await
+        }
+        Action::Rules { version } if version == membership.rules => {
+            let line = format!("The hive already runs version {version} of the rules.");
+            context.print(&json!({"rules": version}), || vec![line])?;
+            Ok(Exit::Done)
         }
         Action::Rules { version } => {
             context.decide(Change::SetRules { version }, format!("The hive runs version {version} of the rules.")).await
