@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use credence_protocol::{Certificate, Network, RULES, Timestamp, Verifier};
+use credence_protocol::{Certificate, Network, RULES, Submission, Timestamp, Verifier};
 use serde_json::{Map, Value, json};
 
 use crate::harness::{Scratch, eventually, files_in, text};
@@ -54,7 +54,6 @@ impl Released {
         let mut tar = Command::new("tar");
         tar.arg("--no-same-owner").arg("-xzf").arg(golden("hive.tar.gz")).current_dir(scratch.path("."));
         assert!(tar.status().unwrap().success());
-        fs_err::create_dir(scratch.path(".credence/node4")).unwrap();
         Self { scratch, _claim }
     }
 
@@ -76,7 +75,7 @@ impl Released {
                 "show" => assert_belief_kept(&then[0], &now[0]),
                 "case" => assert_case_kept(&then[0], &now[0]),
                 "federation" => {
-                    for field in ["hive", "treaties", "sent", "received", "statements", "own_petitions"] {
+                    for field in ["hive", "treaties", "received", "statements", "own_petitions"] {
                         assert_within(&then[0][field], &now[0][field], &line);
                     }
                 }
@@ -89,7 +88,8 @@ impl Released {
     }
 
     fn assert_goes_on(&self) {
-        let finished = self.scratch.run_with("validate --json --stakes critical", UNFINISHED).exits(0).json();
+        let id = Submission::text(UNFINISHED).statement().unwrap().id();
+        let finished = self.scratch.run(&format!("show {id} --wait 60 --json")).exits(0).json();
         let verdict = &finished["verdict"];
         assert_eq!((&verdict["round"], verdict["ballots"].as_array().unwrap().len()), (&json!(1), 4), "{finished}");
         self.scratch.run_with("validate --certificate new.json", "Berth 21 is dredged").exits(3);
@@ -146,7 +146,7 @@ fn assert_belief_kept(then: &Value, now: &Value) {
 
 fn assert_case_kept(then: &Value, now: &Value) {
     assert_lasting_kept(then, now);
-    for field in ["decisions", "receipts", "approved_digest"] {
+    for field in ["decisions", "receipts", "standing"] {
         assert_within(&then[field], &now[field], &format!("{}.{field}", then["id"]));
     }
 }

@@ -7,6 +7,7 @@ Run it once for each release, and never again. The keys in what it writes are go
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -28,7 +29,7 @@ FACTS = {f"Berth {number} is dredged": number % 3 > 0 for number in range(30)} |
     UNFINISHED: True,
 }
 # Left out of the archive: they are not data, or are rebuilt.
-NEEDLESS = {"node.log", "LOG", "process.lock", "derived", "node4", ".gitignore"}
+NEEDLESS = {"node.log", "LOG", "process.lock", "derived", ".gitignore"}
 
 
 class Hive:
@@ -167,6 +168,7 @@ def record(hive: Hive, peer: Hive, out: Path) -> None:
     hive.text("testnet kill 1")
     hive.text("testnet kill 2")
     hive.text("testnet down")
+    shutil.rmtree(hive.folder / ".credence/node4/data")
     with tarfile.open(out / "hive.tar.gz", "w:gz") as archive:
         for name in (".credence", "facts.jsonl"):
             archive.add(hive.folder / name, name, filter=lambda it: None if Path(it.name).name in NEEDLESS else it)
