@@ -17,6 +17,9 @@ pub struct JudgeOptions {
     /// A folder of Markdown, text and HTML to check beliefs against. First use downloads 1.1 GB of models
     #[arg(long, value_name = "DIR")]
     docs: Vec<PathBuf>,
+    /// A repository's top folder, whose paths, commands, dependencies and names are checked
+    #[arg(long, value_name = "DIR")]
+    repo: Vec<PathBuf>,
     /// A SQLite file or a postgres:// URL, whose tables and columns are checked. A password goes in CREDENCE_SQL_PASSWORD
     #[arg(long, value_name = "DATABASE")]
     sql: Vec<String>,
@@ -68,6 +71,9 @@ impl JudgeOptions {
         for path in &self.docs {
             judges.push(checked_one(Config::docs(absolute(path)?)).await?);
         }
+        for path in &self.repo {
+            judges.push(checked_one(Config::repo(absolute(path)?)).await?);
+        }
         for database in &self.sql {
             judges.push(checked_sql(database).await?);
         }
@@ -104,6 +110,7 @@ impl JudgeOptions {
             let own = Self {
                 facts: share(&self.facts, node),
                 docs: share(&self.docs, node),
+                repo: share(&self.repo, node),
                 sql: share(&self.sql, node),
                 llm: share(&self.llm, node),
                 model: share(&self.model, node),
@@ -122,11 +129,12 @@ impl JudgeOptions {
         (!self.serve_scope.is_empty()).then(|| Scopes::Only(self.serve_scope.iter().cloned().collect()))
     }
 
-    fn counts(&self) -> [(&'static str, usize); 6] {
-        let Self { facts, docs, sql, llm, model, config, .. } = self;
+    fn counts(&self) -> [(&'static str, usize); 7] {
+        let Self { facts, docs, repo, sql, llm, model, config, .. } = self;
         [
             ("--facts", facts.len()),
             ("--docs", docs.len()),
+            ("--repo", repo.len()),
             ("--sql", sql.len()),
             ("--llm", llm.len()),
             ("--model", model.len()),

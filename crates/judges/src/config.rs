@@ -13,10 +13,12 @@ use crate::docs::Docs;
 use crate::facts::Facts;
 use crate::llm::Llm;
 use crate::memory::Conflicts;
+use crate::repo::Repo;
 use crate::scopes::Audience;
 use crate::sql::Sql;
 use crate::{
-    CommandConfig, DocsConfig, FactsConfig, Host, Judge, LlmConfig, MemoryConfig, ProbeConfig, Scopes, SqlConfig, probe,
+    CommandConfig, DocsConfig, FactsConfig, Host, Judge, LlmConfig, MemoryConfig, ProbeConfig, RepoConfig, Scopes,
+    SqlConfig, probe,
 };
 
 /// One table.
@@ -43,6 +45,7 @@ pub enum Source {
     Llm(LlmConfig),
     Memory(MemoryConfig),
     Sql(SqlConfig),
+    Repo(RepoConfig),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -66,6 +69,10 @@ impl Config {
 
     pub fn docs(path: impl Into<PathBuf>) -> Self {
         Source::Docs(DocsConfig::new(path.into())).into()
+    }
+
+    pub fn repo(path: impl Into<PathBuf>) -> Self {
+        Source::Repo(RepoConfig { path: path.into() }).into()
     }
 
     pub fn memory() -> Self {
@@ -95,6 +102,7 @@ impl Config {
             Source::Llm(config) => config.anchor(folder),
             Source::Memory(config) => config.anchor(folder),
             Source::Sql(config) => config.anchor(folder),
+            Source::Repo(config) => config.path = folder.join(&config.path),
         }
         self
     }
@@ -103,7 +111,7 @@ impl Config {
     pub fn kind(&self) -> ValidatorKind {
         match &self.source {
             Source::Facts(config) => config.kind.unwrap_or(ValidatorKind::Documentation),
-            Source::Probe(_) | Source::Sql(_) => ValidatorKind::Reality,
+            Source::Probe(_) | Source::Sql(_) | Source::Repo(_) => ValidatorKind::Reality,
             Source::Command(config) => config.kind.unwrap_or(ValidatorKind::Agent),
             Source::Docs(_) => ValidatorKind::Documentation,
             Source::Llm(_) | Source::Memory(_) => ValidatorKind::Agent,
@@ -150,6 +158,7 @@ impl Config {
             Source::Llm(config) => Box::new(Llm::start(config, folder).await?),
             Source::Memory(config) => Box::new(Conflicts::start(config, folder, host).await?),
             Source::Sql(config) => Box::new(Sql::start(config, folder).await?),
+            Source::Repo(config) => Box::new(Repo::start(config, folder).await?),
         })
     }
 }
@@ -165,6 +174,7 @@ impl Source {
             Self::Llm(_) => "llm",
             Self::Memory(_) => "memory",
             Self::Sql(_) => "sql",
+            Self::Repo(_) => "repo",
         }
     }
 
@@ -178,6 +188,7 @@ impl Source {
             Self::Llm(_) => "Statements that a language model can settle",
             Self::Memory(_) => "Conflicts between beliefs",
             Self::Sql(_) => "Tables, columns, types and values of a live database",
+            Self::Repo(_) => "Paths, commands, dependencies, names and values in a repository, best given in backticks",
         }
     }
 

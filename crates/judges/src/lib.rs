@@ -17,6 +17,7 @@ mod memory;
 mod panel;
 mod probe;
 mod progress;
+mod repo;
 mod scopes;
 mod situation;
 mod sql;
@@ -37,6 +38,7 @@ pub use memory::MemoryConfig;
 pub use panel::Panel;
 pub use probe::{ProbeConfig, ProbeRule};
 pub use progress::Progress;
+pub use repo::RepoConfig;
 pub use scopes::Scopes;
 pub use sql::{QueryRule, SqlConfig};
 

@@ -31,7 +31,7 @@ impl Duty {
 }
 
 /// Cuts an answer down to what the ledger accepts, since a refusal would lose the vote.
-pub(crate) fn trimmed(mut answer: Answer) -> Answer {
+pub fn trimmed(mut answer: Answer) -> Answer {
     if answer.check().is_ok() {
         return answer;
     }

@@ -24,6 +24,7 @@ use std::path::PathBuf;
 
 use credence_protocol::Invalid;
 
+pub use answer::trimmed;
 pub use by_hand::answer_once;
 pub use validator::Validator;
 
