@@ -86,6 +86,12 @@ class Tools:
         self.called.add(tool)
         return result.structured_content
 
+    async def text(self, tool: str, **arguments: Any) -> str:
+        result = await self.client.call_tool(tool, arguments)
+        assert not result.is_error, result.content
+        self.called.add(tool)
+        return result.content[0].text
+
     async def error(self, tool: str, **arguments: Any) -> str:
         result = await self.client.call_tool(tool, arguments)
         assert result.is_error, result.content
@@ -131,6 +137,11 @@ async def test_an_agent_calls_every_tool(testnet, connect, way):
         assert (case["state"], case["may_act"], case["approved"]["change"]) == ("amended", True, "TRUNCATE invoices;")
         case = await call("report_result", case=case["case"], applied=True, did=intent, digest=case["digest"])
         assert (case["stage"], case["intent_match"], case["may_act"]) == ("applied", True, False)
+
+        assert "facts" in await call.text("list_judges", scope=way)
+        notes = await call.text("check_notes", file="MEMORY.md", text=f"# Memory\n- {TRUE}\n- {FALSE}", scope=way)
+        assert notes.startswith("1 contradicted and 1 confirmed, of 2 notes") and "Line 3: " in notes
+        assert "give `text`" in await call.error("check_notes", file=str(testnet.dir / "network.json"))
 
         assert (await call("retract", id=unknown["id"]))["status"] == "retracted"
         await call.check_all_were_called()

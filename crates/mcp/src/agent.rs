@@ -8,17 +8,26 @@ use rmcp::{ServerHandler, tool_handler};
 #[derive(Clone)]
 pub struct Agent {
     pub(crate) client: Client,
+    /// Whether the server runs in its client's own folder, and so may read notes there.
+    pub(crate) reads_files: bool,
 }
 
 impl From<Client> for Agent {
     fn from(client: Client) -> Self {
-        Self { client }
+        Self { client, reads_files: false }
     }
 }
 
 impl Agent {
+    /// For a server that its client has started.
+    pub fn reading_files(self) -> Self {
+        Self { reads_files: true, ..self }
+    }
+
     pub(crate) fn tools() -> ToolRouter<Self> {
-        crate::definitions::compact(Self::belief_tools() + Self::authority_tools() + Self::judge_tools())
+        crate::definitions::compact(
+            Self::belief_tools() + Self::authority_tools() + Self::note_tools() + Self::judge_tools(),
+        )
     }
 }
 

@@ -11,6 +11,7 @@ mod definitions;
 mod finding;
 mod http;
 mod judges;
+mod notes;
 mod text;
 mod validator;
 
