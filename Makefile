@@ -4,7 +4,7 @@ PYTHON := scripts/python.sh
 FLAGS := --release --locked
 BINARY := $(or $(CARGO_TARGET_DIR),$(HOME)/.cache/credence/target)/release/credence
 
-.PHONY: demo test build lint lint-python lint-console
+.PHONY: demo test check-docs build lint lint-python lint-console
 
 demo:
 	$(CARGO) run $(FLAGS) --bin credence -- demo
@@ -14,6 +14,9 @@ test:
 	$(CARGO) test $(FLAGS) --workspace
 	command -v chromium >/dev/null || scripts/apt.sh chromium || echo "The browser tests need chromium on PATH." >&2
 	CREDENCE_BINARY="$(BINARY)" $(PYTHON) pytest
+
+check-docs: build
+	"$(BINARY)" check README.md docs/*.md
 
 build:
 	$(CARGO) build $(FLAGS) --bin credence

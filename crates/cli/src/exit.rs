@@ -14,6 +14,40 @@ pub enum Exit {
     Pending = 6,
 }
 
+/// For a command that judges many beliefs, and otherwise exits 0 whatever their verdicts.
+#[derive(clap::Args)]
+pub struct FailOn {
+    /// Exit with this result's own code (3, 4 or 5) if any belief has it. Separate several with commas
+    #[arg(long, value_name = "RESULT", value_delimiter = ',', ignore_case = true)]
+    fail_on: Vec<Failure>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Failure {
+    Contradicted,
+    #[value(alias = "unknown")]
+    Inconclusive,
+    Rejected,
+}
+
+impl FailOn {
+    /// `exit` is how the command would end without the option. An error or an unfinished run comes first.
+    pub fn apply(&self, exit: Exit, statuses: impl IntoIterator<Item = Status>) -> Exit {
+        if exit != Exit::Done {
+            return exit;
+        }
+        // A newer belief has shown a superseded one to be false now.
+        let exit_for = |status: Status| if status.side() == Some(false) { Exit::Contradicted } else { status.into() };
+        let met: Vec<_> = statuses.into_iter().map(exit_for).collect();
+        let wanted = self.fail_on.iter().map(|failure| match failure {
+            Failure::Contradicted => Exit::Contradicted,
+            Failure::Inconclusive => Exit::Inconclusive,
+            Failure::Rejected => Exit::Rejected,
+        });
+        wanted.filter(|exit| met.contains(exit)).min_by_key(|exit| *exit as u8).unwrap_or(Exit::Done)
+    }
+}
+
 impl From<Status> for Exit {
     fn from(status: Status) -> Self {
         match status {

@@ -45,7 +45,7 @@ pub async fn run(context: &Context, Arguments { validator, http, lend, behind_pr
 }
 
 async fn serve_agents(context: &Context, folder: &Folder, door: Option<&Door>, lend: bool) -> Result<()> {
-    let Some(door) = door else { return serve_stdio(Agent::from(context.client()?)).await };
+    let Some(door) = door else { return serve_stdio(Agent::from(context.client()?).reading_files()).await };
     let name = context.actor.as_ref().unwrap_or(folder.default_actor());
     let loan =
         lend.then(|| anyhow::Ok(Loan::new(Agent::from(context.client()?), &secret(folder, name)?))).transpose()?;

@@ -7,6 +7,7 @@ mod backup;
 mod bench;
 mod case;
 mod chaos;
+mod check;
 mod completions;
 mod conflict;
 mod console;
@@ -54,6 +55,8 @@ use crate::output::{self, LogFormat};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Tell which of an agent's Markdown notes the repository contradicts
+    Check(Box<check::Arguments>),
     /// Watch four real nodes catch a wrong belief, a liar and a crash
     Demo {
         /// Watch two hives sign a treaty and disagree instead
@@ -173,6 +176,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
+            Self::Check(arguments) => block_on(unless_interrupted(check::run(context, *arguments))),
             Self::Demo { story: None } => block_on(unless_interrupted(demo::run(context))),
             Self::Demo { story: Some(_) } => block_on(unless_interrupted(federation::demo::run(context))),
             Self::Federation(action) => block_on(federation::run(context, action)),

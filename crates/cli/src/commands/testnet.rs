@@ -20,7 +20,7 @@ const PORTS_A_HIVE: u16 = 200;
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// Start the nodes in the background, or resume them with the same keys, ports and data
-    Up(Up),
+    Up(Box<Up>),
     /// Show each node's process and progress
     Status,
     /// Print the end of the nodes' logs
@@ -100,7 +100,7 @@ struct Report {
 
 pub fn run(context: &Context, action: Action) -> Result<Exit> {
     match action {
-        Action::Up(arguments) => block_on(up(context, arguments)),
+        Action::Up(arguments) => block_on(up(context, *arguments)),
         Action::Status => operate(context, None, async |_| Ok(())),
         Action::Logs { node, lines } => logs(context, node, lines),
         Action::Down => operate(context, None, async |testnet| {

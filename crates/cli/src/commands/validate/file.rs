@@ -14,7 +14,7 @@ use serde_json::json;
 use super::{Options, save_certificate, without_certificate};
 use crate::bulk::{in_batches, is_hopeless};
 use crate::context::Context;
-use crate::exit::Exit;
+use crate::exit::{Exit, FailOn};
 use crate::{describe, output};
 
 type Read = Result<Row<Submission>, credence_records::Error>;
@@ -34,6 +34,7 @@ pub(super) async fn run(
     peer: Option<Name>,
     certificates: Option<&Path>,
     wait: Duration,
+    fail_on: &FailOn,
 ) -> Result<Exit> {
     let (client, rows) = (context.client()?, credence_records::submissions(path)?);
     certificates.map(fs_err::create_dir_all).transpose()?;
@@ -47,11 +48,12 @@ pub(super) async fn run(
     }
     drop(progress);
     output::note(tally.summary());
-    Ok(match (tally.failed, tally.statuses.get(&Status::Pending)) {
+    let exit = match (tally.failed, tally.statuses.get(&Status::Pending)) {
         (1.., _) => Exit::Failed,
         (0, Some(_)) => Exit::Pending,
         (0, None) => Exit::Done,
-    })
+    };
+    Ok(fail_on.apply(exit, tally.statuses.into_keys()))
 }
 
 async fn answer(client: &Client, peer: Option<&Name>, path: &Path, batch: Vec<Read>, wait: Duration) -> Vec<Answer> {

@@ -12,11 +12,12 @@ use credence_protocol::api::Belief;
 use credence_protocol::{Claim, Fraction, Invalid, Mode, Name, Stakes, Submission, Timestamp};
 
 use crate::context::Context;
-use crate::exit::Exit;
+use crate::exit::{Exit, FailOn};
 use crate::{describe, output};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("belief").required(true))]
+#[command(mut_arg("fail_on", |option| option.conflicts_with_all(["text", "claim"])))]
 pub struct Arguments {
     #[command(flatten)]
     words: Words,
@@ -34,6 +35,8 @@ pub struct Arguments {
     /// How long to wait for a verdict before reporting the belief as pending
     #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_WAIT.as_secs() as u32)]
     wait: u32,
+    #[command(flatten)]
+    fail_on: FailOn,
 }
 
 #[derive(clap::Args)]
@@ -94,11 +97,11 @@ pub(super) struct Options {
 }
 
 pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
-    let Arguments { words, file, options, hive, certificate, wait } = arguments;
+    let Arguments { words, file, options, hive, certificate, wait, fail_on } = arguments;
     let wait = Duration::from_secs(wait.into());
     options.check()?;
     if let Some(path) = file {
-        return file::run(context, &path, options, hive, certificate.as_deref(), wait).await;
+        return file::run(context, &path, options, hive, certificate.as_deref(), wait, &fail_on).await;
     }
     let submission = options.fill(words.submission());
     let spinner = output::spinner("waiting for the verdict");
