@@ -65,7 +65,8 @@ pub fn screening(Screening { score, recommendation, factors, .. }: &Screening) -
 }
 
 pub fn headline(belief: &Belief) -> String {
-    format!("{}: {}", belief.status, belief.content.as_deref().unwrap_or(FORGOTTEN))
+    let due = if belief.check_due.is_some() { "  (a check is due)" } else { "" };
+    format!("{}: {}{due}", belief.status, belief.content.as_deref().unwrap_or(FORGOTTEN))
 }
 
 pub const FORGOTTEN: &str = "(the hive has forgotten its text)";

@@ -103,7 +103,7 @@ impl Execution<'_> {
         self.dice(belief).roll().is_multiple_of(CHECK_EVERY)
     }
 
-    /// A check is never waited for, so it takes only validators that can start at once.
+    /// A check is not worth waiting for room, so it takes only validators that can start at once.
     fn can_check(&self, actor: &Actor) -> bool {
         let missed_lately = self.ledger.rounds.attendance.missed_lately(&actor.name, self.now(), self.usual_deadline());
         is_reality(&actor) && self.has_room(actor) && !missed_lately

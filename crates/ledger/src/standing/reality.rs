@@ -1,7 +1,7 @@
 //! Outcomes without a person: what validators of kind `reality` find is the truth for everyone else who voted.
 
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Happening, Name, ValidatorKind};
+use credence_protocol::{Happening, Name, Status, ValidatorKind};
 
 use super::grading::Grades;
 use crate::belief::Belief;
@@ -30,6 +30,8 @@ impl Execution<'_> {
             return Ok(());
         }
         let (round, was_outvoted) = (verdict.round, verdict.status.side() == Some(!truth));
+        // If it was confirmed before and is not now, the world has probably changed since its sponsors spoke.
+        belief.lessons.spares_sponsors |= verdict.status != Status::Confirmed && belief.life.confirmed_at.is_some();
         let Some(mut grades) = Grades::of(belief) else { return Ok(()) };
         // Nobody vouches for itself: each is graded only if the others would have been enough.
         if !settles(owners - 1, dissenting.len(), f) {

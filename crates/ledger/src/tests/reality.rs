@@ -111,6 +111,22 @@ fn one_truth_teaches_once_and_a_changed_world_costs_nobody() {
 }
 
 #[test]
+fn probes_hold_a_sponsor_to_a_false_claim_but_not_to_one_that_was_once_confirmed() {
+    for was_confirmed in [false, true] {
+        let mut hive = probing(&["v0", "v1", "v2"]);
+        let submission = Submission { stakes: Some(Stakes::High), ..hive.fresh() };
+        if was_confirmed {
+            let id = hive.submit(submission.clone());
+            hive.conclude(id, |who, _| Some(if who < "v3" { Unable } else { Confirm }));
+            hive.wait(DAY);
+        }
+        let id = hive.submit(Submission { recheck: true, ..submission });
+        hive.conclude(id, |_, _| Some(Contradict));
+        assert_eq!(hive.standing("agent").summary.reputation.checked, u64::from(!was_confirmed));
+    }
+}
+
+#[test]
 fn probes_overrule_a_verdict_that_outvoted_them() {
     let mut hive = probing(&["v0", "v1"]);
     hive.approve(Change::SetPolicy(Policy { faults: 1, ..hive.ledger.policy().clone() }));
