@@ -141,7 +141,7 @@ impl Execution<'_> {
             } else if is_older && rival.has_fallen() && is_confirmed && !belief.life.is_retracted {
                 rival.life.superseded_by.get_or_insert(belief.id);
             } else if is_older && is_new && rival.stands() && !belief.has_fallen() {
-                rival.life.wanted.get_or_insert(Trigger::Conflict);
+                rival.want(Trigger::Conflict);
             }
             self.restate(&mut rival)?;
             self.put_belief(rival, open);

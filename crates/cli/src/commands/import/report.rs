@@ -68,6 +68,7 @@ struct Standing {
     conflicts: Vec<Digest>,
     supersedes: Vec<Digest>,
     why: Option<String>,
+    is_due: bool,
 }
 
 impl Finding {
@@ -91,6 +92,7 @@ impl Standing {
         conflicts: Vec::new(),
         supersedes: Vec::new(),
         why: None,
+        is_due: false,
     };
 
     fn of(belief: &Belief) -> Self {
@@ -117,14 +119,15 @@ impl Standing {
             _ => None,
         };
         let supersedes = belief.supersedes.clone();
-        Self { kind, status: belief.status, reason, confidence: belief.confidence, conflicts, supersedes, why }
+        let is_due = belief.check_due.is_some();
+        Self { kind, status: belief.status, reason, confidence: belief.confidence, conflicts, supersedes, why, is_due }
     }
 }
 
 /// Its reasoning, and where its source is unless that says so.
 fn grounds(ballot: &Ballot) -> String {
     let is_told = |source: &&String| source.split(' ').next().is_some_and(|place| ballot.reasoning.starts_with(place));
-    match ballot.evidence.first().filter(|source| !is_told(source)) {
+    match ballot.citations().next().filter(|source| !is_told(source)) {
         Some(source) => format!("{} ({source})", ballot.reasoning),
         None => ballot.reasoning.clone(),
     }
@@ -298,6 +301,7 @@ impl Report {
         let notes = [
             ((memories - self.places.len()) as u64, "Repeats of an earlier memory"),
             (self.held, "Imported before, and judged again only with --recheck"),
+            (self.judged().filter(|it| it.standing.is_due).count() as u64, "Still waiting to be judged again"),
             (self.deleted, "Left out because marked as deleted"),
             (self.replaced, "Left out because marked as superseded"),
             (self.bad, "Rows that were not imported, each named in an error above"),
