@@ -73,7 +73,6 @@ impl Belief {
     }
 
     /// Whether the validator's report of a change already waits for a round.
-    #[allow(dead_code)]
     pub fn has_reported_change(&self, validator: &Name) -> bool {
         self.life.wanted == Some(Trigger::SourceChanged) && self.life.checks.reporters.contains(validator)
     }
