@@ -4,6 +4,7 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use credence_protocol::oversight::Approval;
 use credence_protocol::{Certificate, Network, RULES, Submission, Timestamp, Verifier};
 use serde_json::{Map, Value, json};
 
@@ -169,6 +170,10 @@ fn released_ids_and_certificates_still_verify() {
         let (proven, id) = (verifier.verify(&certificate).unwrap(), file.file_stem().unwrap().to_str().unwrap());
         assert_eq!(proven.belief.unwrap().id().to_string(), id);
         assert_eq!(json!(proven.status), observed[&format!("show {id}")][0]["status"]);
+    }
+    for (file, change) in [("approved.json", "DROP TABLE berths;"), ("amended.json", "TRUNCATE berths;")] {
+        let approval = Approval::parse(&fs_err::read(golden(file)).unwrap()).unwrap();
+        assert_eq!(approval.verify(&mut verifier).unwrap().action.change, change);
     }
 }
 

@@ -94,13 +94,14 @@ def oversee(hive: Hive) -> None:
     def act(kind: str, options: str = "") -> str:
         return hive.id(f"act {kind} --change 'DROP TABLE berths;' --wait 0 {options}")
 
+    intent = "--operation drop --target berths"
     reason = "--rationale 'Archived last week, and checked.' --review-seconds 40"
     hive.text(f"panel set drop-table --by-hand-seconds 600 --escalate-seconds {YEAR // 2} --expire-seconds {YEAR}")
     support = hive.id("validate 'Berth 10 is dredged'")
-    applied = act("drop-table", f"--operation drop --target berths --belief {support} --model small --key first")
+    applied = act("drop-table", f"{intent} --belief {support} --model small --key first")
     hive.text(f"case approve {applied} {reason}")
-    hive.text(f"case report {applied} applied --operation drop --target berths --note Done")
-    hive.text(f"case amend {act('drop-table')} --change 'TRUNCATE berths;' {reason}")
+    hive.text(f"case report {applied} applied {intent} --note Done")
+    hive.text(f"case amend {act('drop-table', intent)} --change 'TRUNCATE berths;' {reason}")
     hive.text(f"case reject {act('drop-table')} {reason}")
     hive.text(f"case approve {act('drop-table', '--key approved')} {reason}")
     act("drop-table", "--key waiting")
@@ -163,6 +164,9 @@ def record(hive: Hive, peer: Hive, out: Path) -> None:
 
     for id in [row["id"] for row in hive.rows("export") if row["status"] not in ("pending", "rejected")]:
         hive.text(f"show {id} --certificate {out / 'certificates' / id}.json")
+    for case in hive.rows("case list --all"):
+        if case["state"] in ("approved", "amended") and case["stage"] != "applied" and case["kind"] != "tidy":
+            hive.text(f"case wait {case['id']} --certificate {out / case['state']}.json")
     for of_the_peer in out.glob("certificates/*.beta.json"):
         of_the_peer.unlink()
     hive.text("testnet kill 1")

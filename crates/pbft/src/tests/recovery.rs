@@ -103,7 +103,7 @@ fn a_node_whose_state_differs_halts_and_the_rest_go_on() {
 fn a_journal_that_is_newer_or_damaged_is_refused() {
     let mut hive = hive_with_blocks(2, None);
     let (mut newer, mut damaged) = (Writes::default(), Writes::default());
-    newer.store(&b"format"[..], &2u32);
+    newer.store(&b"format"[..], &(credence_protocol::RULES + 1));
     hive.nodes[0].journal.apply(&newer);
     assert!(hive.start(0, None).unwrap_err().to_string().contains("upgrade credence"));
 
