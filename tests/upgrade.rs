@@ -115,7 +115,7 @@ impl Drop for Released {
     }
 }
 
-/// Objects may have gained fields, and lists may have grown at their ends.
+/// Objects may have gained fields or had empty ones filled in, and lists may have grown at their ends.
 #[track_caller]
 fn assert_within(then: &Value, now: &Value, what: &str) {
     match then {
@@ -125,6 +125,7 @@ fn assert_within(then: &Value, now: &Value, what: &str) {
         Value::Array(items) => {
             items.iter().enumerate().for_each(|(nth, then)| assert_within(then, &now[nth], &format!("{what}.{nth}")));
         }
+        Value::Null => {}
         _ => assert_eq!(then, now, "{what}"),
     }
 }
