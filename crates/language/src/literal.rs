@@ -64,7 +64,21 @@ pub fn align(source: &str, text: &str) -> (String, String) {
             text.replace_range(our.span.clone(), &converted);
         }
     }
-    (source, text)
+    (with_months_named(&source), with_months_named(&text))
+}
+
+/// A model takes 2031-07-09 for the 7th of September as readily as for the 9th of July.
+fn with_months_named(text: &str) -> String {
+    let mut named = text.to_owned();
+    for (span, value) in moment::find(text).into_iter().rev() {
+        if let Value::Day(day) = value
+            && !text[span.clone()].contains(char::is_alphabetic)
+            && let Some(words) = day.in_words()
+        {
+            named.replace_range(span, &words);
+        }
+    }
+    named
 }
 
 /// The literals of `text` that `source` does not hold. Among them is any plain word that `source` has only as a part

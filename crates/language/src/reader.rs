@@ -16,11 +16,12 @@ pub use conflict::Relation;
 
 /// The model is sure of a contradiction. On real text it gives up to about 0.9 to statements that are true.
 const SURE: f32 = 0.98;
+/// A contradiction that was only assumed falls far below this when the statement is reworded.
+const STILL_SURE: f32 = 0.97;
 /// A contradiction below this is not looked into.
 const SUSPECTED: f32 = 0.9;
-/// A mended statement only backs up another reading, so it may fall short of a confirmation.
-const MENDED: f32 = 0.8;
-/// A statement with no more words than this that are not in the source differs from it in one value.
+/// A statement with no more words than this that are not in the source differs from it in one value. One that
+/// says what something is may have twice as many, since it often names the thing more fully.
 const VALUE_WORDS: usize = 2;
 /// Each costs a reading, and the right one is nearly always among the first few.
 const RIVALS_TRIED: usize = 3;
@@ -57,13 +58,16 @@ impl Reader {
     }
 
     /// The model assumes that two texts describe one scene, so to it a second hobby contradicts the first. This offers
-    /// the statement as a further fact, in several wordings. True exclusion survives at least `needed` of them.
-    fn excludes(&self, source: &str, statement: &str, needed: usize) -> Result<bool, Error> {
+    /// the statement as a further fact, in several wordings. True exclusion survives one of them, and must survive two
+    /// if the texts are neither close in meaning nor nearly the same in words.
+    fn excludes(&self, source: &str, statement: &str, is_close: bool) -> Result<bool, Error> {
         let (ours, theirs) = (words::stems(statement), words::stems(source));
         let new_words = ours.iter().filter(|stem| !theirs.contains(stem)).count();
-        let mut survived = 0;
-        for offer in variants::as_further_fact(statement, new_words <= VALUE_WORDS) {
-            survived += usize::from(self.read(source, &offer)?.contradicts >= SURE);
+        let gives_one_value =
+            new_words <= VALUE_WORDS || (new_words <= 2 * VALUE_WORDS && words::is_a_state(statement));
+        let (mut survived, needed) = (0, if is_close || gives_one_value { 1 } else { 2 });
+        for offer in variants::as_further_fact(statement, gives_one_value) {
+            survived += usize::from(self.read(source, &offer)?.contradicts >= STILL_SURE);
             if survived == needed {
                 return Ok(true);
             }
@@ -86,4 +90,13 @@ impl Reader {
         }
         Ok(false)
     }
+}
+
+/// Whether the statement opens with "the search queue" and the source has only some other queue. The model takes that
+/// for a contradiction.
+fn is_about_a_sibling(source: &str, statement: &str) -> bool {
+    let (ours, theirs) = (words::stems(statement), words::stems(source));
+    // After "you" or "everyone", the first word with a meaning is the verb.
+    let names_its_subject = words::words(statement).first().is_some_and(|word| !word.is_pronoun());
+    names_its_subject && matches!(&ours[..], [first, second, ..] if !theirs.contains(first) && theirs.contains(second))
 }

@@ -31,7 +31,12 @@ fn beliefs_conflict_only_when_they_are_about_one_thing() {
         ("Kim sings in a choir on Mondays", "Kim has left the choir", Contradicts),
         ("The call starts at 16:00 UTC", "The call starts at 17:00 CET", Agrees),
         ("Kim Nowak joined on March 3, 2021", "On March 3, 2019, Kim Nowak joined", Contradicts),
-        ("It needs Java 17", "Jackdaw does not need Java", Contradicts),
+        (
+            "It is a Java library for parsing invoices, kept by Initech since 2019",
+            "Jackdaw is a board game",
+            Contradicts,
+        ),
+        ("Kim keeps bees, grows tomatoes and spends most evenings restoring an old boat", "Kim plays chess", Unrelated),
         ("Nowak began the migration in April", "Kim Nowak began the migration in June", Contradicts),
         ("Kim speaks Polish", "Kim speaks Dutch", Unrelated),
         ("Kim speaks Polish", "Kim does not speak Polish", Contradicts),

@@ -43,6 +43,11 @@ pub(crate) fn is_content(word: &str) -> bool {
     words(word).iter().any(Word::is_content)
 }
 
+/// Whether a sentence says what something is or has, rather than what someone does.
+pub(crate) fn is_a_state(sentence: &str) -> bool {
+    words(sentence).windows(2).any(|pair| pair[0].is_auxiliary() && !pair[1].lower.ends_with("ing"))
+}
+
 /// Where `text` first has the words of `phrase`, in any letter case.
 pub fn find(text: &str, phrase: &str) -> Option<Range<usize>> {
     let (words, wanted) = (words(text), words(phrase));
@@ -140,6 +145,11 @@ impl Word<'_> {
     /// The same for most inflections of a word.
     pub fn stem(&self) -> String {
         credence_search::stem(&self.lower).into_owned()
+    }
+
+    /// It goes by the ending, and leaves short names such as Fred alone.
+    pub(crate) fn is_participle(&self) -> bool {
+        self.lower.len() > 5 && self.lower.ends_with("ed")
     }
 
     pub(crate) fn is_auxiliary(&self) -> bool {

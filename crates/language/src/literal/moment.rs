@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use jiff::civil::{Date, Time};
 use jiff::fmt::strtime::{self, BrokenDownTime};
 use regex::Regex;
 
@@ -42,6 +43,10 @@ pub(super) struct TimeOfDay {
 }
 
 impl Day {
+    pub fn in_words(&self) -> Option<String> {
+        Some(Date::new(self.year?, self.month, self.day?).ok()?.strftime("%-d %B %Y").to_string())
+    }
+
     /// Whether `other` is this day, perhaps given more exactly.
     pub fn takes_in(&self, other: &Self) -> bool {
         self.month == other.month
@@ -105,7 +110,7 @@ fn day(written: &str) -> Option<Day> {
 fn time(clock: &str, zone: Option<&str>) -> Option<TimeOfDay> {
     let clock = clock.replace(['.', ' '], "").replace("noon", "12:00").replace("midnight", "0:00");
     let time = parse(&["%I%p", "%I:%M%p", "%H:%M", "%H:%M:%S"], &clock)?.to_time().ok()?;
-    let seconds = time.duration_since(jiff::civil::Time::midnight()).as_secs() as i32;
+    let seconds = time.duration_since(Time::midnight()).as_secs() as i32;
     Some(match ZONES.iter().find(|(name, _)| Some(*name) == zone) {
         Some(&(_, hours)) => {
             TimeOfDay { seconds: (seconds - i32::from(hours) * 3600).rem_euclid(86_400), zone: Some("UTC".into()) }

@@ -83,6 +83,7 @@ fn two_texts_are_given_one_spelling_and_one_unit() {
     let aligned = align("It waits 2m, and 10s more, until 17:00", "It waits 120 seconds until 5pm");
     assert_eq!(aligned.0, "It waits 120 seconds, and 10s more, until 5pm");
     assert_eq!(align("It waits 5 minutes", "It waits 600 seconds").1, "It waits 10 minutes");
+    assert_eq!(align("From 2031-07-09 to 2031-08-01", "In May").0, "From 9 July 2031 to 1 August 2031");
 }
 
 #[test]

@@ -1,13 +1,15 @@
 //! What passages of a source say of a statement.
 
-use super::{MENDED, Reader, SURE, SUSPECTED, variants};
+use super::{Reader, SURE, SUSPECTED, is_about_a_sibling, variants};
+use crate::Error;
 use crate::literal::{self, Literal};
-use crate::{Error, words};
 
 /// Higher than for a contradiction: the model passes over one wrong detail more readily than it invents one.
 const SUPPORTS: f32 = 0.99;
 /// Where the model is known to slip: on which of two things prevails, and on a name that the passages lack.
 const SUPPORTS_BEYOND_DOUBT: f32 = 0.997;
+/// A mended statement only backs up another reading, so it may fall short of a confirmation.
+const MENDED: f32 = 0.8;
 
 /// Passages that are read together.
 pub struct Excerpt<'a> {
@@ -101,21 +103,12 @@ impl Reader {
             [] => chance >= SURE || (excerpt.best != source && self.read(excerpt.best, statement)?.contradicts >= SURE),
             [odd] if odd.is_value() => Self::can_be_mended(source, statement, odd, is_entailed)?,
             // A second name may be a second language or a second format, and as true as the first.
-            [odd] => {
-                Self::can_be_mended(source, statement, odd, is_entailed)? && self.excludes(source, statement, 1)?
-            }
+            [odd] => Self::can_be_mended(source, statement, odd, |mended| {
+                Ok(is_entailed(mended)? && self.excludes(mended, statement, true)?)
+            })?,
             _ => false,
         };
         tracing::debug!(holds, chance, ?odd, "a suspected contradiction");
         Ok(holds)
     }
-}
-
-/// Whether the statement opens with "the search queue" and the source has only some other queue. The model takes that
-/// for a contradiction.
-fn is_about_a_sibling(source: &str, statement: &str) -> bool {
-    let (ours, theirs) = (words::stems(statement), words::stems(source));
-    // After "you" or "everyone", the first word with a meaning is the verb.
-    let names_its_subject = words::words(statement).first().is_some_and(|word| !word.is_pronoun());
-    names_its_subject && matches!(&ours[..], [first, second, ..] if !theirs.contains(first) && theirs.contains(second))
 }

@@ -2,11 +2,14 @@
 
 use serde::Serialize;
 
-use super::{MENDED, Reader, SURE, SUSPECTED};
-use crate::{Error, Observation, literal, words};
+use super::{Reader, SURE, SUSPECTED, is_about_a_sibling};
+use crate::words::{self, Word};
+use crate::{Error, Observation, literal};
 
 /// Texts less alike than this are not about one thing, and are spared the entailment model.
-const RELATED: f32 = 0.35;
+const RELATED: f32 = 0.3;
+/// A short text and a long one are less alike, even when they are about one thing.
+const RELATED_DETAIL: f32 = 0.2;
 /// Below this they are mostly about two things, so a contradiction must survive one more wording.
 const CLOSE: f32 = 0.45;
 const AGREES: f32 = 0.8;
@@ -54,16 +57,15 @@ impl Reader {
     }
 
     fn relation_of_short(&self, established: &str, incoming: &str) -> Result<Relation, Error> {
-        if have_other_subjects(established, incoming) {
-            return Ok(Relation::Unrelated);
-        }
-        let likeness = self.likeness(established, incoming)?;
-        if likeness < RELATED {
-            return Ok(Relation::Unrelated);
-        }
         // The model reads best when the fuller text comes first.
         let is_fuller = incoming.len() > 2 * established.len();
         let (source, statement) = if is_fuller { (incoming, established) } else { (established, incoming) };
+        let (likeness, is_detail) = (self.likeness(established, incoming)?, is_a_detail_of(source, statement));
+        let is_a_trait = is_detail && words::is_a_state(statement);
+        let least_likeness = if is_detail { RELATED_DETAIL } else { RELATED };
+        if (!is_a_trait && likeness < least_likeness) || (!is_detail && have_other_subjects(established, incoming)) {
+            return Ok(Relation::Unrelated);
+        }
         let (scores, missing) = (self.read(source, statement)?, literal::missing(statement, source));
         if scores.entails >= AGREES && missing.is_empty() {
             return Ok(Relation::Agrees);
@@ -72,20 +74,24 @@ impl Reader {
             return Ok(Relation::Unrelated);
         }
         let theirs = literal::find(source);
+        if missing.iter().any(|value| theirs.iter().any(|their| value.is_perhaps(their))) {
+            return Ok(Relation::Unrelated);
+        }
+        // The model's false alarms are between two things that someone does, each told at some length.
+        if is_a_trait || (is_detail && scores.contradicts >= SURE) {
+            return Ok(Relation::Contradicts);
+        }
         for value in missing.iter().filter(|missing| missing.is_value()) {
-            let is_alike = |mended: &str| {
-                Ok(self.read(source, mended)?.entails >= MENDED || self.read(mended, source)?.entails >= MENDED)
-            };
+            // The value must be what they disagree on.
+            let is_alike = |mended: &str| Ok(!self.doubts(source, mended)?);
             let has_rival = theirs.iter().any(|their| value.is_rival_of(their));
-            if theirs.iter().any(|their| value.is_perhaps(their))
-                || (has_rival && !Self::can_be_mended(source, statement, value, is_alike)?)
-            {
+            if has_rival && !Self::can_be_mended(source, statement, value, is_alike)? {
                 return Ok(Relation::Unrelated);
             }
         }
         let both_say = |phrase: &&str| words::find(source, phrase).and(words::find(statement, phrase)).is_some();
         let is_conflict = (scores.contradicts >= SURE && ONE_AT_A_TIME.iter().any(both_say))
-            || self.excludes(source, statement, if likeness < CLOSE { 2 } else { 1 })?;
+            || self.excludes(source, statement, likeness >= CLOSE)?;
         tracing::debug!(is_conflict, likeness, ?scores, source, statement);
         Ok(if is_conflict { Relation::Contradicts } else { Relation::Unrelated })
     }
@@ -101,21 +107,51 @@ impl Reader {
     }
 }
 
-/// Whether neither text mentions what the other opens with. One that opens with "it" may be about anything.
-fn have_other_subjects(ours: &str, theirs: &str) -> bool {
-    let is_unmentioned = |text: &str, other: &str| {
-        let refers_back = words::words(text).first().is_some_and(|word| word.is_in("it its he his she her they their"));
-        !refers_back && words::stems(text).first().is_some_and(|first| !words::stems(other).contains(first))
+/// Whether `statement` says one short thing of a subject that `source` describes at length. The model is at its best on
+/// such a pair.
+fn is_a_detail_of(source: &str, statement: &str) -> bool {
+    let (ours, theirs) = (words::words(statement), words::words(source));
+    let (our_name, their_name) = (opening_name(&ours), opening_name(&theirs));
+    let known = words::stems(source);
+    let said: Vec<_> = ours[our_name.len()..].iter().filter(|word| word.is_content()).map(Word::stem).collect();
+    let new_words = said.iter().filter(|stem| !known.contains(stem)).count();
+    let is_short = known.len() >= 2 * (said.len() + 1) && known.len() >= 4 * new_words;
+    // A description that names no subject of its own, such as "It opened in 1990", may be about this one.
+    let is_its_subject = match (our_name, their_name) {
+        ([], _) => !is_about_a_sibling(source, statement),
+        (_, []) => true,
+        (_, [first, ..]) if first.is_participle() => true,
+        _ => our_name.iter().any(|word| known.contains(&word.stem())),
     };
-    is_unmentioned(ours, theirs) && is_unmentioned(theirs, ours)
+    is_short && is_its_subject
+}
+
+/// The capitalised words with which a text opens, if it opens with a word that has a meaning.
+fn opening_name<'a, 'b>(words: &'a [Word<'b>]) -> &'a [Word<'b>] {
+    let length = words.iter().take_while(|word| word.is_content() && word.text.starts_with(char::is_uppercase)).count();
+    &words[..length]
+}
+
+/// Whether the two open with different people, or with two things of one kind, as "the read timeout" and "the write
+/// timeout" do.
+fn have_other_subjects(ours: &str, theirs: &str) -> bool {
+    let opens_with_a_stranger = |text: &str, other: &str| {
+        let (words, known) = (words::words(text), words::stems(other));
+        let name = opening_name(&words);
+        // "Founded by ..." opens with no name.
+        let is_name = name.first().is_some_and(|word| !word.is_participle());
+        is_name && !name.iter().any(|word| known.contains(&word.stem()))
+    };
+    (opens_with_a_stranger(ours, theirs) && opens_with_a_stranger(theirs, ours))
+        || (is_about_a_sibling(ours, theirs) && is_about_a_sibling(theirs, ours))
 }
 
 fn without_subject(text: &str, other: &str) -> String {
     let (ours, theirs) = (words::words(text), words::words(other));
     let mut subject = Vec::new();
     for (words, others) in [(&ours, &theirs), (&theirs, &ours)] {
-        let opening = words.iter().take_while(|word| word.is_content() && word.text.starts_with(char::is_uppercase));
-        subject.extend(opening.map(|word| word.text).filter(|name| others.iter().any(|other| other.text == *name)));
+        let opening = opening_name(words).iter().map(|word| word.text);
+        subject.extend(opening.filter(|name| others.iter().any(|other| other.text == *name)));
     }
     let is_subject = |piece: &&str| words::words(piece).first().is_some_and(|word| subject.contains(&word.text));
     text.split(' ').filter(|piece| !is_subject(piece)).collect::<Vec<_>>().join(" ")

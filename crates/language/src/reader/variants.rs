@@ -80,10 +80,10 @@ fn neighbours(text: &str, literal: &Literal<'_>) -> Vec<String> {
 
 /// The statement as one more fact beside the source. "Separately" leaves the model the most room to object, so it
 /// is only for a statement that gives another value in nearly the source's own words.
-pub(super) fn as_further_fact(statement: &str, is_parallel: bool) -> Vec<String> {
+pub(super) fn as_further_fact(statement: &str, gives_one_value: bool) -> Vec<String> {
     let mut offers =
         vec![format!("In addition, {statement}"), format!("{} as well.", statement.trim_end_matches(['.', '!']))];
-    if is_parallel {
+    if gives_one_value {
         offers.insert(0, format!("Separately, {statement}"));
     }
     offers
