@@ -59,6 +59,7 @@ pub struct Tenure {
 }
 
 /// The marks of [`PAGE`] beliefs.
+#[derive(PartialEq, Eq)]
 pub struct Marks(Vec<u8>);
 
 impl Marks {

@@ -1,6 +1,6 @@
 //! Which of a run's beliefs a query admits, by what the ledger now holds of them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -28,7 +28,7 @@ impl Admitted {
     }
 }
 
-/// A count needs the mark of every match, so each run's are kept, by its first number, until the next block.
+/// A count needs the mark of every match, so each run's are kept by its first number, and read again after a block.
 #[derive(Default)]
 pub(crate) struct Admissions(Mutex<HashMap<u64, Arc<Standing>>>);
 
@@ -36,8 +36,9 @@ pub(crate) struct Admissions(Mutex<HashMap<u64, Arc<Standing>>>);
 struct Standing {
     height: u64,
     numbers: Range<u64>,
+    pages: Vec<Marks>,
     /// Few marks differ, so a query asks about each only once.
-    groups: Vec<(Mark, Bits)>,
+    groups: Arc<[(Mark, Bits)]>,
     tenures: Vec<(u16, Mark, Tenure)>,
 }
 
@@ -52,7 +53,7 @@ impl Admissions {
     ) -> Result<Admitted, StoreError> {
         let standing = self.standing(view, height, &run.numbers)?;
         let (mut wanted, mut own) = (Bits::none(), Bits::none());
-        for (mark, beliefs) in &standing.groups {
+        for (mark, beliefs) in standing.groups.iter() {
             match (query.admits)(*mark) {
                 Admission::No => {}
                 Admission::IfOwn => own.add(beliefs),
@@ -82,34 +83,47 @@ impl Admissions {
     }
 
     fn standing(&self, view: &dyn View, height: u64, numbers: &Range<u64>) -> Result<Arc<Standing>, StoreError> {
-        let known = self.0.lock().get(&numbers.start).cloned();
-        if let Some(known) = known.filter(|it| it.height == height && it.numbers == *numbers) {
-            return Ok(known);
+        let known = self.0.lock().get(&numbers.start).filter(|known| known.numbers == *numbers).cloned();
+        if let Some(known) = known.as_ref().filter(|known| known.height == height) {
+            return Ok(known.clone());
         }
-        let standing = Arc::new(Standing::read(view, height, numbers.clone())?);
+        let standing = Arc::new(Standing::read(view, height, numbers.clone(), known.as_deref())?);
         self.0.lock().insert(numbers.start, standing.clone());
         Ok(standing)
     }
 }
 
 impl Standing {
-    fn read(view: &dyn View, height: u64, numbers: Range<u64>) -> Result<Self, StoreError> {
-        let place = |number: u64| (number - numbers.start) as u16;
-        let (mut groups, mut pages) = (Vec::<(Mark, Bits)>::new(), BTreeMap::new());
-        for page in numbers.start / PAGE..numbers.end.div_ceil(PAGE) {
-            let marks = Marks::around(view, page * PAGE)?;
-            for (mark, alike) in marks.stretches(numbers.start.max(page * PAGE)..numbers.end.min((page + 1) * PAGE)) {
-                match groups.iter_mut().find(|(known, _)| *known == mark) {
-                    Some((_, beliefs)) => alike.for_each(|number| beliefs.insert(place(number))),
-                    None => groups.push((mark, Bits::of(alike.map(place)))),
-                }
-            }
-            pages.insert(page, marks);
+    fn read(view: &dyn View, height: u64, numbers: Range<u64>, earlier: Option<&Self>) -> Result<Self, StoreError> {
+        let first_page = numbers.start / PAGE;
+        let pages = (first_page..numbers.end.div_ceil(PAGE)).map(|page| Marks::around(view, page * PAGE));
+        let pages = pages.collect::<Result<Vec<_>, _>>()?;
+        // A block changes few runs, and grouping costs far more than comparing.
+        let groups = match earlier {
+            Some(earlier) if earlier.pages == pages => earlier.groups.clone(),
+            _ => group(&numbers, &pages).into(),
+        };
+        let mut tenures = Vec::new();
+        for (number, tenure) in catalogue::tenures(view, &numbers)? {
+            let mark = pages[(number / PAGE - first_page) as usize].of(number);
+            tenures.push(((number - numbers.start) as u16, mark, tenure));
         }
-        let tenures = catalogue::tenures(view, &numbers)?.into_iter();
-        let tenures = tenures.map(|(number, tenure)| (place(number), pages[&(number / PAGE)].of(number), tenure));
-        Ok(Self { height, groups, tenures: tenures.collect(), numbers })
+        Ok(Self { height, numbers, pages, groups, tenures })
     }
+}
+
+fn group(numbers: &Range<u64>, pages: &[Marks]) -> Vec<(Mark, Bits)> {
+    let mut groups = Vec::<(Mark, Bits)>::new();
+    for (page, marks) in (numbers.start / PAGE..).zip(pages) {
+        for (mark, alike) in marks.stretches(numbers.start.max(page * PAGE)..numbers.end.min((page + 1) * PAGE)) {
+            let places = alike.map(|number| (number - numbers.start) as u16);
+            match groups.iter_mut().find(|(known, _)| *known == mark) {
+                Some((_, beliefs)) => places.for_each(|place| beliefs.insert(place)),
+                None => groups.push((mark, Bits::of(places))),
+            }
+        }
+    }
+    groups
 }
 
 /// For an unchecked belief that took over from another, or that another takes over from.

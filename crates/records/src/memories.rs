@@ -35,6 +35,8 @@ pub enum Aside {
     Deleted,
     /// Its tool has replaced a memory with a newer one.
     Superseded,
+    /// The memory before this has a `created_at` in a form that could be misread, so it goes without a date.
+    UnreadDate,
     /// The file seems to be only a part of its tool's memories. This says why, and what to do.
     Partial(String),
 }
@@ -83,7 +85,7 @@ fn json_rows(source: Source, scope: Option<Name>) -> Rows<Record> {
                     reading.finish()
                 };
                 let records = graph::memories_in(object).into_iter().map(read);
-                records.map(|record| record.map(|value| Row { line, value }).map_err(in_row)).collect()
+                records.flat_map(|records| at_line(line, records.map_err(in_row))).collect()
             }
         })
     });
@@ -104,9 +106,11 @@ fn table_rows(source: Source, scope: Option<Name>) -> Result<Rows<Record>, Error
     let is_export = columns.iter().any(|(_, field)| field.name == EXPORT_MARK);
     let mut title = (table.header.len() == 1).then(|| table.header_error("this title reads as a header: remove it"));
     let mut is_abandoned = false;
-    Ok(Box::new(std::iter::from_fn(move || {
+    let rows = std::iter::from_fn(move || {
         let row = table.next_row().filter(|_| !is_abandoned)?;
-        Some(row.and_then(|cells| {
+        let mut line = 0;
+        let records = row.and_then(|cells| {
+            line = cells.line;
             // Under a title such as "Memory", whole rows would pass as text, and lose their owners.
             if let Some(error) = title.take().filter(|_| is_header(cells.get(0))) {
                 is_abandoned = true;
@@ -117,10 +121,18 @@ fn table_rows(source: Source, scope: Option<Name>) -> Result<Rows<Record>, Error
                 let cell = cells.get(*place);
                 reading.take(field, if is_export { unguarded(cell) } else { cell.into() }.into())
             });
-            let value = filled.and_then(|()| reading.finish()).map_err(|problem| cells.error(problem))?;
-            Ok(Row { line: cells.line, value })
-        }))
-    })))
+            filled.and_then(|()| reading.finish()).map_err(|problem| cells.error(problem))
+        });
+        Some(at_line(line, records))
+    });
+    Ok(Box::new(rows.flatten()))
+}
+
+fn at_line(line: u64, records: Result<Vec<Record>, Error>) -> Vec<Result<Row<Record>, Error>> {
+    match records {
+        Ok(records) => records.into_iter().map(|value| Ok(Row { line, value })).collect(),
+        Err(error) => vec![Err(error)],
+    }
 }
 
 fn is_header(line: &str) -> bool {

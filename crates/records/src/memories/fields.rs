@@ -5,7 +5,7 @@ use std::time::Duration;
 use credence_protocol::{Claim, Invalid, Name, Submission, Timestamp, check_format, normalise};
 use serde_json::{Map, Value};
 
-use super::{Memory, Record, history};
+use super::{Aside, Memory, Record, history};
 use crate::beliefs::{Column, Draft, REQUEST_COLUMNS};
 use crate::table::column_name;
 use crate::{EXPORT_MARK, cell};
@@ -148,11 +148,12 @@ impl Reading {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Record, Invalid> {
+    pub fn finish(mut self) -> Result<Vec<Record>, Invalid> {
         if let Some(ending) = history::ending(&self.rest)? {
-            return Ok(Record::Aside(ending));
+            return Ok(vec![Record::Aside(ending)]);
         }
         history::date(&mut self.draft.submission, &self.rest, self.rest.contains_key("memory"))?;
+        let has_unread_date = self.rest.contains_key("created_at") && self.draft.submission.said_at.is_none();
         let source_id = self.rest.get("id").or(self.rest.get("uuid")).map(text);
         let is_export = self.take_export_mark()?;
         let confidence = if is_export { "claimed_confidence" } else { "confidence" };
@@ -167,7 +168,11 @@ impl Reading {
             submission.evidence.push(format!("imported with {}", Value::Object(self.rest)));
         }
         submission.statement()?;
-        Ok(Record::Memory(Box::new(Memory { source_id, submission })))
+        let mut records = vec![Record::Memory(Box::new(Memory { source_id, submission }))];
+        if has_unread_date {
+            records.push(Record::Aside(Aside::UnreadDate));
+        }
+        Ok(records)
     }
 
     fn take_export_mark(&mut self) -> Result<bool, Invalid> {

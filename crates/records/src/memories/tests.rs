@@ -30,7 +30,7 @@ fn submissions(name: &str, bytes: impl AsRef<[u8]>) -> Vec<Submission> {
     let (_folder, path) = save(name, bytes);
     let submission = |row: Result<Row<Record>, Error>| match row.unwrap().value {
         Record::Memory(memory) => Some(memory.submission),
-        Record::Aside(Aside::Partial(_)) => None,
+        Record::Aside(Aside::Partial(_) | Aside::UnreadDate) => None,
         Record::Aside(_) => panic!("a memory was left out"),
     };
     memories(&path, None).unwrap().filter_map(submission).collect()
@@ -161,6 +161,7 @@ fn a_memory_is_dated_only_where_its_date_is_plain() {
     for given in [json!("01/02/2025"), json!(45_688), json!("soon")] {
         assert_eq!(said(json!({"text": "a", "created_at": given})), None, "{given}");
     }
+    expect("a.csv", "text,created_at\na,01/02/2025\nb,", &["2 shared: a", "2 UnreadDate", "3 shared: b"]);
     assert_eq!(said(json!({"memory": "a", "user_id": "kim", "created_at": "2020-01-01", "updated_at": nine})), nine);
 }
 

@@ -152,6 +152,7 @@ pub(super) struct Report {
     quoted: HashMap<Digest, String>,
     deleted: u64,
     replaced: u64,
+    unread_dates: u64,
     partial: Option<String>,
     bad: u64,
     is_cut_short: bool,
@@ -162,6 +163,7 @@ impl Report {
         match &finding {
             Finding::Aside(Aside::Deleted) => return self.deleted += 1,
             Finding::Aside(Aside::Superseded) => return self.replaced += 1,
+            Finding::Aside(Aside::UnreadDate) => return self.unread_dates += 1,
             Finding::Aside(Aside::Partial(warning)) => return self.partial = Some(warning.clone()),
             // The rest of the batch fails in the same way.
             Finding::Bad(error) if error.fatal && self.is_cut_short => return,
@@ -237,7 +239,7 @@ impl Report {
         let summary = json!({"summary": {
             "memories": self.judged().count(), "beliefs": self.places.len(), "results": counts,
             "already_imported": self.held, "deleted": self.deleted, "replaced": self.replaced,
-            "warning": self.partial, "bad": self.bad, "complete": !self.is_cut_short,
+            "unread_dates": self.unread_dates, "warning": self.partial, "bad": self.bad, "complete": !self.is_cut_short,
         }});
         context.print(&summary, || [self.listing(), self.totals()].concat())
     }
@@ -304,6 +306,7 @@ impl Report {
             (self.judged().filter(|it| it.standing.is_due).count() as u64, "Still waiting to be judged again"),
             (self.deleted, "Left out because marked as deleted"),
             (self.replaced, "Left out because marked as superseded"),
+            (self.unread_dates, "Imported without a date, since created_at is not written like 2025-01-31"),
             (self.bad, "Rows that were not imported, each named in an error above"),
         ];
         lines.extend(notes.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{words}: {count}")));
