@@ -9,6 +9,7 @@ use credence_protocol::{
 
 use crate::belief::{Belief, Row};
 use crate::execution::{Execution, Fault};
+use crate::federation::SPONSOR_PREFIX;
 use crate::keys::Table;
 use crate::standing::Decision;
 use crate::thresholds::{self, Census};
@@ -207,6 +208,10 @@ impl Execution<'_> {
     fn unregistered(&self, actor: Actor) -> Result<Actor, Refusal> {
         Refusal::unless(self.ledger.directory.by_name(&actor.name).is_none(), RefusalCode::Conflict, || {
             format!("an actor named {} is already registered: choose another name", actor.name)
+        })?;
+        // It would share that peer's standing and sponsorships.
+        Invalid::unless(!actor.name.as_str().starts_with(SPONSOR_PREFIX), || {
+            format!("names that start with {SPONSOR_PREFIX} are kept for peer hives: choose another")
         })?;
         Ok(actor)
     }

@@ -124,6 +124,8 @@ async fn peers(State(app): AppState, _caller: Caller) -> Reply<Json<PeerList>> {
 
 async fn peer(State(app): AppState, caller: Caller, Segment(name): Segment<Name>) -> Reply<Json<PeerDetail>> {
     caller.require(Role::Admin).or_else(|not_admin| caller.require(Role::Reviewer).map_err(|_| not_admin))?;
+    // Requests for authority belong to that scope.
+    caller.actor.check_scope(&Name::SHARED)?;
     let peer = app.peer(name).await?;
     let number = peer.number;
     let mut detail = app.read(move |reader| reader.peer_detail(&peer, SystemTime::now().into())).await?;

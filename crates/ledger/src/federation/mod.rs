@@ -37,6 +37,7 @@ use credence_protocol::{Digest, Happening, Name, Network, Refusal, RefusalCode, 
 pub use self::admission::{Admitted, admit};
 pub(crate) use self::changes::Step;
 pub use self::peer::Peer;
+pub(crate) use self::peer::SPONSOR_PREFIX;
 pub(crate) use self::petitions::petition_of;
 pub use self::post::Post;
 use crate::belief::Belief;

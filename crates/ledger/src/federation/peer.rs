@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::keys::{self, Table};
 
 /// Starts the name under which a peer sponsors beliefs.
-pub(super) const SPONSOR_PREFIX: &str = "hive:";
+pub(crate) const SPONSOR_PREFIX: &str = "hive:";
 /// Dispatches a minute that a peer may send besides what its treaties allow: treaty steps, withdrawals and the like.
 const SPARE_INFLOW: u32 = 120;
 

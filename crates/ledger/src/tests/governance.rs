@@ -6,7 +6,7 @@ mod thresholds;
 use std::time::Duration;
 
 use credence_protocol::api::Receipt;
-use credence_protocol::kv::View;
+use credence_protocol::kv::{View, Writes};
 use credence_protocol::{
     Actor, Change, Command, Contents, Digest, Envelope, Grant, OrderedBlock, Policy, RefusalCode, Role, Submission,
     Token,
@@ -15,12 +15,24 @@ use serde_json::{Value, json};
 
 use super::hive::{Hive, actor, key, name, refusal, vote};
 use crate::keys::Table;
-use crate::{Reader, Receipts};
+use crate::{Ledger, Reader, Receipts};
 
 fn missing(hive: &mut Hive, admin: &str, change: &Change) -> u32 {
     match hive.send(admin, Command::Approve { key: name("k"), change: change.clone().into() }) {
         Receipt::Approved { missing, .. } => missing,
         other => panic!("{other:?}"),
+    }
+}
+
+impl Hive {
+    /// Runs the block that takes over from earlier rules, on rows that the test has made to look like theirs.
+    pub(crate) fn upgrade(&mut self, rows: &Writes) {
+        self.store.apply(rows);
+        let (height, time) = (self.ledger.head().height + 1, self.now);
+        let block = OrderedBlock { height, time, chain: Digest::ZERO, envelopes: Vec::new() };
+        let (ledger, executed) = Ledger::upgrade(&self.store, &self.network, &block, |_, _| Ok(None)).unwrap();
+        self.store.apply(&executed.writes);
+        self.ledger = ledger;
     }
 }
 

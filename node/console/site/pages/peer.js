@@ -41,6 +41,7 @@ function render(peer) {
     ),
     figures([
       ['Trust', decimal(peer.trust), `Reputation ${decimal(peer.reputation.score)}`],
+      peer.relied_on && ['Relied on in', peer.relied_on === 'all' ? 'All domains' : peer.relied_on.only.join(', ')],
       ['Sent', count(peer.sent), `${count(peer.queued)} queued, ${count(peer.awaited)} unanswered`],
       ['Received', count(peer.received), `From ${counted(peer.nodes.length, 'node')}`],
       ['Proven height', count(peer.height), proven && ['Last credited for a proof ', when(proven.time)]],

@@ -10,6 +10,7 @@ export interface Peer {
   removed: boolean;
   forked: boolean;
   trust: number;
+  relied_on: 'all' | { only: string[] } | null;
   reputation: Reputation;
   treaties: Treaty[];
   sent: number;

@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
+use credence_protocol::kv::Writes;
 use credence_protocol::oversight::{
     ActionReport, Amendment, Approval, CaseState, Choice, Decide, Intent, Obstacle, Oversee, RepairReport, Stage,
 };
-use credence_protocol::{Change, Digest, Role, Verifier};
+use credence_protocol::{Change, Digest, Role, Timestamp, Verifier};
 
 use super::receipts::by_hand;
 use super::{applied, intent, overseen, reasoned};
 use crate::Reader;
+use crate::keys::Table;
+use crate::oversight::case::Case;
 use crate::tests::hive::{DAY, Hive, actor, name};
 
 const MOMENT: Duration = Duration::from_millis(1);
@@ -164,4 +167,28 @@ fn time_spent_on_repair_and_on_delegating_counts_without_a_new_decision() {
 
     hive.approve(Change::ForgetCase { case });
     assert!(hive.card(case).repairs.iter().all(|repair| repair.note.is_none()));
+}
+
+#[test]
+fn after_an_upgrade_an_old_approval_covers_what_it_did_and_its_time_starts() {
+    let mut hive = overseen();
+    let (amended, used) = (hive.act("deploy"), approved(&mut hive));
+    let digest =
+        hive.decide("reviewer", amending(amended, "TRUNCATE users;", intent("users"))).unwrap().approved_digest;
+    hive.report(applied(used)).unwrap();
+    let mut rows = Writes::default();
+    for id in [amended, used] {
+        let mut case = Case::find(&hive.store, &id).unwrap().unwrap();
+        case.usable_until = None;
+        case.receipts.iter_mut().for_each(|receipt| receipt.decision = None);
+        case.decisions[0].amendment.iter_mut().for_each(|amendment| amendment.intent = None);
+        rows.store(Table::Cases.nth(case.number), &case);
+    }
+    Table::Alarms.rows::<(Timestamp, u64)>(&hive.store).unwrap().iter().for_each(|(key, _)| rows.delete(key));
+    hive.now = hive.now + 30 * DAY;
+    hive.upgrade(&rows);
+
+    assert_eq!((hive.card(amended).approved_digest, hive.ledger.next_due()), (digest, Some(hive.now + DAY)));
+    assert_eq!(hive.card(used).case.state, CaseState::Used);
+    assert!(hive.decide("second", replacing(1, used, Choice::Reject)).unwrap().case.overruled);
 }

@@ -80,6 +80,9 @@ fn it_manages_its_own_scope_and_can_second_what_another_proposes() {
     let own = changes_in(&mut hive, "support");
     let counts: Vec<_> = own.iter().map(|change| missing(&mut hive, "helpdesk", change)).collect();
     assert_eq!(counts, [0, 0, 0, 0, 0, 1, 1]);
+    let posing = Change::AddActor(within(&["support"], "hive:beta", Role::Agent)).into();
+    let posed = hive.send("helpdesk", Command::Approve { key: name("k"), change: posing });
+    assert_eq!(refusal(posed), Some(RefusalCode::Invalid));
     let policy = Change::SetPolicy(Policy { grace_millis: 1, ..hive.ledger.policy().clone() });
     assert_eq!(["admin0", "helpdesk"].map(|admin| missing(&mut hive, admin, &policy)), [1, 0]);
 }

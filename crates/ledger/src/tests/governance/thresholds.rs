@@ -1,9 +1,11 @@
 //! f and `approvals` follow the membership, unless the admins set them.
 
+use credence_protocol::kv::Writes;
 use credence_protocol::{Actor, Change, Command, Member, Policy, RefusalCode, Role, Threshold};
 
 use super::missing;
 use crate::Reader;
+use crate::keys::Table;
 use crate::tests::hive::{Hive, actor, key, name, refusal};
 
 fn thresholds(hive: &Hive) -> (u32, u32) {
@@ -83,4 +85,25 @@ fn a_policy_that_was_proposed_before_the_hive_grew_cannot_set_them_back() {
     assert_eq!(missing(&mut hive, "admin0", &earlier), 1);
     add_node(&mut hive, 6, true);
     assert_eq!(Reader::new(&hive.store).proposals().unwrap(), []);
+}
+
+#[test]
+fn an_upgrade_raises_what_was_left_behind_and_lowers_nothing() {
+    // The founding nodes, today's, the thresholds before the upgrade, and after it.
+    let hives = [
+        (1, 4, (0, 1), (1, 2)),
+        (4, 7, (1, 2), (2, 3)),
+        (4, 4, (1, 1), (1, 1)),
+        (4, 7, (0, 3), (0, 3)),
+        (4, 3, (1, 2), (1, 2)),
+    ];
+    for (founded, today, (faults, approvals), expected) in hives {
+        let mut hive = Hive::new(founded);
+        (founded..today).for_each(|number| add_node(&mut hive, number, true));
+        (today..founded).for_each(|number| hive.approve(Change::RetireNode { name: name(&format!("node{number}")) }));
+        let mut rows = Writes::default();
+        rows.store(Table::Policy.key(), &Policy { faults, approvals, ..Policy::for_nodes(founded) });
+        hive.upgrade(&rows);
+        assert_eq!(thresholds(&hive), expected, "from {founded} to {today} nodes");
+    }
 }
