@@ -1,6 +1,7 @@
 //! `credence predicate`.
 
 use anyhow::Result;
+use credence_protocol::api::Hive;
 use credence_protocol::{Change, Name, normalise};
 
 use crate::context::Context;
@@ -17,7 +18,8 @@ pub enum Action {
 }
 
 pub async fn run(context: &Context, action: Action) -> Result<Exit> {
-    let mut policy = context.client()?.hive().await?.policy;
+    // An admin signs the whole policy, so it is not left to one node.
+    let mut policy = context.client()?.agreed::<Hive>("/v1/hive").await?.policy;
     let declared = &mut policy.single_valued;
     let as_claimed = |predicate: &Name| Name::new(&normalise(predicate.as_str())).map(|it| it.lower_case());
     let done = match action {

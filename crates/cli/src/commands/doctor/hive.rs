@@ -187,6 +187,9 @@ async fn misconduct(client: &Client, hive: &Hive, findings: &mut Findings) {
     if seated < needed {
         let detail = format!("a round needs validators of {needed} different owners, and {seated} can be seated");
         findings.fault("validators", format!("{detail}: add validators, or lower `faults`"));
+    } else if hive.policy.fixed.contains(&Threshold::Faults) && seated <= 3 * hive.policy.faults as usize {
+        let detail = format!("critical stakes need validators of 3f + 1 different owners, and {seated} can be seated");
+        findings.warning("validators", format!("{detail}: add validators, or lower `faults`"));
     }
 }
 
