@@ -131,6 +131,7 @@ fn a_note_follows_a_postgres_column_and_an_outage_changes_nothing() {
     validate("users.id has type bigint", 3);
     // The judge's role may not read this table, which does not make its column any less there.
     validate("public.salaries.amount is of type numeric(9,2)", 0);
+    validate("The domains table exists", 3);
     let plan = validate("The top plan is Gold", 0);
     validate("The user count is 2", 3);
     for subject in ["ticket", "purge", "pair"] {

@@ -68,6 +68,43 @@ def test_a_broken_function_abstains(testnet, name, judge):
     assert (ballot.vote, ballot.reasoning) == ("unable", "broken: the judge failed")
 
 
+def test_a_slow_function_loses_no_answer(testnet, name):
+    """The last belief waits in line for longer than a deadline."""
+
+    async def judge(_):
+        await asyncio.sleep(0.5)
+        return True
+
+    async def scenario():
+        async with (
+            credence.AsyncClient(dir=testnet.dir, actor=name) as client,
+            credence.AsyncClient(dir=testnet.dir) as agent,
+        ):
+            task = asyncio.create_task(client.validator(judge).serve(at_once=1))
+            beliefs = [
+                credence.Submission(TRUE, context={"copy": number}, domain=name, stakes="critical", mode="quorum")
+                for number in range(12)
+            ]
+            try:
+                return await agent.validate_many(beliefs)
+            finally:
+                task.cancel()
+
+    testnet.run("policy", "set", "deadline_seconds=4")
+    try:
+        beliefs = asyncio.run(scenario())
+    finally:
+        testnet.run("policy", "set", "deadline_seconds=30")
+    assert {ballot_of(name, belief.verdict.ballots).vote for belief in beliefs} == {"confirm"}
+
+
+def test_an_agent_learns_what_can_be_checked(testnet):
+    with credence.Client(dir=testnet.dir) as agent:
+        listed = agent.judges(scope="a&b")
+    assert listed.scope == "a&b" and "validator0" in [validator.name for validator in listed.validators]
+    assert [(judge.judge, judge.working) for judge in listed.judges] == [("facts", True)]
+
+
 def test_a_sealed_ballot_survives_a_restart(testnet, name):
     """The first process is never shown that it should open its ballot."""
 

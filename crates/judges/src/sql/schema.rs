@@ -112,7 +112,8 @@ impl Table {
     fn is_called(&self, name: &str) -> bool {
         match name.split_once('.') {
             Some((schema, name)) => self.schema.eq_ignore_ascii_case(schema) && self.name.eq_ignore_ascii_case(name),
-            None => self.name.eq_ignore_ascii_case(name),
+            // Its views have everyday names, such as `domains` and `parameters`.
+            None => self.name.eq_ignore_ascii_case(name) && self.schema != "information_schema",
         }
     }
 }
