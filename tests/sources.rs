@@ -179,3 +179,17 @@ fn an_oracles_known_answers_overrule_and_grade_the_validators() {
     let _with_past = hive.spawn("oracle run --past --facts known.jsonl");
     eventually("the earlier verdict's outcome", || (show(&hive, &earlier)["outcome"]["truth"] == true).then_some(()));
 }
+
+#[test]
+fn a_remote_validator_reports_that_its_source_has_changed() {
+    let hive = Hive::up("--nodes 1");
+    hive.run(LONG_BACKOFF).exits(0);
+    hive.run("actor add remote --role validator").exits(0);
+    hive.write("remote.jsonl", fact("The cache is Redis", true));
+    let _remote = hive.spawn("validator run --as remote --facts remote.jsonl");
+    let belief = hive.run_with("validate --json", "The queue is Kafka").exits(4).json();
+    for (is_true, status) in [(true, "confirmed"), (false, "contradicted")] {
+        hive.write("remote.jsonl", fact("The queue is Kafka", is_true));
+        becomes(&hive, &belief, status);
+    }
+}

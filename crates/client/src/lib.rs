@@ -29,6 +29,7 @@ mod listing;
 mod node;
 mod oversight;
 mod reads;
+mod sources;
 #[cfg(test)]
 mod tests;
 
@@ -46,6 +47,7 @@ pub use desk::Desk;
 pub use error::Error;
 pub use folder::{Folder, read_network};
 use node::Node;
+pub use sources::RemoteBeliefs;
 
 /// A wait that outlasts every phase of a round under the default policy.
 pub const DEFAULT_WAIT: Duration = Duration::from_secs(150);

@@ -19,6 +19,7 @@ mod recent;
 #[cfg(test)]
 mod tests;
 mod validator;
+mod watch;
 
 use std::path::PathBuf;
 
@@ -27,6 +28,7 @@ use credence_protocol::Invalid;
 pub use answer::trimmed;
 pub use by_hand::answer_once;
 pub use validator::Validator;
+pub use watch::{Beliefs, Page, watch};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use credence_client::Desk;
+use credence_client::{Desk, RemoteBeliefs};
 use credence_judges::Panel;
-use credence_validator::Validator;
+use credence_validator::{Validator, watch};
 
 use super::interruption;
 use crate::context::Context;
@@ -33,12 +33,14 @@ pub async fn run(context: &Context, Action::Run(judges): Action) -> Result<Exit>
         "a validator needs a judge: give --docs DIR, --sql DATABASE, --llm URL, --facts FILE or --config FILE"
     );
     let Desk { name, client, openings, .. } = desk(context).await?;
-    let panel = Panel::start(&judges.checked_without_node().await?, Path::new(".")).await?;
-    let validator = Validator::open(client.hive_id(), name.clone(), Arc::new(panel), &openings)?;
+    let panel = Arc::new(Panel::start(&judges.checked_without_node().await?, Path::new(".")).await?);
+    let beliefs = RemoteBeliefs { client: client.clone(), validator: client.actor(&name).await? };
+    let validator = Validator::open(client.hive_id(), name.clone(), panel.clone(), &openings)?;
     output::note(format!("{name} is answering its inbox. Stop it with Ctrl-C."));
     tokio::select! {
         stopped = interruption() => stopped?,
         ended = client.serve(validator) => ended?,
+        () = watch(beliefs, panel, openings.join("edition")) => {}
     }
     Ok(Exit::Done)
 }
