@@ -67,9 +67,11 @@ impl Schema {
     fn without_table(&self, claim: &SchemaClaim) -> Answer {
         let name = &claim.table.name;
         let absence = format!("the database has no table {name}");
+        let own_tables =
+            || self.tables.iter().filter(|it| !["information_schema", "pg_catalog"].contains(&&*it.schema));
         // "The routing table has a metric column" is about something else, and "the user table" may mean `users`.
         let may_be_meant =
-            || claim.is_bare || is_description(name) || self.tables.iter().any(|table| resembles(&table.name, name));
+            || claim.is_bare || is_description(name) || own_tables().any(|table| resembles(&table.name, name));
         if claim.columns.is_empty() && (claim.table.is_literal || !may_be_meant()) {
             finding(claim.is_denial, absence)
         } else if claim.table.is_literal && !claim.is_denial {
