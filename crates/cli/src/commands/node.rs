@@ -64,7 +64,7 @@ pub struct Init {
     #[arg(long = "host", value_name = "NAME")]
     hosts: Vec<String>,
     /// Host no validator
-    #[arg(long, conflicts_with_all = ["facts", "docs", "sql", "llm", "memory", "config", "kind", "domains", "capacity"])]
+    #[arg(long, conflicts_with_all = ["facts", "docs", "repo", "sql", "llm", "memory", "config", "kind", "domains", "capacity"])]
     no_validator: bool,
     #[command(flatten)]
     judges: JudgeOptions,

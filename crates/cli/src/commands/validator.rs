@@ -30,7 +30,7 @@ pub async fn desk(context: &Context) -> Result<Desk> {
 pub async fn run(context: &Context, Action::Run(judges): Action) -> Result<Exit> {
     ensure!(
         judges.is_given(),
-        "a validator needs a judge: give --docs DIR, --sql DATABASE, --llm URL, --facts FILE or --config FILE"
+        "a validator needs a judge: give --docs DIR, --repo DIR, --sql DATABASE, --llm URL, --facts FILE or --config FILE"
     );
     let Desk { name, client, openings, .. } = desk(context).await?;
     let panel = Arc::new(Panel::start(&judges.checked_without_node().await?, Path::new(".")).await?);
