@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Hive, Scratch, eventually, files_in, text};
 
-const NOTES: &str = "# Shop\n\nIt sells hats. Orders start in\n`src/order.rs`.\n\n- `src/orders.rs` exists\n\
+const NOTES: &str = "# Shop\n\nIt sells hats. Orders start in\n`src/order.rs`.\n\n`src/orders.rs` exists.\n\
     - `src/gone.rs` <!-- credence-ignore -->\n";
 
 /// A repository in the folder `shop`.
@@ -48,7 +48,7 @@ fn a_stale_note_is_shown_with_its_place_and_nothing_is_left_behind() {
 fn markup_and_control_codes_stay_text_and_a_credential_is_withheld() {
     let token = format!("ghp_{}", "a1B2".repeat(9));
     let scratch = shop("");
-    scratch.write("shop/a,b%.md", format!("- `src/a.rs`: \u{1b}[2J <b>x</b> ::error::y\n- `src/b.rs` has {token}\n"));
+    scratch.write("shop/a,b%.md", format!("- `src/cart.rs`: \u{1b}[2J <b>x</b> ::error::y\n- `src/till.rs` has {token}\n"));
     let run = |options| scratch.run(&format!("check shop/a,b%.md {options}")).exits(3);
     for ran in ["", "--json", "--format github", "--format sarif"].map(run) {
         let all = format!("{}{}", ran.stdout, ran.stderr);
@@ -56,7 +56,7 @@ fn markup_and_control_codes_stay_text_and_a_credential_is_withheld() {
     }
     assert_eq!(
         run("--format github").stdout,
-        "::error file=shop/a%2Cb%25.md,line=1,endLine=1,title=Contradicted note::`src/a.rs` is not in the repository\n"
+        "::error file=shop/a%2Cb%25.md,line=1,endLine=1,title=Contradicted note::`src/cart.rs` is not in the repository\n"
     );
     let place = json!({"artifactLocation": {"uri": "shop/a%2Cb%25.md"}, "region": {"startLine": 1, "endLine": 1}});
     assert_eq!(run("--format sarif").json()["runs"][0]["results"][0]["locations"][0]["physicalLocation"], place);
