@@ -48,7 +48,10 @@ fn a_stale_note_is_shown_with_its_place_and_nothing_is_left_behind() {
 fn markup_and_control_codes_stay_text_and_a_credential_is_withheld() {
     let token = format!("ghp_{}", "a1B2".repeat(9));
     let scratch = shop("");
-    scratch.write("shop/a,b%.md", format!("- `src/cart.rs`: \u{1b}[2J <b>x</b> ::error::y\n- `src/till.rs` has {token}\n"));
+    scratch.write(
+        "shop/a,b%.md",
+        format!("- `src/cart.rs`: \u{1b}[2J <b>x</b> ::error::y\n- `src/till.rs` has {token}\n"),
+    );
     let run = |options| scratch.run(&format!("check shop/a,b%.md {options}")).exits(3);
     for ran in ["", "--json", "--format github", "--format sarif"].map(run) {
         let all = format!("{}{}", ran.stdout, ran.stderr);

@@ -13,6 +13,8 @@ const LEAD_DEPTH: usize = 4;
 
 pub fn split(markdown: &str) -> Vec<Note> {
     let markdown = markdown.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    // Text that was pasted from a page brings these, and after a bullet or `#` they would hide the structure.
+    let markdown = markdown.replace('\u{a0}', " ");
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS | Options::ENABLE_GFM;
     // The parser would also take any text between two rules, further down, for front matter.
@@ -43,6 +45,8 @@ struct Splitter<'a> {
     previous: String,
     /// For each open list or table, what introduces it.
     leads: Vec<String>,
+    /// A `cd` to some place on the author's disk, which the rest of its chapter may be about.
+    away: String,
     prose: Prose,
     code: Option<Code>,
     is_in_comment: bool,
@@ -134,6 +138,9 @@ impl<'a> Splitter<'a> {
             }
             TagEnd::Heading(level) => {
                 let title = self.take_whole().map(|piece| nearest_part(&piece.text).to_owned());
+                if level <= HeadingLevel::H2 {
+                    self.away.clear();
+                }
                 self.headings.retain(|(outer, _)| *outer < level);
                 self.headings.extend(title.map(|title| (level, title)));
                 self.previous.clear();
@@ -172,6 +179,11 @@ impl<'a> Splitter<'a> {
         let first = self.notes.len();
         for (piece, remark) in listings::entries(&language, &lines) {
             let lead = self.lead(nearest_part(format!("{introduction} {remark}").trim()));
+            if let Some(command) =
+                piece.text.split('`').nth(1).filter(|it| it.starts_with("cd ~/") || it.starts_with("cd /"))
+            {
+                self.away = listings::quoted(nearest_part(command));
+            }
             self.add([piece], &lead);
         }
         if self.silenced.contains(&opening_line) {
@@ -186,7 +198,8 @@ impl<'a> Splitter<'a> {
 
     fn lead(&self, nearest: &str) -> String {
         let outer = self.leads[self.leads.len().saturating_sub(LEAD_DEPTH)..].iter().map(|lead| nearest_part(lead));
-        let parts: Vec<_> = outer.chain([nearest]).filter(|part| !part.is_empty()).collect();
+        let parts: Vec<_> =
+            [self.away.as_str()].into_iter().chain(outer).chain([nearest]).filter(|part| !part.is_empty()).collect();
         nearest_part(&parts.join(" > ")).to_owned()
     }
 

@@ -13,6 +13,7 @@ fn a_sentence_keeps_its_own_lines() {
     assert_eq!(notes(markdown), expected);
     assert_eq!(notes(&format!("\u{feff}{}", markdown.replace('\n', "\r\n"))), expected);
     assert_eq!(notes(&markdown.replace('\n', "\r")), expected);
+    assert_eq!(notes(&markdown.replace(' ', "\u{a0}")), expected);
 }
 
 #[test]

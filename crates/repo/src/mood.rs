@@ -11,7 +11,7 @@ static ELSEWHERE: Words = Words::new(
      previously originally historically anymore was were had gone planned todo tbd future proposed upcoming \
      eventually would could might hypothetical gitignored git-ignored untracked uncommitted upstream sibling \
      nonexistent non-existent absent missing forbidden banned prohibited yet someday ❌ 🚫 ✗ eliminado obsoleto \
-     pendiente removido futuro supprimé obsolète entfernt veraltet geplant",
+     pendiente removido futuro supprimé obsolète entfernt veraltet geplant did didn't wasn't weren't hadn't assumed",
 );
 const ELSEWHERE_PHRASES: [[&str; 2]; 17] = [
     ["no", "longer"],

@@ -31,7 +31,8 @@ pub(super) fn check(inquiry: &Inquiry<'_>, at: usize) -> Option<Check> {
     let is_proper = at > 0 && name.starts_with(char::is_uppercase) && !token.is_bold;
     let known: Vec<_> = known.iter().filter(|it| !it.is_ordinary_word || is_set_off || is_proper).collect();
     let is_listed = note.is_subject(at) && inquiry.stands_under(&LISTS);
-    let has_kind = KINDS.has(note.word(at + 1));
+    // "Use the `a` crate" may mean to add it.
+    let has_kind = KINDS.has(note.word(at + 1)) && !note.words().any(|word| matches!(word, "use" | "prefer"));
     if known.is_empty() && !is_set_off && !is_listed {
         return None;
     }
@@ -68,7 +69,9 @@ pub(super) fn check(inquiry: &Inquiry<'_>, at: usize) -> Option<Check> {
     let has_manifests = [Tool::Cargo, Tool::Python, Tool::Node, Tool::Go, Tool::Other]
         .iter()
         .any(|it| inquiry.repository.manifests.are_known(*it));
-    let is_claim = is_shaped && has_manifests && (is_listed || has_kind) && !is_about_system(inquiry);
+    // "a/b" is two packages, unless it starts with a scope or a host.
+    let is_pair = name.split_once('/').is_some_and(|(first, _)| !first.contains(['@', '.']));
+    let is_claim = is_shaped && !is_pair && has_manifests && (is_listed || has_kind) && !is_about_system(inquiry);
     let is_absent =
         is_claim && is_unheard_of(inquiry, name) && inquiry.lacks_in(name, Case::Any, |file| file.role == Role::Lock);
     is_absent.then(|| {

@@ -17,6 +17,8 @@ static USUAL_FILES: Words = Words::new(
     "package.json tsconfig.json pyproject.toml requirements.txt setup.cfg tox.ini Cargo.toml go.mod docker-compose.yml \
      package-lock.json pnpm-lock.yaml yarn.lock poetry.lock uv.lock",
 );
+/// Endings of files that are also usual names for a field or method.
+static MEMBERS: Words = Words::new("sql json xml proto map log lock db el r m");
 static POINTING: Words = Words::new("in see at read edit update from check");
 /// A note that speaks of one of these may give paths that lie there.
 static OTHER_PLACES: Words = Words::new(
@@ -196,11 +198,21 @@ fn link_path(inquiry: &Inquiry<'_>, target: &str) -> Option<String> {
 /// or reads as it runs, or the name of something else.
 fn is_claimed(inquiry: &Inquiry<'_>, path: &str, is_folder: bool, stress: Stress) -> bool {
     let (name, first) = (role::file_name(path), path.split('/').next().unwrap_or(path));
-    if path.split('/').any(|part| is_stand_in(inquiry, part)) || path.contains("path/to") {
+    // Such as `Bun.sql` or `res.json`.
+    let is_member = name == path
+        && MEMBERS.has(role::ending(name))
+        && names::parts(role::stem(name)).len() == 1
+        && !USUAL_FILES.has(name);
+    if is_member || path.split('/').any(|part| is_stand_in(inquiry, part)) || path.contains("path/to") {
         return false;
     }
     let second = path.split('/').nth(1).unwrap_or("");
     let is_anchored = !second.is_empty() && (has_folder(inquiry, first) || USUAL_FOLDERS.has(first));
+    let is_away =
+        inquiry.lead.tokens.iter().any(|token| token.text.starts_with("cd ~/") || token.text.starts_with("cd /"));
+    if is_away && !is_anchored {
+        return false;
+    }
     let is_named_by_code = |text: &str| !inquiry.lacks_in(text, Case::Exact, is_source);
     if is_folder || !role::has_known_ending(path) {
         let has_parent = matches!(locate(inquiry, role::folder_of(path)), Located::At(_));
@@ -208,7 +220,11 @@ fn is_claimed(inquiry: &Inquiry<'_>, path: &str, is_folder: bool, stress: Stress
             is_anchored || (stress == Stress::Subject && second.is_empty() && !name.starts_with('.'))
         } else {
             // Such as `owner/project`, `feature/login` or `net/http`.
-            is_anchored && has_parent && !name.contains('.') && (USUAL_FOLDERS.has(first) || stress == Stress::Subject)
+            is_anchored
+                && has_parent
+                && !name.contains('.')
+                && (USUAL_FOLDERS.has(first)
+                    || (stress == Stress::Subject && inquiry.repository.entry(first).is_some()))
         };
         return is_claimed
             && !is_named_by_code(path)

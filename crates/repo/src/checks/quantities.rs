@@ -28,6 +28,7 @@ static JOINING: Words = Words::new("is = : ( | - — default defaults to of set 
 static MEASURES: Words = Words::new(
     "ttl timeout interval delay debounce retries attempts threshold concurrency workers depth expiry capacity",
 );
+static BOUNDS: Words = Words::new("max min limit size");
 /// Parts of a name that a sentence would leave out.
 static UNSPOKEN: Words = Words::new("default ms millis secs seconds minutes bytes mb");
 static SECRET: Words = Words::new("password secret token key pin pass passcode otp salt seed");
@@ -114,13 +115,13 @@ fn name_spelt_out<'a>(inquiry: &Inquiry<'a>, at: usize) -> Option<&'a str> {
         (at.saturating_sub(REACH)..at + 4).map(|near| inquiry.note.word(near).replace("maximum", "max")).collect();
     let is_spelt_out = |name: &str| {
         let spoken: Vec<_> = names::parts(name).into_iter().filter(|part| !UNSPOKEN.has(part)).collect();
-        spoken.len() >= 2 && spoken.iter().all(|part| near.contains(part))
+        // Any part of a project can have its own `MAX_RETRIES`.
+        let has_subject = spoken.iter().any(|part| !MEASURES.has(part) && !BOUNDS.has(part));
+        spoken.len() >= 2 && has_subject && spoken.iter().all(|part| near.contains(part))
     };
     let has_other_numbers =
         near.iter().filter(|word| word.starts_with(|first: char| first.is_ascii_digit())).count() > 1;
-    if has_other_numbers
-        || !near.iter().any(|word| MEASURES.has(word) || matches!(word.as_str(), "max" | "limit" | "size"))
-    {
+    if has_other_numbers || !near.iter().any(|word| MEASURES.has(word) || BOUNDS.has(word)) {
         return None;
     }
     let constants =

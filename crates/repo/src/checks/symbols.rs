@@ -88,9 +88,9 @@ fn is_claimed(inquiry: &Inquiry<'_>, at: usize, symbol: &Symbol<'_>, has_heir: b
     let is_distinct =
         symbol.is_call || name.contains(|it: char| it.is_ascii_uppercase()) || (is_long && is_beside_file);
     match (is_distinct && !is_advice, has_heir) {
-        (true, true) => is_listed || is_placed || is_long || symbol.is_call,
-        (true, false) => (is_listed || is_placed || is_among_own_names(inquiry)) && !inquiry.is_documented(name),
-        (false, true) => is_placed || ((is_listed || is_among_own_names(inquiry)) && !inquiry.is_documented(name)),
+        (true, true) => is_listed || is_placed || is_long || (symbol.is_call && is_among_own_names(inquiry)),
+        (true, false) => (is_listed || is_placed) && !inquiry.is_documented(name),
+        (false, true) => is_placed || (is_listed && !inquiry.is_documented(name)),
         (false, false) => false,
     }
 }
@@ -146,6 +146,7 @@ fn is_spelt_otherwise(inquiry: &Inquiry<'_>, name: &str) -> bool {
         .split_once('_')
         .is_some_and(|(prefix, rest)| inquiry.repository.definers(rest).next().is_some() && is_module(inquiry, prefix));
     is_prefixed
+        || !inquiry.lacks(&format!("_{name}"), Case::Exact)
         || ["", "_", "-"].into_iter().any(is_derived)
         || !inquiry.lacks_in(name, Case::Any, |file| file.role == Role::Lock)
 }

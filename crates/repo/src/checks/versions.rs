@@ -14,14 +14,19 @@ use crate::words::{Words, pattern};
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(>=|≥|\^|~=?|==?|@[\^~]?)? *(?:v|go)?([0-9]+(?:\.[0-9]+){0,2})(?:\.[x*])*(\+)?(?:$|[, ]|[-–][.0-9]+$)")
 });
+/// A note with one of these speaks of some version, and need not mean the one in use.
+static OTHER_VERSIONS: Words = Words::new(
+    "compatible incompatible compatibility compat since until introduced added changed changes breaking breaks bug \
+     fixed upgrade upgrading migrate migrating migration syntax older",
+);
 static REQUIRING: Words = Words::new("requires require required needs minimum msrv targets least");
 
-/// Packages that are named after a standard or a server, whose own version is what a note gives.
+/// Packages that are named after a standard, a server or a part of any project, whose own version is what a note gives.
 static NAMESAKES: Words = Words::new(
     "uuid http https oauth oauth2 json yaml toml xml markdown semver openapi swagger graphql jsonschema jwt base64 \
      sha2 protobuf grpc mcp websocket redis postgres postgresql pg mysql mariadb mongodb sqlite sqlite3 duckdb \
      neo4j kafka elasticsearch clickhouse docker kubernetes git openssl openai anthropic ollama stripe windows \
-     android ios",
+     android ios api sdk client server core cli ui app schema protocol spec config",
 );
 
 struct Version {
@@ -41,6 +46,11 @@ pub(super) fn check(inquiry: &Inquiry<'_>, at: usize) -> Option<Check> {
         return module(inquiry, &token.text);
     }
     let (name, claimed, end) = claim(inquiry, at)?;
+    // As in "Go 1.22+: loops need no copy", which says when something holds.
+    let is_condition = note.word(end) == ":" && claimed.is_open && !claimed.has_operator;
+    if is_condition || note.words().any(|word| OTHER_VERSIONS.has(word)) {
+        return None;
+    }
     let language = match name.to_ascii_lowercase().as_str() {
         "rust" | "rustc" | "msrv" | "rust-version" => Some(Tool::Cargo),
         "python" | "requires-python" => Some(Tool::Python),
@@ -115,6 +125,7 @@ fn is_wrong_language(inquiry: &Inquiry<'_>, at: usize, tool: Tool, claimed: &Ver
     let note = &inquiry.note;
     // Further into a sentence it is more likely to say when some feature arrived.
     let is_of_project = at == 0
+        || (note.word_before(at, 1) == "(" && note.words().any(|word| word == "install"))
         || (at <= 4 && matches!(note.word_before(at, 1), ":" | "|" | ","))
         || (at <= 4 && (1..=2).any(|distance| REQUIRING.has(note.word_before(at, distance))))
         || matches!((note.word_before(at, 2), note.word_before(at, 1)), ("written" | "built", "in" | "with"));

@@ -83,6 +83,7 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     });
     let files = files.await??;
     if files.is_empty() {
+        Repository::probe(&root)?;
         output::note(format!("{} has none of {USUAL_FILES}. Name the files to check.", root.display()));
     } else if !root.join(".git").exists() && !arguments.hive.is_given {
         output::note(format!(
