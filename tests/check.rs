@@ -88,7 +88,7 @@ fn bad_input_gets_a_clear_answer() {
 
 #[test]
 fn an_interrupted_check_stops_and_a_broken_judge_is_no_pass() {
-    let scratch = shop("It sells hats.\n");
+    let scratch = shop("Each order is checked by `take_order`.\n");
     let model = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let line = format!("check shop/CLAUDE.md --llm http://{}/v1 --model m", model.local_addr().unwrap());
     let running = scratch.spawn(&line);
@@ -119,5 +119,8 @@ fn a_hive_certifies_notes_and_follows_the_repository() {
     fs_err::rename(hive.path("shop/src/orders.rs"), hive.path("shop/src/order.rs")).unwrap();
     let status = |row: &Value| hive.run(&format!("show {} --json", text(&row["id"]))).json()["status"].clone();
     eventually("the old name to be contradicted", || (status(&rows[2]) == "contradicted").then_some(()));
-    eventually("the new name to be cleared", || (status(&rows[1]) != "contradicted").then_some(()));
+    eventually("the new name to be cleared", || {
+        let rows = hive.run("check shop/CLAUDE.md --dir .credence --json").lines();
+        (statuses(&rows) == ["inconclusive", "inconclusive", "contradicted", "silenced"]).then_some(())
+    });
 }

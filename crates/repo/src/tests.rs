@@ -199,6 +199,7 @@ fn what_need_not_be_in_the_repository_is_no_claim() {
         "Set `RUST_LOG` to debug.",
         "Prefer `unwrap_or_default()`.",
         "An id is a UUID v4.",
+        "- `RAYON_NUM_THREADS`: how many cores it takes",
         "Go 1.22+: loops need no copy.",
         "That plugin is incompatible with React 17.",
         "Use the `git2` crate for history.",

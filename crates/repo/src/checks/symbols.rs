@@ -74,6 +74,10 @@ fn is_claimed(inquiry: &Inquiry<'_>, at: usize, symbol: &Symbol<'_>, has_heir: b
     let (token, note, name) = (inquiry.token(at), &inquiry.note, symbol.name);
     let is_listed = note.is_subject(at) && !inquiry.stands_under(&OTHERS_NAMES);
     let is_beside_file = !paths::named_files(inquiry).is_empty();
+    // It may be a variable that only a library reads.
+    if names::is_in_capitals(name) && !has_heir && !is_beside_file {
+        return false;
+    }
     if token.form == Form::Word && !symbol.is_call {
         let is_entry = token.is_bold && at == 0 && is_listed && !name.contains('_');
         let describes_file = paths::only_file(inquiry, &inquiry.token(0).text).is_some();
