@@ -3,8 +3,8 @@
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, StoreError};
 use credence_protocol::{
-    Actor, Digest, Fraction, Happening, Mode, Name, Recommendation, Refusal, RefusalCode, Stakes, Statement, Status,
-    Submission, Trigger, limits,
+    Actor, Digest, Factor, Fraction, Happening, Mode, Name, Recommendation, Refusal, RefusalCode, Stakes, Statement,
+    Status, Submission, Trigger, limits,
 };
 
 use crate::belief::{Attachments, Belief, Sponsorship};
@@ -35,6 +35,13 @@ impl Execution<'_> {
                 "the screen rejects this request for higher stakes ({}): read the belief instead",
                 factors.join(", ")
             )
+        })?;
+        // Recall leaves out a belief that holds orders, so adding some would hide another agent's belief.
+        let adds_orders = screening.factors.contains(&Factor::EmbeddedInstructions) && !belief.holds_orders();
+        let is_anothers = belief.backers().any(|backer| backer.agent != agent.name);
+        Refusal::unless(!(adds_orders && is_anothers), RefusalCode::Forbidden, || {
+            "the screen found orders to a model in this evidence for another agent's belief: send it without them"
+                .into()
         })?;
         let is_due = is_unheard || self.is_due(&belief, open.is_some(), asked, submission.recheck);
         let earlier = belief.sponsor(&agent.name);
