@@ -88,14 +88,6 @@ pub struct Belief {
 }
 
 impl Belief {
-    /// Whether it stands contradicted, though every validator that has looked again now finds nothing against it.
-    pub fn is_no_longer_disputed(&self) -> bool {
-        let is_clear = |ballot: &Ballot| ballot.vote.side() != Some(false) && !ballot.is_broken();
-        self.status == Status::Contradicted
-            && self.outcome.is_none()
-            && self.last_attempt.as_ref().is_some_and(|it| it.absent.is_empty() && it.ballots.iter().all(is_clear))
-    }
-
     /// Refuses to let a verdict pass as the answer to a request for higher `stakes`, whose round had no winner.
     pub fn check_stakes(&self, stakes: Stakes) -> Result<(), Refusal> {
         let (Some(verdict), Some(attempt)) = (&self.verdict, &self.last_attempt) else { return Ok(()) };

@@ -65,7 +65,7 @@ fn report(notes: &[Note], outcomes: Vec<Result<Outcome, credence_client::Error>>
     let (mut findings, mut confirmed, mut unanswered, mut refusal) = (Vec::new(), 0, 0, None);
     for (note, outcome) in notes.iter().zip(outcomes) {
         match outcome {
-            Ok(Outcome::Decided(belief)) if belief.status.side() == Some(false) && !belief.is_no_longer_disputed() => {
+            Ok(Outcome::Decided(belief)) if belief.status.side() == Some(false) => {
                 let mut ballots = belief.verdict.iter().flat_map(|verdict| &verdict.ballots);
                 let ballot = ballots.find(|ballot| ballot.vote == Vote::Contradict);
                 let why = ballot

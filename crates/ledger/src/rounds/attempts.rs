@@ -1,5 +1,5 @@
 //! Rounds without a winner. Not knowing never replaces knowing, so such a round takes a verdict's place only if it
-//! shows that the verdict has lost its ground: more than f seats vote against it, or those who confirmed it no longer do.
+//! shows that the verdict has lost its ground: more than f seats vote against it, or those who backed it no longer do.
 
 use credence_protocol::kv::StoreError;
 use credence_protocol::{Ballot, Happening, Name, Status, Trigger, Verdict};
@@ -46,10 +46,11 @@ impl Execution<'_> {
             Some(Sequel::Unchanged)
         } else if backing + unheard + self.unseated_backers(belief, result, sponsor) > f {
             Some(Sequel::Failed)
-        } else if side {
+        } else if side || (terms.trigger == Some(Trigger::SourceChanged) && backing + unheard == 0) {
             None
         } else {
-            // What was found false does not become an open question because its source has gone.
+            // Asking again must not make what was found false an open question. That takes a change in the sources,
+            // after which nobody contradicts it.
             Some(Sequel::Unchanged)
         }
     }

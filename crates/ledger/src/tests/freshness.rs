@@ -88,20 +88,30 @@ fn a_hurried_round_cannot_take_the_place_of_a_critical_check() {
 }
 
 #[test]
-fn a_verdict_falls_to_real_dissent_and_a_contradiction_never_to_ignorance() {
+fn a_verdict_falls_to_real_dissent_or_when_its_source_no_longer_backs_it() {
     type Judge = fn(&str) -> Option<Vote>;
     let (split, unknown): (Judge, Judge) = (|who| vote(who < "v2"), |_| Some(Unable));
     for (first, judge, status) in [
         (Confirm, split, Status::Stale),
         (Confirm, unknown, Status::Stale),
         (Contradict, split, Status::Inconclusive),
-        (Contradict, unknown, Status::Contradicted),
+        (Contradict, unknown, Status::Inconclusive),
+        (Contradict, |who| Some(if who == "v0" { Contradict } else { Unable }), Status::Contradicted),
     ] {
         let (mut hive, id) = decided(first);
         report_change(&mut hive, &["v0"], id);
         let belief = hive.conclude(id, |who, _| judge(who));
         assert_eq!((belief.status, belief.check_due), (status, None));
     }
+}
+
+#[test]
+fn asking_again_does_not_wear_a_contradiction_away() {
+    let (mut hive, id) = decided(Contradict);
+    hive.wait(MINUTE);
+    hive.submit(Submission { recheck: true, ..Submission::text("x") });
+    let belief = hive.conclude(id, |_, _| Some(Unable));
+    assert!(belief.status == Status::Contradicted && belief.last_attempt.is_some());
 }
 
 #[test]

@@ -97,10 +97,6 @@ pub(super) fn of(files: &[NoteFile], replies: Vec<Reply>, has_ids: bool) -> Vec<
 }
 
 fn standing_of(belief: &Belief) -> (Standing, String, Vec<String>) {
-    // A hive keeps a contradiction until something confirms the belief, and most notes can never be confirmed.
-    if belief.is_no_longer_disputed() {
-        return (Standing::Inconclusive, "the validators no longer find anything against it".into(), Vec::new());
-    }
     let ballots = belief.verdict.as_ref().map_or(&[][..], |verdict| &verdict.ballots);
     let deciding = ballots.iter().find(|ballot| ballot.vote.side() == belief.status.side());
     let status = match belief.status {
