@@ -23,15 +23,20 @@ impl<'a> Observation<'a> {
         let is_name = (1..=NAME_WORDS).contains(&name_words.len()) && name_words.iter().all(Word::is_content);
         let Some(first) = words.first().filter(|first| is_name && rest.starts_with(first.text)) else { return whole };
         let later = &words[1..words.len().min(SUBJECT_WORDS + 1)];
-        let opens_with_verb = first.is_in("is has was can does doesn't isn't") || first.text.ends_with(['s', 'd']);
+        let is_an_auxiliary = first.is_in("is has was can does doesn't isn't");
+        let is_a_person = name.starts_with(char::is_uppercase) && !name.contains('_') && name != "User";
+        let lower = format!("{}{}", first.text.to_lowercase(), &rest[first.text.len()..]);
         let sentence = if !rest.starts_with(char::is_uppercase) {
             text.into()
-        } else if first.is_in("a an the all our every each")
-            || later.iter().any(Word::is_auxiliary) && !first.is_in("is has was")
-        {
+        } else if first.is_in("a an the all our every each") {
             rest.into()
-        } else if opens_with_verb {
-            format!("{name} {}{}", first.text.to_lowercase(), &rest[first.text.len()..])
+        } else if is_an_auxiliary {
+            format!("{name} {lower}")
+        } else if let Some(verb) = later.iter().find(|word| word.is_auxiliary()) {
+            // "Kim: Birthday is in May" is about Kim's own.
+            if is_a_person && verb.is_in("is was") { format!("{name}'s {lower}") } else { rest.into() }
+        } else if first.text.ends_with(['s', 'd']) {
+            format!("{name} {lower}")
         } else {
             text.into()
         };

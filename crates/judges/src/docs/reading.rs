@@ -35,11 +35,9 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    pub fn answer(mut self) -> Result<Answer, Error> {
+    pub fn answer(&self) -> Result<Answer, Error> {
         let Observation { name, sentence } = Observation::of(&self.content);
-        if let Some(name) = name.filter(|name| !sentence.starts_with(name)) {
-            self.situation.push(("subject".into(), name.into()));
-        }
+        let filed_under = name.filter(|name| !sentence.starts_with(name));
         let parts = words::assertions(&sentence);
         if !parts.iter().all(|part| self.reader.embedder().is_english(part)) {
             return Ok(unable("not-checked: the docs judge reads only English"));
@@ -48,20 +46,23 @@ impl Reading {
             return Ok(unable(format!("not-checked: over {SENTENCES} sentences; send them as several beliefs")));
         }
         all_of(&parts, |sentence| {
-            let answer = self.answer_one(sentence, sentence)?;
+            let answer = self.answer_one(sentence, sentence, filed_under)?;
             // Each half of a sentence may have a passage of its own, which the other half's words hid.
             let clauses = words::clauses(sentence);
             if answer == unable(SILENT) && (2..=CLAUSES).contains(&clauses.len()) {
-                return all_of(&clauses, |clause| self.answer_one(clause, sentence));
+                return all_of(&clauses, |clause| self.answer_one(clause, sentence, filed_under));
             }
             Ok(answer)
         })
     }
 
     /// `statement` is all of `sentence`, or one of its clauses.
-    fn answer_one(&self, statement: &str, sentence: &str) -> Result<Answer, Error> {
+    fn answer_one(&self, statement: &str, sentence: &str, filed_under: Option<&str>) -> Result<Answer, Error> {
         let mut found = self.edition.rank(&self.reranker, statement)?;
         found.retain(|it| self.reader.embedder().is_english(&it.passage.with_topic()));
+        if let Some(name) = filed_under {
+            keep_those_about(name, &mut found);
+        }
         if found.first().is_none_or(|best| best.relevance < LEAST_RELEVANCE) {
             return Ok(unable(SILENT));
         }
@@ -158,6 +159,20 @@ impl Reading {
             }
         }
         Ok(None)
+    }
+}
+
+/// For an observation that is filed under `name`. If no passage has that name, it may be the user's or the project's
+/// own. Then only passages about a sibling are left out, as "Billing service" is for "payments service".
+fn keep_those_about(name: &str, found: &mut Vec<Found>) {
+    let name = name.replace(['_', '-'], " ");
+    let is_about_it = |it: &Found| names(&it.passage.with_topic().replace(['_', '-'], " "), &name);
+    if found.iter().any(is_about_it) {
+        found.retain(is_about_it);
+    } else if let [_, .., kind] = &words::stems(&name)[..]
+        && kind != "user"
+    {
+        found.retain(|it| !words::stems(&it.passage.headings).contains(kind));
     }
 }
 

@@ -47,7 +47,8 @@ const MANUAL: &str = "# Harbour manual\n\n## Tools\n\nThe route planner is writt
     ## Dates\n\nThe permit expires on 2031-07-09.\n\nThe gate closes at 18:30.\n\nThe stand-up begins at 08:00 UTC.\n\n\
     ## Settings\n\nThe read timeout is 30 seconds.\n\nThe batch size is 64 by default.\n\n\
     A limit set on a berth overrides the limit set on its dock.\n\n\
-    ## Plans\n\nOn the enterprise plan, reports are kept for 90 days.\n\n## Crew\n\nKim speaks Polish.\n";
+    ## Plans\n\nOn the enterprise plan, reports are kept for 90 days.\n\n## Crew\n\nKim speaks Polish.\n\n\
+    Kim's locker is number 12.\n\n## Pilot service\n\nThe queue holds 50 jobs.\n";
 
 #[tokio::test]
 async fn no_wrong_vote_is_cast_on_what_is_nearly_in_the_manual() {
@@ -81,6 +82,10 @@ async fn no_wrong_vote_is_cast_on_what_is_nearly_in_the_manual() {
         ("Kim speaks Dutch", "", undecided),
         ("Kim: Speaks Polish", "", &[Confirm]),
         ("Lee: Speaks Polish", "", undecided),
+        ("Lee: Locker is number 12", "", undecided),
+        ("tug-service: The queue holds 50 jobs", "", undecided),
+        ("pilot-service: The queue holds 50 jobs", "", &[Confirm]),
+        ("user_17: Reports are kept for 90 days on the enterprise plan", "", &[Confirm]),
         ("user_17: The read timeout is half a minute.", "", &[Confirm]),
         ("user_17: The web client is packaged with webpack.", "", &[Contradict]),
         ("The crane is serviced every Friday", "", undecided),
