@@ -62,7 +62,7 @@ def differences(verdict: Verdict) -> list[str]:
         f"the status should be {STATUSES[vote]}": verdict["status"] == STATUSES[vote],
         f"the support should be {support}": is_close(verdict["support"], support),
         f"the threshold should be {threshold(verdict)}": is_close(verdict["threshold"], threshold(verdict)),
-        "it has too few seats for its mode": verdict["seats"] >= (3 if mode == "pbft" else 2) * f + 1,
+        "it has too few seats for its mode": verdict["seats"] >= 2 * f + 1,
         "its seats are not one each": verdict["seats"] == len(seated) == len(ballots) + len(verdict["absent"]),
     }
     return [difference for difference, holds in checks.items() if not holds]
@@ -74,7 +74,7 @@ def winner(verdict: Verdict, ballots: Ballots) -> str | None:
     contenders = [
         (vote, side, other)
         for vote, side, other in [("confirm", confirming, contradicting), ("contradict", contradicting, confirming)]
-        if side.seats > f and (mode != "pbft" or 3 * side.seats > 2 * verdict["seats"])
+        if side.seats > f and (mode != "pbft" or 3 * side.seats > 2 * max(verdict["seats"], 3 * f + 1))
     ]
     if (mode, verdict["stakes"]) != ("quorum", "critical"):
         for vote, side, other in contenders:

@@ -91,7 +91,8 @@ fn a_barred_validator_is_not_seated_until_reinstated() {
     };
     hive.run("actor convict validator3").exits(0);
     assert_eq!(seats(0), (3, 1));
-    hive.run_with("validate --mode pbft", &belief(4)).fails_saying(&["4 different owners"]);
+    let without_it = hive.run_with("validate --json --mode pbft", &belief(4)).exits(0).json();
+    assert_eq!((&without_it["verdict"]["seats"], &without_it["verdict"]["f"]), (&3.into(), &1.into()));
     hive.run("actor reinstate validator3").exits(0);
     assert_eq!(seats(2), (4, 1));
 }

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Actor, Digest, Name, Refusal, RefusalCode, Trigger, ValidatorKind};
+use credence_protocol::{Actor, Digest, Mode, Name, Refusal, RefusalCode, Trigger, ValidatorKind};
 use credence_standing::Few;
 
 use super::{Phase, Round, Seat, Seeking, Terms};
@@ -42,7 +42,7 @@ impl Execution<'_> {
         Refusal::unless(rounds.len() < policy.open_rounds as usize, RefusalCode::Busy, || {
             format!("the hive already has {} rounds open: try again shortly", policy.open_rounds)
         })?;
-        let (found, needed) = (owners(self.eligible(belief, sponsor)), terms.least_seats());
+        let (found, needed) = (owners(self.eligible(belief, sponsor)), self.seats_needed(terms));
         Refusal::unless(found >= needed as usize, RefusalCode::TooFewValidators, || {
             format!(
                 "{} mode needs validators of {needed} different owners for the domain {} and scope {}, \
@@ -50,6 +50,13 @@ impl Execution<'_> {
                 terms.mode, belief.domain, belief.scope
             )
         })
+    }
+
+    /// In `pbft` mode a barred owner counts as a seat that never answers. Otherwise one faulty node could stop every
+    /// such round by having itself barred. The winner still needs 2f+1 seats.
+    fn seats_needed(&self, terms: &Terms) -> u32 {
+        let barred = if terms.mode == Mode::Pbft { self.ledger.standing.barred_owners() } else { 0 };
+        terms.least_seats() - terms.f.min(barred)
     }
 
     /// Seats waiting rounds, oldest belief first.
@@ -132,7 +139,7 @@ impl Execution<'_> {
 
     fn draw(&self, belief: &Belief, round: &Round) -> Draw {
         let wanted = self.seats_to_add(belief, round);
-        if round.seats.len() + wanted < round.terms.least_seats() as usize {
+        if round.seats.len() + wanted < self.seats_needed(&round.terms) as usize {
             return Draw::TooFew;
         }
         let (rounds, deadline) = (&self.ledger.rounds, self.usual_deadline());

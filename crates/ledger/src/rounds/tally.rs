@@ -24,8 +24,10 @@ impl Side {
 /// `Confirm`, `Contradict`, or `None` when neither wins. `seats` counts the silent ones too.
 pub(super) fn winner(terms: &Terms, seats: usize, ballots: &[Ballot]) -> Option<Vote> {
     let (confirming, contradicting) = (Side::of(Vote::Confirm, ballots), Side::of(Vote::Contradict, ballots));
+    // Those of barred owners are not among `seats`, and count as silent too.
+    let seats = terms.least_seats().max(seats as u32);
     // More than f seats, so that liars alone can never make a verdict.
-    let needed = if terms.mode == Mode::Pbft { 2 * seats as u32 / 3 } else { 0 }.max(terms.f) + 1;
+    let needed = if terms.mode == Mode::Pbft { 2 * seats / 3 } else { 0 }.max(terms.f) + 1;
     let contenders = [(Vote::Confirm, &confirming, &contradicting), (Vote::Contradict, &contradicting, &confirming)];
     let mut contenders = contenders.into_iter().filter(|(_, side, _)| side.seats >= needed);
 
@@ -76,6 +78,10 @@ mod tests {
             let all: Vec<_> = ballots(Vote::Contradict, &weights[..f]).chain(ballots(Vote::Confirm, &weights[f..])).collect();
             for honest in 0..=2 * f {
                 prop_assert_ne!(winner(&terms, 3 * f + 1, &all[..f + honest]), Some(Vote::Contradict));
+            }
+            if mode == Mode::Pbft {
+                prop_assert_eq!(winner(&terms, 2 * f + 1, &all[f..3 * f]), None);
+                prop_assert_eq!(winner(&terms, 2 * f + 1, &all[f..=3 * f]), Some(Vote::Confirm));
             }
             let unanimity = (mode, stakes) == (Mode::Quorum, Stakes::Critical);
             prop_assert_eq!(winner(&terms, 3 * f + 1, &all[..3 * f + 1]), (!unanimity).then_some(Vote::Confirm));

@@ -122,6 +122,10 @@ impl Standings {
         u64::from(fit.millionths().max(1)) * u64::from(self.seasons.units(validator).max(1))
     }
 
+    pub fn barred_owners(&self) -> u32 {
+        self.barred.len() as u32
+    }
+
     pub fn is_barred(&self, validator: &Actor) -> bool {
         self.barred.contains(&validator.owner)
     }
