@@ -35,7 +35,7 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        scripts/cargo.sh install --locked --path crates/cli --root "$RUNNER_TEMP/credence"
+        BUNDLE_ROCKSDB=1 scripts/cargo.sh install --locked --path crates/cli --root "$RUNNER_TEMP/credence"
 
     # It is saved here, since a job that has findings fails and would save nothing at its end.
     - if: steps.find.outputs.key != '' && steps.restore.outputs.cache-hit != 'true'

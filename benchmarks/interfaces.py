@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time single calls to a 4-node testnet through HTTP, MCP, Python and the command line, and print their medians.
 
-Run it as `PYTHONPATH=python/src scripts/python.sh python scripts/interfaces.py BINARY`.
+Run it as `PYTHONPATH=python/src scripts/python.sh python benchmarks/interfaces.py BINARY`.
 """
 
 import argparse

@@ -33,9 +33,12 @@ if [ -n "$missing" ] && ! "$(dirname "$0")/apt.sh" $missing; then
     exit 1
 fi
 
-# conda-forge's RocksDB is the version that the crate bundles, and saves compiling it.
+# conda-forge's RocksDB is the version that the crate bundles, and saves compiling it. The binary then loads it from
+# the cache, so a build that will leave this machine sets BUNDLE_ROCKSDB.
 rocksdb=$cache/rocksdb
-if [ -z "${ROCKSDB_LIB_DIR:-}" ]; then
+if [ -n "${BUNDLE_ROCKSDB:-}" ]; then
+    unset ROCKSDB_LIB_DIR
+elif [ -z "${ROCKSDB_LIB_DIR:-}" ]; then
     if [ ! -e "$rocksdb/include/rocksdb/c.h" ] && has micromamba; then
         echo "Fetching RocksDB from conda-forge into $rocksdb." >&2
         micromamba create --yes --quiet --prefix "$rocksdb" --override-channels --channel conda-forge rocksdb=11.8.1 >&2 ||
