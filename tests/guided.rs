@@ -19,14 +19,16 @@ fn the_demo_tells_its_story_and_leaves_nothing() {
 fn the_demo_cleans_up_on_ctrl_c() {
     let scratch = Scratch::new();
     let demo = scratch.spawn("demo");
-    eventually("the nodes to start", || demo.stdout().contains("Four nodes start").then_some(()));
-    let manifest = files_in(&scratch.path("")).into_iter().find(|file| file.ends_with("testnet.json")).unwrap();
-    let testnet = credence_testnet::Testnet::open(manifest.parent().unwrap()).unwrap();
+    let pids: Vec<i32> = eventually("the nodes to start", || {
+        let told = demo.stdout();
+        let (list, _) = told.split_once("as the processes ")?.1.split_once('.')?;
+        Some(list.split([',', ' ']).filter_map(|word| word.parse().ok()).collect())
+    });
+    assert_eq!(pids.len(), 4);
     demo.signal(Signal::SIGINT);
     demo.finish().fails_saying(&["interrupted"]);
     assert!(files_in(&scratch.path("")).is_empty());
-    for node in testnet.nodes() {
-        let pid = nix::unistd::Pid::from_raw(node.pid.unwrap());
+    for pid in pids.into_iter().map(nix::unistd::Pid::from_raw) {
         eventually("a node to be gone", || nix::sys::signal::kill(pid, None).err());
     }
 }

@@ -22,6 +22,9 @@ fn show(hive: &Hive, id: &str) -> Value {
 #[tokio::test]
 async fn a_request_that_cannot_be_met_neither_erases_a_verdict_nor_passes_for_one() {
     let (hive, id) = confirmed();
+    let token = hive.testnet().token().to_owned();
+    let other = json!({"content": KAFKA, "context": {"team": "a"}});
+    assert_eq!(hive.http(0, &token, "/v1/beliefs?wait=100", Some(other.clone())).await.1["status"], "confirmed");
     // Two validators that have no judge running, so that a critical round lacks the seats that it needs.
     for name in ["idle0", "idle1"] {
         hive.run(&format!("actor add {name} --role validator")).exits(0);
@@ -32,12 +35,9 @@ async fn a_request_that_cannot_be_met_neither_erases_a_verdict_nor_passes_for_on
     assert_eq!(json!([kept["status"], kept["verdict"]["stakes"]]), json!(["confirmed", "low"]));
     assert_eq!(json!([kept["last_attempt"]["reason"], kept["check_due"]]), json!(["silent", "retry"]));
 
-    let token = hive.testnet().token().to_owned();
-    let other = json!({"content": KAFKA, "context": {"team": "a"}});
-    assert_eq!(hive.http(0, &token, "/v1/beliefs?wait=100", Some(other.clone())).await.1["status"], "confirmed");
     let dearer = json!({"content": KAFKA, "context": other["context"], "stakes": "critical", "deadline": 1});
     let (status, problem) = hive.http(0, &token, "/v1/beliefs?wait=100", Some(dearer)).await;
-    assert_eq!((status, text(&problem["code"])), (409, "inconclusive"));
+    assert_eq!((status, &problem["code"]), (409, &json!("inconclusive")), "{problem}");
 }
 
 #[test]

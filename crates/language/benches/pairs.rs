@@ -1,4 +1,4 @@
-//! Times the entailment model on a JSON file of `[premise, hypothesis]` pairs, for `scripts/compare_models.py`.
+//! Times the entailment model on a JSON file of `[premise, hypothesis]` pairs, for `benchmarks/compare_models.py`.
 
 use std::error::Error;
 use std::time::Instant;
@@ -8,7 +8,7 @@ use serde_json::json;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let Ok(path) = std::env::var("CREDENCE_PAIRS") else {
-        eprintln!("Run scripts/compare_models.py, which sets CREDENCE_PAIRS.");
+        eprintln!("Run benchmarks/compare_models.py, which sets CREDENCE_PAIRS.");
         return Ok(());
     };
     let pairs: Vec<(String, String)> = serde_json::from_slice(&fs_err::read(path)?)?;

@@ -59,7 +59,8 @@ impl Reader {
 
     /// The model assumes that two texts describe one scene, so to it a second hobby contradicts the first. This offers
     /// the statement as a further fact, in several wordings. True exclusion survives one of them, and must survive two
-    /// if the texts are neither close in meaning nor nearly the same in words.
+    /// if the texts are neither close in meaning nor nearly the same in words. Unless they are nearly the same, it must
+    /// also stay suspected in each wording: the model overlooks a few words at the end of a long sentence.
     fn excludes(&self, source: &str, statement: &str, is_close: bool) -> Result<bool, Error> {
         let (ours, theirs) = (words::stems(statement), words::stems(source));
         let new_words = ours.iter().filter(|stem| !theirs.contains(stem)).count();
@@ -67,7 +68,13 @@ impl Reader {
             new_words <= VALUE_WORDS || (new_words <= 2 * VALUE_WORDS && words::is_a_state(statement));
         let (mut survived, needed) = (0, if is_close || gives_one_value { 1 } else { 2 });
         for offer in variants::as_further_fact(statement, gives_one_value) {
-            survived += usize::from(self.read(source, &offer)?.contradicts >= STILL_SURE);
+            let chance = self.read(source, &offer)?.contradicts;
+            if chance < SUSPECTED && !gives_one_value {
+                return Ok(false);
+            }
+            if chance >= STILL_SURE {
+                survived += 1;
+            }
             if survived == needed {
                 return Ok(true);
             }

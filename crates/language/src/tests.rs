@@ -27,6 +27,16 @@ fn beliefs_conflict_only_when_they_are_about_one_thing() {
         ("Kim works at Initech", "Kim works at Globex", Contradicts),
         ("Kim began a pottery course two years ago", "Kim has taken up the banjo", Unrelated),
         ("Kim baked a plum cake last spring", "Kim baked rye bread for a neighbour", Unrelated),
+        (
+            "Kim carved a wooden bowl in memory of her years at sea",
+            "Kim wove a large tapestry that tells of her time as a sailor and the friends she made on board",
+            Unrelated,
+        ),
+        (
+            "Kim is taking swimming lessons with her sons at the town pool",
+            "Kim built a small pond in the garden with floats and water toys for her sons",
+            Unrelated,
+        ),
         ("Kim reviewed the billing patch", "Kim reviewed the search patch", Unrelated),
         ("Kim sings in a choir on Mondays", "Kim has left the choir", Contradicts),
         ("The call starts at 16:00 UTC", "The call starts at 17:00 CET", Agrees),

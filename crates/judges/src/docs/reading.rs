@@ -20,7 +20,6 @@ const SAME_THING: f32 = 0.75;
 /// How many passages may dispute a verdict. A challenge asks more of them, whatever their words.
 const DISPUTANTS: usize = 2;
 const DISPUTANTS_IN_A_CHALLENGE: usize = 6;
-const SILENT: &str = "the documents do not settle this";
 
 pub(super) struct Reading {
     pub edition: Arc<Edition>,
@@ -45,38 +44,38 @@ impl Reading {
         if parts.len() > SENTENCES {
             return Ok(unable(format!("not-checked: over {SENTENCES} sentences; send them as several beliefs")));
         }
-        all_of(&parts, |sentence| {
+        let answer = all_of(&parts, |sentence| {
             let answer = self.answer_one(sentence, sentence, filed_under)?;
             // Each half of a sentence may have a passage of its own, which the other half's words hid.
             let clauses = words::clauses(sentence);
-            if answer == unable(SILENT) && (2..=CLAUSES).contains(&clauses.len()) {
+            if answer.is_none() && (2..=CLAUSES).contains(&clauses.len()) {
                 return all_of(&clauses, |clause| self.answer_one(clause, sentence, filed_under));
             }
             Ok(answer)
-        })
+        })?;
+        Ok(answer.unwrap_or_else(|| unable("the documents do not settle this")))
     }
 
-    /// `statement` is all of `sentence`, or one of its clauses.
-    fn answer_one(&self, statement: &str, sentence: &str, filed_under: Option<&str>) -> Result<Answer, Error> {
+    /// `statement` is all of `sentence`, or one of its clauses. `None` means that the documents are silent.
+    fn answer_one(&self, statement: &str, sentence: &str, filed_under: Option<&str>) -> Result<Option<Answer>, Error> {
         let mut found = self.edition.rank(&self.reranker, statement)?;
-        found.retain(|it| self.reader.embedder().is_english(&it.passage.with_topic()));
-        if let Some(name) = filed_under {
-            keep_those_about(name, &mut found);
-        }
+        self.keep_usable(&mut found, filed_under);
         if found.first().is_none_or(|best| best.relevance < LEAST_RELEVANCE) {
-            return Ok(unable(SILENT));
+            return Ok(None);
         }
         let best = found[0].passage.clone();
         excerpt::add_neighbours(&mut found, &self.edition);
+        // A neighbour may be about the next service, or be a translation.
+        self.keep_usable(&mut found, filed_under);
         let found = self.in_the_situation(found)?;
         let chosen = excerpt::choose(statement, &found);
         if chosen.is_empty() {
             let reason = format!("{} is about another context", best.place());
-            return Ok(Answer::new(Vote::ContextMismatch, reason));
+            return Ok(Some(Answer::new(Vote::ContextMismatch, reason)));
         }
         let text = excerpt::join(&chosen);
         if self.is_only_a_default(&text, sentence) || self.asked_about.as_ref().is_some_and(|it| !names(&text, it)) {
-            return Ok(unable(SILENT));
+            return Ok(None);
         }
         let is_nearby = |literal: &Literal<'_>| chosen.iter().any(|it| self.edition.file_holds(&it.file, literal));
         let excerpt = Excerpt { text: &text, best: &excerpt::join(&chosen[..1]), is_nearby: &is_nearby };
@@ -84,24 +83,31 @@ impl Reading {
             Bearing::Supports(chance) => (Vote::Confirm, chance),
             // The rest of the sentence may hold the condition under which the clause is true.
             Bearing::Refutes(_) if statement != sentence && !self.reader.doubts(&text, sentence)? => {
-                return Ok(unable(SILENT));
+                return Ok(None);
             }
             Bearing::Refutes(chance) => (Vote::Contradict, chance),
-            Bearing::Silent => return Ok(unable(SILENT)),
+            Bearing::Silent => return Ok(None),
         };
         let mut evidence: Vec<_> = chosen.iter().map(|passage| passage.citation()).collect();
         if let Some(disputant) = self.disputant(statement, vote, &found, &chosen)? {
             if !evidence.contains(&disputant.citation()) {
                 evidence.push(disputant.citation());
             }
-            return Ok(Answer { evidence, ..unable("two passages of the documents disagree on this") });
+            return Ok(Some(Answer { evidence, ..unable("two passages of the documents disagree on this") }));
         }
         let quotes: Vec<_> = chosen.iter().map(|it| format!("{} says: \"{}\"", it.place(), it.text)).collect();
-        Ok(Answer {
+        Ok(Some(Answer {
             confidence: Fraction::percent((chance * 100.0) as u32),
             evidence,
             ..Answer::new(vote, quotes.join(" "))
-        })
+        }))
+    }
+
+    fn keep_usable(&self, found: &mut Vec<Found>, filed_under: Option<&str>) {
+        found.retain(|it| self.reader.embedder().is_english(&it.passage.with_topic()));
+        if let Some(name) = filed_under {
+            keep_those_about(name, found);
+        }
     }
 
     /// Without the passages that are about another region, version or the like.
@@ -177,23 +183,24 @@ fn keep_those_about(name: &str, found: &mut Vec<Found>) {
 }
 
 /// One false part contradicts the whole, and it takes all of them to confirm it.
-fn all_of(parts: &[&str], answer: impl Fn(&str) -> Result<Answer, Error>) -> Result<Answer, Error> {
-    let mut whole: Option<Answer> = None;
+fn all_of(parts: &[&str], answer: impl Fn(&str) -> Result<Option<Answer>, Error>) -> Result<Option<Answer>, Error> {
+    let (mut confirmations, mut doubts) = (Vec::new(), Vec::new());
     for part in parts {
-        let next = answer(part)?;
-        whole = Some(match (whole, next.vote) {
-            (_, Vote::Contradict) => return Ok(next),
-            (Some(so_far), _) if so_far.vote != Vote::Confirm => so_far,
-            (Some(so_far), Vote::Confirm) => Answer {
-                confidence: so_far.confidence.min(next.confidence),
-                reasoning: format!("{} {}", so_far.reasoning, next.reasoning),
-                evidence: [so_far.evidence, next.evidence].concat(),
-                ..next
-            },
-            _ => next,
-        });
+        match answer(part)? {
+            Some(next) if next.vote == Vote::Contradict => return Ok(Some(next)),
+            Some(next) if next.vote == Vote::Confirm => confirmations.push(next),
+            doubt => doubts.push(doubt),
+        }
     }
-    Ok(whole.unwrap_or_else(|| unable(SILENT)))
+    if let Some(first) = doubts.into_iter().next() {
+        return Ok(first);
+    }
+    Ok(confirmations.into_iter().reduce(|so_far, next| Answer {
+        confidence: so_far.confidence.min(next.confidence),
+        reasoning: format!("{} {}", so_far.reasoning, next.reasoning),
+        evidence: [so_far.evidence, next.evidence].concat(),
+        ..next
+    }))
 }
 
 fn names(text: &str, phrase: &str) -> bool {

@@ -48,7 +48,8 @@ const MANUAL: &str = "# Harbour manual\n\n## Tools\n\nThe route planner is writt
     ## Settings\n\nThe read timeout is 30 seconds.\n\nThe batch size is 64 by default.\n\n\
     A limit set on a berth overrides the limit set on its dock.\n\n\
     ## Plans\n\nOn the enterprise plan, reports are kept for 90 days.\n\n## Crew\n\nKim speaks Polish.\n\n\
-    Kim's locker is number 12.\n\n## Pilot service\n\nThe queue holds 50 jobs.\n";
+    Kim's locker is number 12.\n\n## Pilot service\n\nThe queue holds 50 jobs.\n\n\
+    ## Ferry service\n\nThe queue is emptied at midnight.\n";
 
 #[tokio::test]
 async fn no_wrong_vote_is_cast_on_what_is_nearly_in_the_manual() {
@@ -85,6 +86,7 @@ async fn no_wrong_vote_is_cast_on_what_is_nearly_in_the_manual() {
         ("Lee: Locker is number 12", "", undecided),
         ("tug-service: The queue holds 50 jobs", "", undecided),
         ("pilot-service: The queue holds 50 jobs", "", &[Confirm]),
+        ("pilot-service: The queue holds 50 jobs and is emptied at midnight", "", undecided),
         ("user_17: Reports are kept for 90 days on the enterprise plan", "", &[Confirm]),
         ("user_17: The read timeout is half a minute.", "", &[Confirm]),
         ("user_17: The web client is packaged with webpack.", "", &[Contradict]),
