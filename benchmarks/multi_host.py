@@ -46,7 +46,7 @@ class Hive:
     def follow_guide(self) -> None:
         steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/hosts.md").read_text(), re.DOTALL)
         cases = "".join(f'{node.name}) {shlex.join(node.log_in)} sh -ec "$2";; ' for node in self.nodes)
-        start = f"cd {shlex.quote(str(self.folder))}; DEPLOY={shlex.quote(str(ROOT / 'deploy'))}"
+        start = f"cd {shlex.quote(str(self.folder))}"
         steps = [start, f"ssh() {{ case $1 in {cases} esac; }}", *steps]
         print(self.workstation.run("\n".join(steps)).stdout)
         for node in self.nodes:
@@ -120,6 +120,10 @@ def main() -> None:
         addresses = "".join(f"{host.address} {host.name}\n" for host in hosts)
         for host in hosts:
             host.install(options.binary.resolve())
+            # The rest of what the Debian package does.
+            host.run(shlex.join(["sh", str(ROOT / "packaging/debian/postinst"), "configure"]))
+            host.run(shlex.join(["cp", str(ROOT / "deploy/credence.service"), "/etc/systemd/system"]))
+            host.run("install -d /etc/credence")
             host.run(f"printf %s {shlex.quote(addresses)} >> /etc/hosts")
             host.run(f"printf %s {shlex.quote(SYSTEMCTL)} | install /dev/stdin /usr/local/bin/systemctl")
         wire, folder = stack.enter_context(closing(Wire(hosts))), scratch / "work"
