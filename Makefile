@@ -51,7 +51,7 @@ lint-console: build
 
 lint-deploy:
 	$(NEED) shellcheck
-	shellcheck .ci/run scripts/*.sh packaging/*.sh packaging/debian/postinst deploy/*.sh deploy/compose/*.sh
+	shellcheck .ci/run scripts/*.sh packaging/*.sh packaging/debian/p* deploy/*.sh deploy/compose/*.sh
 	scripts/actionlint.sh .github/workflows/*.yml
 	$(PYTHON) check-jsonschema --builtin-schema vendor.compose-spec deploy/compose/compose.yaml
 	$(PYTHON) kubernetes-validate --strict deploy/kubernetes/*.yaml

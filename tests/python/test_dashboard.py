@@ -2,14 +2,18 @@
 
 import json
 import re
+import ssl
 import subprocess
+from collections import defaultdict
 from pathlib import Path
 
 import httpx
+from tls_node import node_serving, run
 
 from testnet import FALSE, TRUE
 
-DASHBOARD = json.loads((Path(__file__).parents[2] / "deploy/grafana.json").read_text())
+ROOT = Path(__file__).parents[2]
+DASHBOARD = json.loads((ROOT / "deploy/grafana.json").read_text())
 QUERIES = [target["expr"] for panel in DASHBOARD["panels"] for target in panel.get("targets", [])]
 
 
@@ -23,19 +27,31 @@ def test_prometheus_accepts_every_query(tmp_path):
     assert f"SUCCESS: {len(QUERIES)} rules found" in report
 
 
-def test_a_node_reports_every_metric_and_label_that_it_queries(testnet):
-    with httpx.Client(
-        base_url=testnet.apis[0], headers={"Authorization": f"Bearer {testnet.token}"}, timeout=60
-    ) as http:
+def scrape_after_verdicts(testnet):
+    headers = {"Authorization": f"Bearer {testnet.token}"}
+    with httpx.Client(base_url=testnet.apis[0], headers=headers, timeout=60) as http:
         for belief in (TRUE, FALSE):
             http.post("/v1/beliefs", json={"content": belief}).raise_for_status()
-        scrape = http.get("/metrics").text
-    reported = {}
-    for name, labels in re.findall(r"^(credence_\w+)(\S*) ", scrape, re.MULTILINE):
-        # Prometheus adds the instance itself.
-        reported[name] = {"instance", *re.findall(r'(\w+)="', labels)}
-    # A testnet has no TLS. tests/monitoring.rs covers this metric.
-    reported["credence_tls_expiry_time_seconds"] = {"instance"}
+        return http.get("/metrics").text
+
+
+def scrape_under_tls(folder):
+    subprocess.run([ROOT / "deploy/certificate.sh", folder, "localhost"], check=True)
+    with node_serving(folder) as port:
+        run(folder, f"login ann --key ann.key --network network.json --ca ca.pem --node https://localhost:{port}")
+        run(folder, "actor add prometheus")
+        token = (folder / ".credence/actors/prometheus.token").read_text().strip()
+        trust = ssl.create_default_context(cafile=folder / "ca.pem")
+        headers = {"Authorization": f"Bearer {token}"}
+        return httpx.get(f"https://localhost:{port}/metrics", headers=headers, verify=trust, timeout=60).text
+
+
+def test_nodes_report_every_metric_and_label_that_it_queries(testnet, tmp_path):
+    scrapes = scrape_after_verdicts(testnet) + scrape_under_tls(tmp_path)
+    # Prometheus adds the instance itself.
+    reported = defaultdict(lambda: {"instance"})
+    for name, labels in re.findall(r"^(credence_\w+)(\S*) ", scrapes, re.MULTILINE):
+        reported[name].update(re.findall(r'(\w+)="', labels))
 
     queried = set(re.findall(r"credence_\w+", json.dumps(DASHBOARD)))
     assert queried and queried <= reported.keys()

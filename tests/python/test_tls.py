@@ -4,13 +4,10 @@ import re
 import socket
 import ssl
 import subprocess
-import time
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
-
-from testnet import binary
+from tls_node import node_serving
 
 ROOT = Path(__file__).parents[2]
 # Each host is a folder, and its commands run as this user.
@@ -19,40 +16,6 @@ SSH = """ssh() {
     local command=${2//\\/etc\\/credence/$PWD/$1}
     sh -ec "${command//chown credence/true}"
 }"""
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
-
-
-@contextmanager
-def node_serving(folder):
-    """Runs a hive of one with the folder's tls.pem and tls.key, and gives its API's port once it listens."""
-
-    def credence(arguments):
-        return subprocess.check_output([binary(), *arguments.split()], cwd=folder, text=True).strip()
-
-    api, peers = free_ports(2)
-    tls = "--tls-certificate tls.pem --tls-key tls.key"
-    credence(
-        f"node init --home home --name solo --address 127.0.0.1:{peers} --api 127.0.0.1:{api} {tls} --no-validator"
-    )
-    credence(f"genesis home/card.json --admin ann={credence('key new ann.key')}")
-    with subprocess.Popen([binary(), "node", "run", "--home", "home", "--network", "network.json"], cwd=folder) as node:
-        try:
-            deadline = time.monotonic() + 300
-            while not is_open(api):
-                assert node.poll() is None and time.monotonic() < deadline
-                time.sleep(0.05)
-            yield api
-        finally:
-            node.terminate()
-
-
-def is_open(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def strict_greeting(port, ca, name):
