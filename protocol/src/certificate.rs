@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::Belief;
 use crate::{
-    Certified, Digest, Event, Happening, Invalid, Network, NetworkError, QuorumError, Statement, Status, Timestamp,
+    Certified, Digest, Event, EventKind, Invalid, Network, NetworkError, QuorumError, Statement, Status, Timestamp,
     Verdict, merkle,
 };
 
@@ -137,21 +137,21 @@ impl Verifier {
         let proven = self.verify(certificate)?;
         let same_verdict = match (&proven.event.what, &answer.verdict) {
             // Erased words no longer match their hashes.
-            (Happening::Verdict(_), Some(_)) if proven.belief.is_none() => true,
-            (Happening::Verdict(logged), Some(shown)) => {
+            (EventKind::Verdict(_), Some(_)) if proven.belief.is_none() => true,
+            (EventKind::Verdict(logged), Some(shown)) => {
                 *logged == shown.logged() && answer.confidence == logged.confidence
             }
-            (Happening::Verdict(_), None) => false,
-            (Happening::Outcome(outcome), _) => answer.confidence == Some(outcome.confidence()),
-            (Happening::Restated(restated), shown) => {
+            (EventKind::Verdict(_), None) => false,
+            (EventKind::Outcome(outcome), _) => answer.confidence == Some(outcome.confidence()),
+            (EventKind::Restated(restated), shown) => {
                 let is_logged = proven.belief.is_none() || restated.verdict == shown.as_ref().map(Verdict::digest);
                 is_logged && answer.confidence == restated.confidence
             }
             _ => true,
         };
         let (outcome, successor) = match &proven.event.what {
-            Happening::Outcome(outcome) => (Some(outcome), None),
-            Happening::Restated(restated) => (restated.outcome.as_ref(), restated.superseded_by),
+            EventKind::Outcome(outcome) => (Some(outcome), None),
+            EventKind::Restated(restated) => (restated.outcome.as_ref(), restated.superseded_by),
             _ => (None, None),
         };
         let same_verdict = same_verdict && answer.superseded_by == successor;
@@ -209,7 +209,7 @@ mod tests {
             absent: vec![],
             decided_at: Timestamp::ZERO,
         };
-        let (what, time) = (Happening::Verdict(verdict), Timestamp::ZERO);
+        let (what, time) = (EventKind::Verdict(verdict), Timestamp::ZERO);
         let leaf = serde_json::to_string(&Event { what, time, belief: Some(belief.id()), scope: None, previous: None })
             .unwrap();
         let root = merkle::node_hash(&Digest::ZERO, &merkle::leaf_hash(leaf.as_bytes()));

@@ -17,7 +17,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     #[serde(flatten)]
-    pub what: Happening,
+    pub what: EventKind,
     pub time: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub belief: Option<Digest>,
@@ -30,7 +30,7 @@ pub struct Event {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "kebab-case")]
-pub enum Happening {
+pub enum EventKind {
     /// An agent became a sponsor, changed what it claims, or opened a round.
     Submitted {
         sponsor: Name,
@@ -139,9 +139,9 @@ impl Event {
     /// The status that this event gave its belief.
     pub fn status(&self) -> Option<Status> {
         match &self.what {
-            Happening::Verdict(verdict) => Some(verdict.status),
-            Happening::Restated(restated) => Some(restated.status),
-            Happening::Outcome(outcome) => Some(outcome.status()),
+            EventKind::Verdict(verdict) => Some(verdict.status),
+            EventKind::Restated(restated) => Some(restated.status),
+            EventKind::Outcome(outcome) => Some(outcome.status()),
             _ => None,
         }
     }
@@ -150,10 +150,10 @@ impl Event {
     /// them all.
     pub fn is_visible_to(&self, actor: &Actor) -> bool {
         match (&self.scope, &self.what) {
-            (Some(scope), Happening::Case(case)) => actor.scopes.covers(scope) && case.is_visible_to(actor),
+            (Some(scope), EventKind::Case(case)) => actor.scopes.covers(scope) && case.is_visible_to(actor),
             (Some(scope), _) => actor.scopes.covers(scope),
-            (None, Happening::Equivocation { .. }) => true,
-            (None, Happening::Refused { signer: Some(signer), .. }) if *signer == actor.name => true,
+            (None, EventKind::Equivocation { .. }) => true,
+            (None, EventKind::Refused { signer: Some(signer), .. }) if *signer == actor.name => true,
             (None, _) => actor.administers_hive(),
         }
     }

@@ -52,13 +52,31 @@ pub fn load_range<T: DeserializeOwned>(
 }
 
 /// The store failed or is damaged. A node stops on it: going on could sign a wrong state.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct StoreError(pub String);
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    /// What was read is not what was written: it fails its checksum, is cut short, is missing or does not decode.
+    #[error("{0}")]
+    Damaged(String),
+    /// The disk has no room for a write.
+    #[error("{0}")]
+    Full(String),
+    /// The store could not be read or written, and its data may well be sound.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl StoreError {
+    /// The same kind of error, with what was being done in front of its message.
+    pub fn during(mut self, task: impl std::fmt::Display) -> Self {
+        let (Self::Damaged(message) | Self::Full(message) | Self::Failed(message)) = &mut self;
+        *message = format!("{task}: {message}");
+        self
+    }
+}
 
 impl From<codec::DecodeError> for StoreError {
     fn from(error: codec::DecodeError) -> Self {
-        Self(format!("a stored value is damaged: {error}"))
+        Self::Damaged(format!("a stored value is damaged: {error}"))
     }
 }
 

@@ -5,7 +5,7 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use credence_protocol::federation::{Enclosure, FederationEvent};
 use credence_protocol::{
-    Certified, Digest, Event, Happening, Invalid, Network, NetworkError, Timestamp, check_format, codec, merkle,
+    Certified, Digest, Event, EventKind, Invalid, Network, NetworkError, Timestamp, check_format, codec, merkle,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -129,7 +129,7 @@ impl Leaf {
     }
 
     pub fn federation_event(&self) -> Option<(Timestamp, FederationEvent)> {
-        let Event { what: Happening::Federation(event), time, .. } = self.event()? else { return None };
+        let Event { what: EventKind::Federation(event), time, .. } = self.event()? else { return None };
         Some((time, event))
     }
 

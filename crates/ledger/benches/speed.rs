@@ -5,7 +5,7 @@ use std::error::Error;
 use std::time::{Duration, Instant};
 
 use credence_ledger::{Ledger, genesis};
-use credence_protocol::kv::Memory;
+use credence_protocol::kv::{Memory, Writes};
 use credence_protocol::{
     Actor, Answer, Command, Contents, Digest, Envelope, Genesis, Grant, Member, Membership, Name, Network,
     OrderedBlock, Policy, RULES, Role, SecretKey, Submission, Timestamp, ValidatorKind, ValidatorProfile, Vote,
@@ -25,7 +25,10 @@ fn main() -> Outcome {
     store.apply(&genesis(&network)?);
     let mut ledger = Ledger::open(&store, network.hive())?.ok_or("no genesis")?;
     let mut fastest = [Duration::MAX; 2];
+    let (mut rows, mut bytes) = (0, 0);
     for batch in 0..batches {
+        // A node stores both blocks of a batch in one write.
+        let mut stored = Writes::default();
         let text = |number| format!("Record {number:03} of batch {batch:06} {}", "reads thus ".repeat(21));
         let submit = |number| Command::Submit(Box::new(Submission::text(text(number))));
         let mut commands = vec![(AGENT, (0..BATCH).map(submit).collect::<Vec<_>>())];
@@ -44,6 +47,7 @@ fn main() -> Outcome {
             let executed = ledger.execute(&store, &network, &block)?;
             *fastest = started.elapsed().min(*fastest);
             store.apply(&executed.writes);
+            stored.extend(executed.writes);
             for validator in FIRST_VALIDATOR..FIRST_VALIDATOR + NODES {
                 let answer = Answer { evidence: vec![format!("facts:{batch}")], ..Answer::new(Vote::Confirm, "known") };
                 let owed = ledger.inbox(&store, &name(validator)?, BATCH)?.into_iter();
@@ -51,10 +55,16 @@ fn main() -> Outcome {
                 commands.push((validator, owed.map(|assignment| cast(assignment.belief)).collect()));
             }
         }
+        for (key, value) in stored.iter() {
+            rows += 1;
+            bytes += key.len() + value.map_or(0, <[u8]>::len);
+        }
     }
     assert_eq!(ledger.head().verdicts, (batches * BATCH) as u64);
     let [submitting, voting] = fastest.map(|time| time / BATCH as u32);
     println!("a verdict, in the fastest batch: {submitting:.1?} to open its round, {voting:.1?} to close it");
+    let verdicts = batches * BATCH;
+    println!("stored: {} rows for 100 verdicts, and {} bytes for each", 100 * rows / verdicts, bytes / verdicts);
     Ok(())
 }
 

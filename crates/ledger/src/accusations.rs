@@ -1,6 +1,6 @@
 //! Evidence that a node signed two conflicting messages.
 
-use credence_protocol::Happening;
+use credence_protocol::EventKind;
 use credence_protocol::api::{Equivocation, Receipt};
 use credence_protocol::evidence::Evidence;
 use credence_protocol::kv::View;
@@ -18,7 +18,7 @@ impl Execution<'_> {
             let record = Equivocation { node: node.clone(), recorded_at: self.now(), evidence: evidence.clone() };
             self.store.writes.store(key, &record);
             let hosted: Vec<_> = self.ledger.directory.hosted_by(&node).map(|actor| actor.name.clone()).collect();
-            self.record(Happening::Equivocation { node, evidence: Box::new(evidence) });
+            self.record(EventKind::Equivocation { node, evidence: Box::new(evidence) });
             hosted.iter().for_each(|validator| self.violate(validator, Violation::Fatal));
         }
         Ok(Receipt::Done)

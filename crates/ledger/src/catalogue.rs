@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Factor, Fraction, Happening, Name, Statement, Status, Timestamp, codec};
+use credence_protocol::{EventKind, Factor, Fraction, Name, Statement, Status, Timestamp, codec};
 use serde::{Deserialize, Serialize};
 
 use crate::Reader;
@@ -243,7 +243,7 @@ impl Execution<'_> {
         let mut next = belief.last_event;
         while let Some(index) = next {
             let event = Reader::new(&self.store).event(index)?;
-            if let Happening::Verdict(verdict) = event.what
+            if let EventKind::Verdict(verdict) = event.what
                 && let Some(is_true) = verdict.status.side()
             {
                 return Ok(!is_true);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use credence_protocol::kv::StoreError;
 use credence_protocol::{
-    Actor, Change, Digest, Happening, Invalid, Member, Membership, Name, Policy, Refusal, RefusalCode,
+    Actor, Change, Digest, EventKind, Invalid, Member, Membership, Name, Policy, Refusal, RefusalCode,
 };
 
 use crate::belief::{Belief, Row};
@@ -173,7 +173,7 @@ impl Execution<'_> {
         belief.awaited = seats.into_iter().map(|validator| (validator, None)).collect();
         self.set_forgotten(&mut belief, true)?;
         self.forget_cases_about(&belief)?;
-        self.record_about(&mut belief, Happening::Forgotten);
+        self.record_about(&mut belief, EventKind::Forgotten);
         self.put_belief(belief, None);
         self.erase();
         Ok(())

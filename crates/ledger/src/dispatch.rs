@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Actor, Command, Envelope, Happening, Name, Refusal, RefusalCode, Role};
+use credence_protocol::{Actor, Command, Envelope, EventKind, Name, Refusal, RefusalCode, Role};
 
 use crate::execution::{Execution, Fault, Receipts};
 use crate::rounds::Response;
@@ -37,7 +37,7 @@ impl Execution<'_> {
         };
         if !refusals.is_empty() {
             let signer = signer.map(|signer| signer.name().clone());
-            self.record(Happening::Refused { envelope: envelope.digest(), signer, refusals });
+            self.record(EventKind::Refused { envelope: envelope.digest(), signer, refusals });
         }
         Ok(receipts)
     }

@@ -3,7 +3,7 @@
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{Overlay, StoreError, View, Visit, Writes};
 use credence_protocol::{
-    Actor, Checkpoint, Digest, Event, Happening, Hasher, Invalid, Membership, Name, Network, OrderedBlock, Refusal,
+    Actor, Checkpoint, Digest, Event, EventKind, Hasher, Invalid, Membership, Name, Network, OrderedBlock, Refusal,
     Timestamp, codec,
 };
 
@@ -118,18 +118,18 @@ impl<'a> Execution<'a> {
     }
 
     /// Logs an event of the hive as a whole, and returns its index.
-    pub fn record(&mut self, what: Happening) -> u64 {
+    pub fn record(&mut self, what: EventKind) -> u64 {
         self.record_in(None, what)
     }
 
     /// The same for an event that those who hold `scope` may see.
-    pub fn record_in(&mut self, scope: Option<Name>, what: Happening) -> u64 {
+    pub fn record_in(&mut self, scope: Option<Name>, what: EventKind) -> u64 {
         let event = Event { what, time: self.now(), belief: None, scope, previous: None };
         self.log.append(&mut self.ledger.head.log, &event)
     }
 
     /// Logs an event in a belief's history, and returns its index. The caller saves the belief.
-    pub fn record_about(&mut self, belief: &mut Belief, what: Happening) -> u64 {
+    pub fn record_about(&mut self, belief: &mut Belief, what: EventKind) -> u64 {
         self.ledger.federation.notice(belief);
         let (scope, previous) = (Some(belief.scope.clone()), belief.last_event);
         let event = Event { what, time: self.now(), belief: Some(belief.id), scope, previous };

@@ -154,11 +154,12 @@ impl Table {
 
 /// The number in a key made by [`Table::nth`] or [`Table::nth_at`].
 pub(crate) fn number(key: &[u8]) -> Result<u64, StoreError> {
-    let bytes = key.get(1..).and_then(<[u8]>::first_chunk).ok_or_else(|| StoreError("a key is cut short".into()))?;
+    let bytes =
+        key.get(1..).and_then(<[u8]>::first_chunk).ok_or_else(|| StoreError::Damaged("a key is cut short".into()))?;
     Ok(u64::from_be_bytes(*bytes))
 }
 
 /// Reads a value that another one refers to.
 pub(crate) fn required<T: DeserializeOwned>(view: &dyn View, key: &[u8]) -> Result<T, StoreError> {
-    kv::load(view, key)?.ok_or_else(|| StoreError(format!("the value at key {key:02x?} is missing")))
+    kv::load(view, key)?.ok_or_else(|| StoreError::Damaged(format!("the value at key {key:02x?} is missing")))
 }

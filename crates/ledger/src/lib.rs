@@ -146,7 +146,9 @@ impl Ledger {
             return Err(Error::UnknownRules(self.membership.rules));
         }
         if block.height != self.head.height + 1 {
-            return Err(StoreError(format!("block {} cannot follow block {}", block.height, self.head.height)).into());
+            return Err(
+                StoreError::Failed(format!("block {} cannot follow block {}", block.height, self.head.height)).into()
+            );
         }
         Ok(())
     }

@@ -69,7 +69,7 @@ pub(crate) fn leaves(view: &dyn View, range: Range<u64>) -> Result<Vec<String>, 
         found[start..].reverse();
         if last + 1 < range.end { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
-    if damaged { Err(StoreError("a run of the log's leaves is damaged".into())) } else { Ok(found) }
+    if damaged { Err(StoreError::Damaged("a run of the log's leaves is damaged".into())) } else { Ok(found) }
 }
 
 pub(crate) fn leaf(view: &dyn View, index: u64) -> Result<String, StoreError> {
@@ -77,7 +77,7 @@ pub(crate) fn leaf(view: &dyn View, index: u64) -> Result<String, StoreError> {
 }
 
 fn missing(index: u64) -> StoreError {
-    StoreError(format!("leaf {index} of the log is missing"))
+    StoreError::Damaged(format!("leaf {index} of the log is missing"))
 }
 
 /// Makes inclusion proofs against one state. Neighbouring leaves share most of the work, so it keeps what it reads.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use credence_protocol::api::{Proposal, Receipt};
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Actor, Change, Grant, Happening, Name, Refusal, RefusalCode, Role};
+use credence_protocol::{Actor, Change, EventKind, Grant, Name, Refusal, RefusalCode, Role};
 
 use crate::execution::{Execution, Fault};
 use crate::keys::Table;
@@ -42,7 +42,7 @@ impl Execution<'_> {
         if missing == 0 {
             self.store.writes.delete(Table::Proposals.at(id));
             self.store.writes.store(Table::Enacted.at(id), &());
-            self.record(Happening::Changed {
+            self.record(EventKind::Changed {
                 proposal: id,
                 admins: proposal.approved_by,
                 change: proposal.change.into(),
@@ -57,7 +57,7 @@ impl Execution<'_> {
                 )
             })?;
             self.store.writes.store(Table::Proposals.at(id), &proposal);
-            self.record(Happening::Approved { proposal: id, admin: admin.name.clone() });
+            self.record(EventKind::Approved { proposal: id, admin: admin.name.clone() });
         }
         Ok(Receipt::Approved { proposal: id, missing })
     }

@@ -174,7 +174,9 @@ impl<'a> Reader<'a> {
             None => {
                 let latest: Certified = keys::required(self.view, &Table::Certified.key())?;
                 if latest.signatures.is_empty() {
-                    return Err(StoreError("the snapshot that this node installed has no certificate yet".into()));
+                    return Err(StoreError::Failed(
+                        "the snapshot that this node installed has no certificate yet".into(),
+                    ));
                 }
                 let mut changes = certified::epoch_ends(self.view)?;
                 changes.retain(|end| end.checkpoint.epoch < latest.checkpoint.epoch);
@@ -192,5 +194,5 @@ impl<'a> Reader<'a> {
 }
 
 fn parse(leaf: &str) -> Result<Event, StoreError> {
-    serde_json::from_str(leaf).map_err(|error| StoreError(format!("a leaf of the log is damaged: {error}")))
+    serde_json::from_str(leaf).map_err(|error| StoreError::Damaged(format!("a leaf of the log is damaged: {error}")))
 }

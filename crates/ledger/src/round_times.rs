@@ -2,7 +2,7 @@
 
 use credence_protocol::activity::{Activity, RoundTime};
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Actor, Event, Happening, Timestamp};
+use credence_protocol::{Actor, Event, EventKind, Timestamp};
 
 use crate::Reader;
 
@@ -17,7 +17,7 @@ impl Reader<'_> {
         let size = self.head()?.log.size();
         let entries = self.entries(size.saturating_sub(EVENTS)..size, reader)?;
         let verdicts = entries.iter().rev().filter_map(|entry| match (&entry.event.what, entry.event.belief) {
-            (Happening::Verdict(verdict), Some(belief)) => Some((&entry.event, verdict, belief)),
+            (EventKind::Verdict(verdict), Some(belief)) => Some((&entry.event, verdict, belief)),
             _ => None,
         });
         let mut rounds = Vec::new();
@@ -39,8 +39,8 @@ impl Reader<'_> {
             let Some(index) = previous else { break };
             let event = self.event(index)?;
             let opened = match event.what {
-                Happening::Submitted { round, .. } | Happening::OutcomeReported { round, .. } => round,
-                Happening::Reopened { round, .. } => Some(round),
+                EventKind::Submitted { round, .. } | EventKind::OutcomeReported { round, .. } => round,
+                EventKind::Reopened { round, .. } => Some(round),
                 _ => None,
             };
             if opened == Some(number) {

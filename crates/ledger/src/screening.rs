@@ -2,7 +2,7 @@
 
 use credence_protocol::kv::{self, StoreError, View};
 use credence_protocol::{
-    Actor, Factor, Fraction, Happening, Mode, Name, Policy, Recommendation, Screening, Stakes, Statement, Status,
+    Actor, EventKind, Factor, Fraction, Mode, Name, Policy, Recommendation, Screening, Stakes, Statement, Status,
     Submission, Timestamp,
 };
 use credence_screen::{Spread, Subject, TRUSTED_REPUTATION};
@@ -130,7 +130,7 @@ impl Execution<'_> {
         if recommendation < Recommendation::Quarantine {
             return Ok(None);
         }
-        self.record_about(belief, Happening::Screened { sponsor: sponsor.clone(), screening });
+        self.record_about(belief, EventKind::Screened { sponsor: sponsor.clone(), screening });
         // A rejection binds one submission, so it cannot end a round that another sponsor waits for.
         let is_alone = belief.verdict.is_none() && belief.backers().all(|backer| backer.agent == *sponsor);
         if recommendation == Recommendation::Reject && is_alone {

@@ -3,7 +3,7 @@
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, StoreError};
 use credence_protocol::{
-    Actor, Digest, Factor, Fraction, Happening, Mode, Name, Recommendation, Refusal, RefusalCode, Stakes, Statement,
+    Actor, Digest, EventKind, Factor, Fraction, Mode, Name, Recommendation, Refusal, RefusalCode, Stakes, Statement,
     Status, Submission, Trigger, limits,
 };
 
@@ -114,11 +114,11 @@ impl Execution<'_> {
         }
         let (sponsor, opened) = (agent.name.clone(), round.as_ref().map(|round| round.number));
         let attached = sponsorship.attachments;
-        let what = Happening::Submitted { sponsor, confidence: claimed, attachments: attached, round: opened };
+        let what = EventKind::Submitted { sponsor, confidence: claimed, attachments: attached, round: opened };
         self.record_about(&mut belief, what);
         self.add_sponsor(&mut belief, sponsorship, &attachments);
         if rejected || is_quarantined {
-            let what = Happening::Screened { sponsor: agent.name.clone(), screening: screening.clone() };
+            let what = EventKind::Screened { sponsor: agent.name.clone(), screening: screening.clone() };
             self.record_about(&mut belief, what);
         }
         if round.is_some() || is_unheard {
@@ -142,7 +142,7 @@ impl Execution<'_> {
         if withdrawn.attachments.is_some() {
             self.store.writes.delete(belief.attachments_key(&agent.name));
         }
-        self.record_about(&mut belief, Happening::Retracted { sponsor: agent.name.clone() });
+        self.record_about(&mut belief, EventKind::Retracted { sponsor: agent.name.clone() });
         belief.life.is_retracted = belief.backers().count() == 0;
         self.restate(&mut belief)?;
         self.note_sponsor(&belief, &agent.name)?;

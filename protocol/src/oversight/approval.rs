@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Action, CaseEvent, CaseStep, Intent};
 use crate::{
-    Certificate, CertificateError, Digest, Happening, Hasher, Invalid, Name, PublicKey, SecretKey, Signature,
+    Certificate, CertificateError, Digest, EventKind, Hasher, Invalid, Name, PublicKey, SecretKey, Signature,
     Timestamp, Verifier,
 };
 
@@ -78,7 +78,7 @@ impl Approval {
     pub fn verify(&self, verifier: &mut Verifier) -> Result<ProvenApproval, ApprovalError> {
         crate::check_format("the certificate", self.format).map_err(CertificateError::from)?;
         let event = verifier.verify_event(&self.certificate)?;
-        let Happening::Case(decided) = event.what else { return Err(ApprovalError::NotApproved) };
+        let EventKind::Case(decided) = event.what else { return Err(ApprovalError::NotApproved) };
         match *decided {
             CaseEvent { case, agent, step: CaseStep::Decided { approves: Some(digest), by, expires_at, .. } }
                 if case == self.case =>

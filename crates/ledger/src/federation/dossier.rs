@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use credence_protocol::federation::{Disagreement, Dispatch, Enclosure, FederationEvent, Reference};
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Certificate, Digest, Fraction, Happening, Refusal, RefusalCode, Stakes, Status};
+use credence_protocol::{Certificate, Digest, EventKind, Fraction, Refusal, RefusalCode, Stakes, Status};
 use serde::{Deserialize, Serialize};
 
 use super::reliance::Relied;
@@ -209,7 +209,7 @@ impl Execution<'_> {
             let Disagreement { peer, ours, theirs, .. } = disagreement.clone();
             self.store.writes.store(key, &disagreement);
             dossier.dispute = Some(Dispute { disagreement, own_event: belief.status_event });
-            self.record_about(belief, Happening::Federation(FederationEvent::Disagreed { peer, hive, ours, theirs }));
+            self.record_about(belief, EventKind::Federation(FederationEvent::Disagreed { peer, hive, ours, theirs }));
             belief.life.withheld = true;
             self.restate(belief)?;
         }

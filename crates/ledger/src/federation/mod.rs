@@ -32,7 +32,7 @@ use std::collections::BTreeSet;
 use credence_protocol::api::Receipt;
 use credence_protocol::federation::{Dispatch, Federate, FederationEvent};
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Digest, Happening, Name, Network, Refusal, RefusalCode, Role};
+use credence_protocol::{Digest, EventKind, Name, Network, Refusal, RefusalCode, Role};
 
 pub use self::admission::{Admitted, admit};
 pub(crate) use self::changes::Step;
@@ -137,6 +137,6 @@ impl Execution<'_> {
     }
 
     fn log_dealing(&mut self, event: FederationEvent) -> u64 {
-        self.record(Happening::Federation(event))
+        self.record(EventKind::Federation(event))
     }
 }

@@ -110,7 +110,8 @@ impl Peer {
     /// Checks every change of membership again, so keep the result until [`Self::epoch`] changes.
     pub fn network(&self, view: &dyn View) -> Result<Network, StoreError> {
         let json: String = keys::required(view, &Table::Pins.nth(self.number as u64))?;
-        Network::parse(json.as_bytes()).map_err(|error| StoreError(format!("a pinned network is damaged: {error}")))
+        Network::parse(json.as_bytes())
+            .map_err(|error| StoreError::Damaged(format!("a pinned network is damaged: {error}")))
     }
 
     pub fn holds(&self) -> Holds {

@@ -5,7 +5,7 @@
 
 use credence_protocol::federation::FederationEvent;
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Doubt, Grant, Happening, Name, Status, Vote};
+use credence_protocol::{Doubt, EventKind, Grant, Name, Status, Vote};
 use serde::{Deserialize, Serialize};
 
 use super::Peer;
@@ -42,7 +42,7 @@ impl Execution<'_> {
             Some(peer) => FederationEvent::ReliedOn { peer: peer.name.clone(), hive: peer.hive },
             None => FederationEvent::RelianceEnded,
         };
-        let witness = self.record_about(belief, Happening::Federation(event));
+        let witness = self.record_about(belief, EventKind::Federation(event));
         dossier.relied = peer.map(|peer| Relied { peer, witness });
         belief.is_relied_on = peer.is_some();
         self.ledger.oversight.notice(belief);

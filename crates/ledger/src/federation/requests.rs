@@ -5,7 +5,7 @@ use credence_protocol::federation::{AWAITED, Dispatch, Enclosure, FederationEven
 use credence_protocol::kv::StoreError;
 use credence_protocol::standing::TrustCause;
 use credence_protocol::{
-    Actor, Certificate, Digest, Event, Fraction, Happening, Invalid, Name, Refusal, RefusalCode, Status, Submission,
+    Actor, Certificate, Digest, Event, EventKind, Fraction, Invalid, Name, Refusal, RefusalCode, Status, Submission,
     from_json,
 };
 
@@ -115,11 +115,11 @@ impl Execution<'_> {
             status,
             certificate: certificate.digest(),
         };
-        let witness = self.record_about(belief, Happening::Federation(judged));
+        let witness = self.record_about(belief, EventKind::Federation(judged));
         let sureness = match (event.what, status) {
             _ if belief.outcome.is_some() => None,
-            (Happening::Verdict(verdict), Status::Confirmed) => verdict.support,
-            (Happening::Verdict(verdict), Status::Contradicted) => verdict.support.map(Fraction::complement),
+            (EventKind::Verdict(verdict), Status::Confirmed) => verdict.support,
+            (EventKind::Verdict(verdict), Status::Contradicted) => verdict.support.map(Fraction::complement),
             (_, Status::Confirmed | Status::Contradicted) => Some(Fraction::ONE),
             _ => None,
         };

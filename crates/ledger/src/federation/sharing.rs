@@ -3,7 +3,7 @@
 use credence_protocol::federation::{Dispatch, FederationEvent, HOPS, Operation};
 use credence_protocol::kv::StoreError;
 use credence_protocol::{
-    Digest, Fraction, Happening, Invalid, Name, Refusal, RefusalCode, Stakes, Status, Submission, Timestamp, Trigger,
+    Digest, EventKind, Fraction, Invalid, Name, Refusal, RefusalCode, Stakes, Status, Submission, Timestamp, Trigger,
 };
 
 use super::admission::Incoming;
@@ -125,7 +125,7 @@ impl Execution<'_> {
 
         let Some(((mut belief, round), mut dossier)) = self.dossier(&id)? else { return Ok(()) };
         let imported = FederationEvent::Imported { peer: self.peer(number).name.clone(), origin: path[0], status };
-        self.record_about(&mut belief, Happening::Federation(imported));
+        self.record_about(&mut belief, EventKind::Federation(imported));
         dossier.is_foreign |= is_foreign;
         dossier.imports.retain(|import| import.peer != number);
         dossier.imports.push(Import { peer: number, path, status, certificate });
@@ -143,7 +143,7 @@ impl Execution<'_> {
         let (peer, origin) = (self.peer(number), import.path[0]);
         let (sponsor, imported) =
             (peer.as_sponsor(), FederationEvent::Imported { peer: peer.name.clone(), origin, status });
-        self.record_about(&mut belief, Happening::Federation(imported));
+        self.record_about(&mut belief, EventKind::Federation(imported));
         let is_sponsor = belief.sponsor(&sponsor.name).is_some();
         self.file_dossier((belief, round), &dossier);
         if is_sponsor {

@@ -2,7 +2,7 @@
 //! neither goes on citing a verdict that the other has given up.
 
 use credence_protocol::federation::{Disagreement, Dispatch, FederationEvent};
-use credence_protocol::{Digest, Happening, Status};
+use credence_protocol::{Digest, EventKind, Status};
 
 use super::admission::Incoming;
 use super::dossier::Dossier;
@@ -92,7 +92,7 @@ impl Execution<'_> {
         };
         let dissent = Disagreement { belief: belief.id, peer: peer.clone(), ours, theirs, since: self.now() };
         self.store.writes.store(key, dossier.dissent.insert(dissent));
-        self.record_about(belief, Happening::Federation(FederationEvent::Disagreed { peer, hive, ours, theirs }));
+        self.record_about(belief, EventKind::Federation(FederationEvent::Disagreed { peer, hive, ours, theirs }));
         true
     }
 }

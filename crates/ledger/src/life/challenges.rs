@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Ballot, Digest, Fraction, Happening, Hasher, Name, Reach, Status, Verdict, Vote};
+use credence_protocol::{Ballot, Digest, EventKind, Fraction, Hasher, Name, Reach, Status, Verdict, Vote};
 use serde::{Deserialize, Serialize};
 
 use crate::belief::Belief;
@@ -122,7 +122,7 @@ impl Execution<'_> {
             _ => (against.count() > verdict.f as usize).then_some(Reach::Contextual),
         };
         belief.life.reach = reach.or(belief.life.reach);
-        self.record_about(belief, Happening::Varied { round: verdict.round, reach });
+        self.record_about(belief, EventKind::Varied { round: verdict.round, reach });
         self.reschedule(belief)
     }
 }

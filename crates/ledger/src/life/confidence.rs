@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use credence_protocol::kv::StoreError;
 use credence_protocol::{
-    Ballot, Doubt, Fraction, Grounds, Happening, Policy, Status, Timestamp, Trigger, ValidatorKind, Verdict, Vote,
+    Ballot, Doubt, EventKind, Fraction, Grounds, Policy, Status, Timestamp, Trigger, ValidatorKind, Verdict, Vote,
 };
 use serde::{Deserialize, Serialize};
 
@@ -160,7 +160,7 @@ impl Execution<'_> {
         }
         let (round, f, ballot) = (verdict.round, verdict.f, ballot.clone());
         if self.count_confirmation(belief, &ballot, f) {
-            self.record_about(belief, Happening::ChallengeSurvived { round });
+            self.record_about(belief, EventKind::ChallengeSurvived { round });
         }
         self.restate(belief)
     }

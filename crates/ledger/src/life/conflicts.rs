@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Digest, Happening, Hasher, Name, Policy, Statement, Status, Trigger, Verdict, api, limits};
+use credence_protocol::{Digest, EventKind, Hasher, Name, Policy, Statement, Status, Trigger, Verdict, api, limits};
 
 use crate::belief::Belief;
 use crate::catalogue::{self, Marks};
@@ -165,7 +165,7 @@ impl Execution<'_> {
         }
         conflicts.push(with);
         conflicts.drain(..conflicts.len().saturating_sub(limits::LIST_ITEMS));
-        self.record_about(belief, Happening::Conflict { with });
+        self.record_about(belief, EventKind::Conflict { with });
         true
     }
 

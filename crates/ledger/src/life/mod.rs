@@ -14,7 +14,7 @@ mod surveys;
 
 use credence_protocol::kv::StoreError;
 use credence_protocol::{
-    Actor, Digest, Fraction, Happening, Reach, Refusal, RefusalCode, Restatement, Status, Timestamp, Trigger, Verdict,
+    Actor, Digest, EventKind, Fraction, Reach, Refusal, RefusalCode, Restatement, Status, Timestamp, Trigger, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
@@ -137,7 +137,7 @@ impl Execution<'_> {
             verdict: belief.verdict.as_ref().map(Verdict::digest),
             outcome: belief.outcome.clone(),
         };
-        let index = (status != Status::Pending).then(|| self.record_about(belief, Happening::Restated(restatement)));
+        let index = (status != Status::Pending).then(|| self.record_about(belief, EventKind::Restated(restatement)));
         self.show(belief, index)
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, StoreError};
 use credence_protocol::{
-    Actor, Digest, Fraction, Happening, Hasher, Invalid, Name, Refusal, RefusalCode, Role, Stakes, Status, Submission,
+    Actor, Digest, EventKind, Fraction, Hasher, Invalid, Name, Refusal, RefusalCode, Role, Stakes, Status, Submission,
     Timestamp, Trigger, limits, rules,
 };
 use serde::{Deserialize, Serialize};
@@ -155,7 +155,7 @@ impl Execution<'_> {
             let row = self.nth_belief(number)?;
             let Some((mut belief, open, due)) = row.and_then(|(it, open)| it.life.due.map(|due| (it, open, due)))
             else {
-                return Err(StoreError(format!("belief {number} is in the schedule, and is not due")));
+                return Err(StoreError::Damaged(format!("belief {number} is in the schedule, and is not due")));
             };
             self.set_due(&mut belief, None)?;
             // The end of an open round schedules the next. But no sponsor's long deadline holds up a changed source.
@@ -213,7 +213,7 @@ impl Execution<'_> {
                     _ => {}
                 }
                 belief.take_in_hand(due.trigger);
-                self.record_about(belief, Happening::Reopened { round: round.number, trigger });
+                self.record_about(belief, EventKind::Reopened { round: round.number, trigger });
                 Ok(Some(round))
             }
             Err(refusal) => {

@@ -3,7 +3,7 @@
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, View};
 use credence_protocol::oversight::{CaseStep, Stage, decoy_seal};
-use credence_protocol::{Actor, Digest, Happening, Name, Refusal, RefusalCode};
+use credence_protocol::{Actor, Digest, EventKind, Name, Refusal, RefusalCode};
 
 use super::case::Case;
 use crate::execution::{Execution, Fault};
@@ -25,7 +25,7 @@ impl Execution<'_> {
         let desk = self.ledger.oversight.desk_mut();
         desk.seals += 1;
         self.store.writes.store(Table::Seals.at(seal), &(&planter.name, desk.cases));
-        self.record(Happening::DecoySealed { planter: planter.name.clone(), seal });
+        self.record(EventKind::DecoySealed { planter: planter.name.clone(), seal });
         Ok(Receipt::Done)
     }
 

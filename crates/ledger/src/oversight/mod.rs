@@ -35,7 +35,7 @@ use std::ops::Range;
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, StoreError, View};
 use credence_protocol::oversight::{CaseEvent, CaseRefusal, CaseStep, Oversee, Panel, Stage};
-use credence_protocol::{Actor, Digest, Happening, Name, Refusal, RefusalCode, Role, Timestamp};
+use credence_protocol::{Actor, Digest, EventKind, Name, Refusal, RefusalCode, Role, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use self::case::Case;
@@ -185,7 +185,7 @@ impl Execution<'_> {
 
     fn log_step(&mut self, case: &Case, step: CaseStep) -> u64 {
         let event = CaseEvent { case: case.id, agent: case.agent.clone(), step };
-        self.record_in(Some(case.scope.clone()), Happening::Case(event.into()))
+        self.record_in(Some(case.scope.clone()), EventKind::Case(event.into()))
     }
 }
 

@@ -10,7 +10,7 @@ use credence_protocol::oversight::{
     ActionRequest, AuthorityLevel, Because, CaseEvent, CaseStep, Obstacle, Panel, Subject, Tier, case_id,
 };
 use credence_protocol::{
-    Actor, Digest, Fraction, Happening, Hasher, Invalid, Name, Refusal, RefusalCode, Status, Trigger, codec,
+    Actor, Digest, EventKind, Fraction, Hasher, Invalid, Name, Refusal, RefusalCode, Status, Trigger, codec,
 };
 
 use super::case::{self, Case, Opening};
@@ -40,7 +40,7 @@ impl Execution<'_> {
             Err(Setback::Obstructed(reason, refusal)) => {
                 let step = CaseStep::Refused { by: agent.name.clone(), stage: None, reason };
                 let event = CaseEvent { case: id, agent: Some(agent.name.clone()), step };
-                self.record_in(Some(scope), Happening::Case(event.into()));
+                self.record_in(Some(scope), EventKind::Case(event.into()));
                 return Err(refusal.into());
             }
             Err(Setback::Fault(fault)) => return Err(fault),

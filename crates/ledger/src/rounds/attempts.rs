@@ -2,7 +2,7 @@
 //! shows that the verdict has lost its ground: more than f seats vote against it, or those who backed it no longer do.
 
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Ballot, Happening, Name, Status, Trigger, Verdict};
+use credence_protocol::{Ballot, EventKind, Name, Status, Trigger, Verdict};
 
 use super::Terms;
 use super::verdict::Ending;
@@ -66,7 +66,7 @@ impl Execution<'_> {
         if terms.trigger == Some(Trigger::Challenge) {
             belief.note_unsettled_challenge(&attempt);
         }
-        self.record_about(belief, Happening::Attempt(attempt.logged()));
+        self.record_about(belief, EventKind::Attempt(attempt.logged()));
         (belief.life.last_attempt, belief.life.uses.since_check) = (Some(Box::new(attempt)), 0);
         self.reschedule(belief)
     }

@@ -38,7 +38,8 @@ impl Rounds {
             rounds.pages.insert(page, bits);
             for number in (0..64).filter(|bit| bits >> bit & 1 == 1).map(|bit| page * 64 + bit) {
                 let (belief, round) = Belief::load(view, number)?;
-                let round = round.ok_or_else(|| StoreError(format!("the round of belief {} is missing", belief.id)))?;
+                let round = round
+                    .ok_or_else(|| StoreError::Damaged(format!("the round of belief {} is missing", belief.id)))?;
                 rounds.put(Box::new((belief, round)));
             }
         }

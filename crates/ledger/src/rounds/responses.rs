@@ -2,7 +2,7 @@
 
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Answer, Ballot, Digest, Happening, Name, PhaseId, Refusal, RefusalCode, Task};
+use credence_protocol::{Answer, Ballot, Digest, EventKind, Name, PhaseId, Refusal, RefusalCode, Task};
 
 use super::Phase;
 use super::terms::SEALED_FROM;
@@ -122,7 +122,7 @@ impl Execution<'_> {
         round: u32,
         ballot: Ballot,
     ) -> Result<(), StoreError> {
-        self.record_about(belief, Happening::LateBallot { round, ballot: ballot.logged() });
+        self.record_about(belief, EventKind::LateBallot { round, ballot: ballot.logged() });
         belief.late_ballots.push(ballot);
         self.count_late_ballot(belief)
     }

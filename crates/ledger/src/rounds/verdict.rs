@@ -1,7 +1,7 @@
 //! Closing a round.
 
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Ballot, Doubt, Happening, Mode, Status, Trigger, Verdict, Vote};
+use credence_protocol::{Ballot, Doubt, EventKind, Mode, Status, Trigger, Verdict, Vote};
 
 use super::{Phase, Round, Seat, Terms, attempts, tally};
 use crate::belief::Belief;
@@ -80,11 +80,11 @@ impl Execution<'_> {
         self.end_check(belief, sequel);
         self.ledger.oversight.offer_verdict(belief.id);
         let survived = self.earn(belief, &mut verdict, terms);
-        let (index, shown) = (self.record_about(belief, Happening::Verdict(verdict.logged())), verdict.confidence);
+        let (index, shown) = (self.record_about(belief, EventKind::Verdict(verdict.logged())), verdict.confidence);
         let (number, status) = (verdict.round, verdict.status);
         (belief.verdict, belief.life.last_attempt, belief.late_ballots) = (Some(verdict), None, Vec::new());
         if survived {
-            self.record_about(belief, Happening::ChallengeSurvived { round: number });
+            self.record_about(belief, EventKind::ChallengeSurvived { round: number });
         }
         self.follow_the_world(belief, earlier, follows_source);
         self.settle_conflicts(belief, named, index)?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::{self, Key, StoreError};
 use credence_protocol::standing::Outcome;
-use credence_protocol::{Actor, Digest, Happening, Name, Refusal, RefusalCode, Role, Status};
+use credence_protocol::{Actor, Digest, EventKind, Name, Refusal, RefusalCode, Role, Status};
 use serde::{Deserialize, Serialize};
 
 use super::grading::Grades;
@@ -74,7 +74,7 @@ impl Execution<'_> {
             // Once for each oracle, so that none can roll again until the verdict suits it.
             let reopened = if earlier.is_none() && open.is_none() { self.reopen(&mut belief, None).ok() } else { None };
             let round = reopened.as_ref().map(|round| round.number);
-            self.record_about(&mut belief, Happening::OutcomeReported { oracle: oracle.name.clone(), round });
+            self.record_about(&mut belief, EventKind::OutcomeReported { oracle: oracle.name.clone(), round });
             open = reopened.or(open);
             self.store.writes.store(open_inquiry_key(&belief), &inquiry);
         }
@@ -162,7 +162,7 @@ impl Execution<'_> {
     }
 
     fn settle(&mut self, belief: &mut Belief, outcome: Outcome) -> Result<(), StoreError> {
-        let index = self.record_about(belief, Happening::Outcome(outcome.clone()));
+        let index = self.record_about(belief, EventKind::Outcome(outcome.clone()));
         let (status, confidence) = (outcome.status(), Some(outcome.confidence()));
         (belief.outcome, belief.lessons.is_overruled) = (Some(outcome), false);
         belief.awaited.clear();

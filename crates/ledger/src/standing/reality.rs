@@ -1,7 +1,7 @@
 //! Outcomes without a person: what validators of kind `reality` find is the truth for everyone else who voted.
 
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Happening, Name, Status, ValidatorKind};
+use credence_protocol::{EventKind, Name, Status, ValidatorKind};
 
 use super::grading::Grades;
 use crate::belief::Belief;
@@ -40,7 +40,7 @@ impl Execution<'_> {
         if was_outvoted {
             return self.establish(belief, grades, truth, agreeing);
         }
-        self.record_about(belief, Happening::Checked { round, truth, by: agreeing });
+        self.record_about(belief, EventKind::Checked { round, truth, by: agreeing });
         self.teach(&mut grades, belief, truth)
     }
 }

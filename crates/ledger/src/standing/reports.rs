@@ -3,7 +3,7 @@
 use credence_protocol::api::Receipt;
 use credence_protocol::kv::View;
 use credence_protocol::standing::{Experience, Report, TrustCause};
-use credence_protocol::{Actor, Happening, Hasher, Invalid, Name, Refusal, RefusalCode, Role, codec};
+use credence_protocol::{Actor, EventKind, Hasher, Invalid, Name, Refusal, RefusalCode, Role, codec};
 
 use super::trust::{RECORDS, Truster};
 use crate::dispatch::Signer;
@@ -48,7 +48,7 @@ impl Execution<'_> {
             }
         }
         self.store.writes.store(Table::Reports.at(seen), &());
-        self.record(Happening::Reported { by: by.name.clone(), about: report.about, experience: report.experience });
+        self.record(EventKind::Reported { by: by.name.clone(), about: report.about, experience: report.experience });
         Ok(Receipt::Done)
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use credence_protocol::kv::Writes;
 use credence_protocol::standing::{Points, Violation};
-use credence_protocol::{Actor, Happening, Name, Policy, Role, Timestamp};
+use credence_protocol::{Actor, EventKind, Name, Policy, Role, Timestamp};
 use credence_standing::{Merit, Pool};
 use serde::{Deserialize, Serialize};
 
@@ -95,13 +95,13 @@ impl Execution<'_> {
         let (now, season) = (self.now(), self.ledger.standing.seasons.closed + 1);
         let scores = self.ledger.standing.close_seasons(&self.ledger.policy, now);
         if !scores.is_empty() {
-            self.record(Happening::SeasonClosed { season, scores });
+            self.record(EventKind::SeasonClosed { season, scores });
         }
     }
 
     pub(crate) fn violate(&mut self, validator: &Name, violation: Violation) {
         self.ledger.standing.account_mut(validator).merit.violate(violation);
-        self.record(Happening::Violation { validator: validator.clone(), violation });
+        self.record(EventKind::Violation { validator: validator.clone(), violation });
         if violation == Violation::Fatal {
             self.repair_pool();
         }

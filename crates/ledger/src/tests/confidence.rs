@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use credence_protocol::Vote::{Confirm, ContextMismatch, Contradict};
 use credence_protocol::{
-    Actor, Change, Command, Fraction, Grounds, Happening, Reach, Status, Submission, ValidatorKind, ValidatorProfile,
+    Actor, Change, Command, EventKind, Fraction, Grounds, Reach, Status, Submission, ValidatorKind, ValidatorProfile,
 };
 
 use super::hive::{DAY, Hive, name};
@@ -72,7 +72,7 @@ fn a_newcomers_late_ballot_still_makes_the_challenge_count() {
     assert_eq!(hive.conclude(id, |validator, _| is_old(validator).then_some(Confirm)).confidence, first.confidence);
     hive.block(late);
     assert_eq!(hive.belief(id).confidence, Some(Fraction::percent(87)));
-    assert!(hive.history(id).contains(&Happening::ChallengeSurvived { round: 2 }));
+    assert!(hive.history(id).contains(&EventKind::ChallengeSurvived { round: 2 }));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use credence_protocol::Vote::{Confirm, Contradict, Unable};
 use credence_protocol::api::Receipt;
 use credence_protocol::{
-    Change, Command, Digest, Doubt, Fraction, Happening, RefusalCode, Stakes, Status, Submission, Task, Trigger, Vote,
+    Change, Command, Digest, Doubt, EventKind, Fraction, RefusalCode, Stakes, Status, Submission, Task, Trigger, Vote,
 };
 
 use super::hive::{DAY, Hive, name, refusal, vote};
@@ -27,7 +27,7 @@ fn report_change(hive: &mut Hive, validators: &[&str], belief: Digest) {
 }
 
 fn rounds(hive: &Hive, id: Digest) -> usize {
-    hive.history(id).iter().filter(|what| matches!(what, Happening::Verdict(_) | Happening::Attempt(_))).count()
+    hive.history(id).iter().filter(|what| matches!(what, EventKind::Verdict(_) | EventKind::Attempt(_))).count()
 }
 
 fn wrong_marks(hive: &Hive) -> u64 {
@@ -304,7 +304,7 @@ fn a_challenge_that_searched_for_nothing_earns_nothing_and_ends() {
     hive.block(hive.answers(id, |_, _| Some(Confirm)));
     hive.searches = false;
     hive.live(DAY, |_, _| Some(Confirm));
-    assert!(hive.history(id).contains(&Happening::Varied { round: 3, reach: None }));
+    assert!(hive.history(id).contains(&EventKind::Varied { round: 3, reach: None }));
 }
 
 #[test]

@@ -6,8 +6,8 @@ use credence_protocol::api::{Belief, Receipt};
 use credence_protocol::kv::{Memory, Overlay, Writes};
 use credence_protocol::standing::{ActorReport, MeritReport};
 use credence_protocol::{
-    Actor, Answer, Assignment, Certified, Change, Checkpoint, Command, Contents, Digest, Envelope, Genesis, Grant,
-    Happening, Hasher, Member, Membership, Name, Network, OrderedBlock, Policy, RULES, RefusalCode, Role, SecretKey,
+    Actor, Answer, Assignment, Certified, Change, Checkpoint, Command, Contents, Digest, Envelope, EventKind, Genesis,
+    Grant, Hasher, Member, Membership, Name, Network, OrderedBlock, Policy, RULES, RefusalCode, Role, SecretKey,
     Submission, Task, Timestamp, ValidatorKind, ValidatorProfile, Verifier, Vote, from_json,
 };
 
@@ -301,7 +301,7 @@ impl Hive {
     }
 
     /// What has happened to a belief.
-    pub fn history(&self, id: Digest) -> Vec<Happening> {
+    pub fn history(&self, id: Digest) -> Vec<EventKind> {
         let history = Reader::new(&self.store).history(&id, &actor("admin0", Role::Admin), None).unwrap().unwrap();
         history.events.into_iter().map(|entry| entry.event.what).collect()
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use credence_protocol::Vote::{Confirm, Contradict, Unable};
-use credence_protocol::{Actor, Change, Command, Happening, Mode, Policy, Stakes, Status, Submission, ValidatorKind};
+use credence_protocol::{Actor, Change, Command, EventKind, Mode, Policy, Stakes, Status, Submission, ValidatorKind};
 
 use super::hive::{DAY, Hive, name, vote};
 
@@ -74,7 +74,7 @@ fn a_dissenting_probe_or_a_weaker_judge_behind_one_teaches_nothing() {
 fn probes_check_a_share_of_unanimous_verdicts_and_do_not_grade_themselves() {
     let mut hive = probing(&["v0", "v1", "v2"]);
     let ids = [(); 200].map(|()| hive.judge(|_| vote(true)).id);
-    let is_checked = |id: &&_| hive.history(**id).iter().any(|what| matches!(what, Happening::Checked { .. }));
+    let is_checked = |id: &&_| hive.history(**id).iter().any(|what| matches!(what, EventKind::Checked { .. }));
     let checked = ids.iter().filter(is_checked).count();
     // A quarter are checked, and some draws seat all three anyway.
     assert!((50..=120).contains(&checked), "{checked}");

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use credence_protocol::Vote::{Confirm, Contradict, Unable};
-use credence_protocol::{Actor, Change, Command, Digest, Grant, Happening, RefusalCode, Role, Stakes, Status, Trigger};
+use credence_protocol::{Actor, Change, Command, Digest, EventKind, Grant, RefusalCode, Role, Stakes, Status, Trigger};
 
 use super::hive::{DAY, Hive, actor, name, refusal};
 
 fn triggers(hive: &Hive, id: Digest) -> Vec<Trigger> {
-    let trigger = |what| if let Happening::Reopened { trigger, .. } = what { Some(trigger) } else { None };
+    let trigger = |what| if let EventKind::Reopened { trigger, .. } = what { Some(trigger) } else { None };
     hive.history(id).into_iter().filter_map(trigger).collect()
 }
 

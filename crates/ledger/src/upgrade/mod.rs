@@ -73,7 +73,7 @@ fn rewrite(view: &dyn View, layout: &Layout, describe: Describe, writes: &mut Wr
     let mut rewrite_row = |key: &[u8], old: &[u8]| {
         let Some(named) = describe(key, old)? else { return Ok(()) };
         let new = (layout.encode)(&named)
-            .map_err(|error| StoreError(format!("the row at key {key:02x?} cannot be upgraded: {error}")))?;
+            .map_err(|error| StoreError::Damaged(format!("the row at key {key:02x?} cannot be upgraded: {error}")))?;
         if new != old {
             writes.put(key, new);
         }

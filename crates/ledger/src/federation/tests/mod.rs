@@ -18,7 +18,7 @@ use credence_protocol::federation::{
     TreatyId,
 };
 use credence_protocol::kv::Writes;
-use credence_protocol::{Change, Command, Digest, Event, Fraction, Grant, Happening, Name, Refusal, Role, Submission};
+use credence_protocol::{Change, Command, Digest, Event, EventKind, Fraction, Grant, Name, Refusal, Role, Submission};
 
 use super::outbox::{self, Queued};
 use super::{Peer, Post};
@@ -165,7 +165,7 @@ impl Hive {
         let what =
             FederationEvent::Dispatched { to: peer.hive, sequence, dispatch: dispatch.into(), enclosure: digest };
         let event =
-            Event { what: Happening::Federation(what), time: self.now, belief: None, scope: None, previous: None };
+            Event { what: EventKind::Federation(what), time: self.now, belief: None, scope: None, previous: None };
         let mut log = Appender::default();
         let index = log.append(&mut head.log, &event);
         log.finish(&head.log, &mut writes);

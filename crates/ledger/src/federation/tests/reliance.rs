@@ -57,7 +57,7 @@ fn a_peers_word_counts_only_while_and_where_the_admins_rely_on_it() {
     let event = Verifier::new(b.network.clone()).verify_event(&abroad.reliance.unwrap().witness.unwrap()).unwrap();
     assert_eq!(
         event.what,
-        Happening::Federation(FederationEvent::ReliedOn { peer: a.called(), hive: a.network.hive() })
+        EventKind::Federation(FederationEvent::ReliedOn { peer: a.called(), hive: a.network.hive() })
     );
 
     rely(&mut b, &a, None);

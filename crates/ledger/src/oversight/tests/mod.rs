@@ -16,7 +16,7 @@ use credence_protocol::oversight::{
     Stage,
 };
 use credence_protocol::standing::Ruling;
-use credence_protocol::{Change, Command, Digest, Fraction, Happening, Refusal, Role, from_json};
+use credence_protocol::{Change, Command, Digest, EventKind, Fraction, Refusal, Role, from_json};
 
 use crate::Reader;
 use crate::tests::hive::{Hive, actor, name};
@@ -105,7 +105,7 @@ impl Hive {
     /// What the log holds about a case.
     fn steps(&self, id: Digest) -> Vec<CaseStep> {
         let entries = Reader::new(&self.store).entries(0..self.ledger.head().log.size(), &actor("admin0", Role::Admin));
-        let step = |what| if let Happening::Case(it) = what { (it.case == id).then_some(it.step) } else { None };
+        let step = |what| if let EventKind::Case(it) = what { (it.case == id).then_some(it.step) } else { None };
         entries.unwrap().into_iter().filter_map(|entry| step(entry.event.what)).collect()
     }
 

@@ -4,7 +4,7 @@ use credence_protocol::oversight::{
 };
 use credence_protocol::standing::{Experience, Report, Ruling, TrustCause};
 use credence_protocol::{
-    Actor, Change, Command, Digest, Fraction, Grant, Happening, Name, Role, Status, Trigger, Vote,
+    Actor, Change, Command, Digest, EventKind, Fraction, Grant, Name, Role, Status, Trigger, Vote,
 };
 
 use super::{applied, intent, overseen};
@@ -155,7 +155,7 @@ fn an_action_on_an_unconfirmed_belief_needs_a_person_and_a_high_tier_has_its_bel
 
     let is_rechecked = |hive: &mut Hive| {
         hive.live(DAY / 24, |_, _| vote(true));
-        hive.history(sound).iter().any(|it| matches!(it, Happening::Reopened { trigger: Trigger::HighStakes, .. }))
+        hive.history(sound).iter().any(|it| matches!(it, EventKind::Reopened { trigger: Trigger::HighStakes, .. }))
     };
     assert!(!is_rechecked(&mut hive));
     hive.ask_for(resting(&hive, "drop", &[sound])).unwrap();
