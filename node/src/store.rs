@@ -59,7 +59,7 @@ impl Stores {
         let mut files = std::fs::read_dir(&journal).into_iter().flatten().flatten();
         ensure!(
             files.any(|file| file.path().extension().is_some_and(|extension| extension == "log")),
-            StoreError(format!("the consensus journal {} is missing, wholly or in part", journal.display()))
+            StoreError::Damaged(format!("the consensus journal {} is missing, wholly or in part", journal.display()))
         );
         Ok(journal)
     }
@@ -92,7 +92,7 @@ impl Disk for Stores {
     }
 
     fn freeze(&mut self, snapshot: Frozen<'_>) -> Result<(), StoreError> {
-        self.snapshots.freeze(&self.state, snapshot).map_err(|error| StoreError(format!("{error:#}")))
+        self.snapshots.freeze(&self.state, snapshot).map_err(|error| StoreError::Failed(format!("{error:#}")))
     }
 }
 
@@ -102,7 +102,7 @@ impl Store {
             if error.as_ref().contains("While lock file") {
                 anyhow!("{} is in use: this node is already running, so stop it first", path.display())
             } else {
-                StoreError(format!("cannot open {}: {}", path.display(), failure(error))).into()
+                failure(error).during(format_args!("cannot open {}", path.display())).into()
             }
         })
     }
@@ -173,15 +173,15 @@ fn walk(mut cursor: DBRawIterator<'_>, from: &[u8], visit: &mut Visit<'_>) -> Re
 }
 
 fn failure(error: rocksdb::Error) -> StoreError {
-    StoreError(match error.kind() {
-        rocksdb::ErrorKind::Corruption => format!("{DAMAGED} ({error})"),
-        _ => format!("the database failed ({error})"),
-    })
+    match error.kind() {
+        rocksdb::ErrorKind::Corruption => StoreError::Damaged(format!("{DAMAGED} ({error})")),
+        _ => StoreError::Failed(format!("the database failed ({error})")),
+    }
 }
 
 /// Whether RocksDB found that a file fails its checksum or is cut short.
 pub(crate) fn is_damage(error: &StoreError) -> bool {
-    error.0.contains(DAMAGED)
+    matches!(error, StoreError::Damaged(_))
 }
 
 fn journal_options() -> Options {

@@ -32,7 +32,9 @@ impl Books {
             return Ok(Self::Version1(None));
         }
         let ledger = Ledger::open(disk.state(), network.hive())?;
-        Ok(Self::Current(Box::new(ledger.ok_or_else(|| StoreError("the node's data holds no ledger".into()))?)))
+        Ok(Self::Current(Box::new(
+            ledger.ok_or_else(|| StoreError::Damaged("the node's data holds no ledger".into()))?,
+        )))
     }
 
     pub fn current(&self) -> Option<&Ledger> {
@@ -78,11 +80,11 @@ struct ForV1<'a>(&'a dyn View);
 
 impl v1::View for ForV1<'_> {
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, v1::StoreError> {
-        self.0.get(key).map_err(|error| v1::StoreError(error.0))
+        self.0.get(key).map_err(|error| v1::StoreError(error.to_string()))
     }
 
     fn scan(&self, from: &[u8], to: &[u8], visit: &mut Visit<'_>) -> Result<(), v1::StoreError> {
-        self.0.scan(from, to, visit).map_err(|error| v1::StoreError(error.0))
+        self.0.scan(from, to, visit).map_err(|error| v1::StoreError(error.to_string()))
     }
 }
 
@@ -98,5 +100,5 @@ fn from_v1(old: &v1::Writes) -> Writes {
 }
 
 fn failure(error: v1::StoreError) -> StoreError {
-    StoreError(error.0)
+    StoreError::Failed(error.0)
 }

@@ -75,6 +75,6 @@ pub enum Halt {
 
 impl From<StoreError> for Halt {
     fn from(error: StoreError) -> Self {
-        Self::Journal(error.0)
+        Self::Journal(error.to_string())
     }
 }

@@ -212,5 +212,5 @@ impl Journal {
 }
 
 fn damaged(fault: &str, height: u64) -> StoreError {
-    StoreError(format!("it is damaged: the block at height {height} {fault}"))
+    StoreError::Damaged(format!("it is damaged: the block at height {height} {fault}"))
 }

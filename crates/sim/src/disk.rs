@@ -43,7 +43,7 @@ impl Disk for Disks {
             fuse.writes == 0 && fuse.torn
         });
         self.journal.write(writes.clone(), sync && !torn);
-        if torn { Err(StoreError("the node crashed in the middle of a write".into())) } else { Ok(()) }
+        if torn { Err(StoreError::Failed("the node crashed in the middle of a write".into())) } else { Ok(()) }
     }
 
     fn write_state(&mut self, writes: &Writes) -> Result<(), StoreError> {

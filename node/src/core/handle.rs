@@ -148,7 +148,7 @@ impl Pulse {
             network: unchanged.cloned().unwrap_or_else(|| Arc::new(engine.network().clone())),
             open_rounds: engine.ledger().map_or(0, Ledger::open_rounds),
             is_upgrading: before.is_none_or(|before| before.is_upgrading)
-                && stored_rules(stores.state()).map_err(|error| StoreError(error.to_string()))? != Some(RULES),
+                && stored_rules(stores.state()).map_err(|error| StoreError::Failed(error.to_string()))? != Some(RULES),
             is_proven: before.is_some_and(|before| before.is_proven)
                 || certified::latest(stores.state())?.is_none_or(|latest| !latest.signatures.is_empty()),
         })

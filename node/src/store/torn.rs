@@ -30,7 +30,7 @@ impl Receipts {
     pub fn write(&self, journal: &Store) -> Result<(), StoreError> {
         let synced = journal.0.latest_sequence_number();
         let receipt = [RECEIPT_MARK, &synced.to_be_bytes(), &(!synced).to_be_bytes()].concat();
-        self.0.write_at(&receipt, 0).map_err(|error| StoreError(error.to_string()))?;
+        self.0.write_at(&receipt, 0).map_err(|error| StoreError::Failed(error.to_string()))?;
         journal.0.put(RECEIPT_KEY, receipt).map_err(failure)
     }
 }
@@ -44,7 +44,7 @@ pub(super) fn open_journal(path: &Path) -> Result<(Store, Receipts)> {
     let receipts = File::options().create(true).write(true).truncate(false).open(path.join(RECEIPT_FILE))?;
     ensure!(
         last_receipt_in(receipts.path())? <= Some(journal.0.latest_sequence_number()),
-        StoreError(format!("cannot open {}: {DAMAGED} (it has lost writes that were synced)", path.display()))
+        StoreError::Damaged(format!("cannot open {}: {DAMAGED} (it has lost writes that were synced)", path.display()))
     );
     Ok((journal, Receipts(receipts)))
 }
