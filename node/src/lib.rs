@@ -150,7 +150,7 @@ async fn serve(
         biased;
         result = &mut core => return result.context("the node's core panicked")?.map(|()| ending),
         () = asked_to_stop.cancelled() => Ok(()),
-        _ = damage.changed() => Err(StoreError(damage.borrow().clone().unwrap_or_default()).into()),
+        _ = damage.changed() => Err(StoreError::Damaged(damage.borrow().clone().unwrap_or_default()).into()),
         result = &mut fetch => result.map(|()| ending = Ending::SnapshotStaged).context("fetching a snapshot failed"),
         result = &mut upkeep => result.map_err(Into::into).flatten().context("a snapshot cannot be made"),
         result = &mut hosted => result.map_err(Into::into).flatten().context("the hosted validator stopped"),

@@ -53,7 +53,7 @@ pub use checkpoint::{Certified, Checkpoint, Endorsement, OrderedBlock, QuorumErr
 pub use command::{Change, Command, PhaseId};
 pub use digest::{Digest, Hasher};
 pub use envelope::{Contents, Dsse, Envelope, EnvelopeError};
-pub use event::{Event, Happening};
+pub use event::{Event, EventKind, EventKind as Happening};
 pub use fixed::{Fraction, Weight};
 pub use keys::{PublicKey, SecretKey, Signature};
 pub use life::{Grounds, Reach, Restatement, Trigger};

@@ -152,7 +152,7 @@ impl App {
         in_turn(&self.readers, move || read(&mut Reader::new(&state.moment()))).await?.map_err(|error| {
             tracing::error!(%error, "a read failed");
             if crate::store::is_damage(&error) {
-                self.core.shared.damage.send_replace(Some(error.0));
+                self.core.shared.damage.send_replace(Some(error.to_string()));
             }
             Problem::new(RefusalCode::Unavailable, "this node cannot read its database: use another node")
         })
