@@ -124,6 +124,8 @@ fn a_stale_dependency_or_version_is_contradicted() {
             ("It is in the 2021 edition.", "has edition 2024"),
             ("- Python: `>=3.9`", "3.11+"),
             ("Go 1.22", "has go 1.24.1"),
+            ("Go 1.22 with the standard router", "has go 1.24.1"),
+            ("Python 3.9 or later is required.", "3.11+"),
             ("The module is `example.com/api`.", "`example.com/api/v2`"),
         ],
     );
@@ -201,6 +203,8 @@ fn what_need_not_be_in_the_repository_is_no_claim() {
         "An id is a UUID v4.",
         "- `RAYON_NUM_THREADS`: how many cores it takes",
         "Go 1.22+: loops need no copy.",
+        "Go 1.21 panics on this input.",
+        "Python 3.13 and other strict clients refuse such a certificate.",
         "That plugin is incompatible with React 17.",
         "Use the `git2` crate for history.",
         "## Trials\n```sh\ncd ~/trials\n```\n### Files\n- `load_trial.rs`: load",

@@ -1,13 +1,14 @@
 //! Versions of languages and dependencies, Rust's edition, and Go's module path.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::{Check, Inquiry};
 use crate::manifests::{Declared, Kind, Manifest, Tool};
-use crate::sentence::Form;
+use crate::sentence::{Form, Sentence};
 use crate::words::{Words, pattern};
 
 /// A version, or the lower end of a range, as a note or a manifest writes it.
@@ -77,7 +78,7 @@ pub(super) fn check(inquiry: &Inquiry<'_>, at: usize) -> Option<Check> {
         return Some(if is_settled { check.settling(at..end, "use uses requires needs") } else { check });
     }
     let is_wrong = |version: &Version| match language {
-        Some(tool) => is_wrong_language(inquiry, at, tool, &claimed, version),
+        Some(tool) => is_wrong_language(inquiry, at..end, tool, &claimed, version),
         None => is_wrong_dependency(&claimed, version),
     };
     let why = format!("{}, not {claimed}", says(manifest, first, least));
@@ -121,10 +122,16 @@ fn is_wrong_dependency(claimed: &Version, declared: &Version) -> bool {
     }
 }
 
-fn is_wrong_language(inquiry: &Inquiry<'_>, at: usize, tool: Tool, claimed: &Version, least: &Version) -> bool {
-    let note = &inquiry.note;
+fn is_wrong_language(
+    inquiry: &Inquiry<'_>,
+    span: Range<usize>,
+    tool: Tool,
+    claimed: &Version,
+    least: &Version,
+) -> bool {
+    let (note, at) = (&inquiry.note, span.start);
     // Further into a sentence it is more likely to say when some feature arrived.
-    let is_of_project = at == 0
+    let is_of_project = (at == 0 && !opens_a_remark(note, span.end))
         || (note.word_before(at, 1) == "(" && note.words().any(|word| word == "install"))
         || (at <= 4 && matches!(note.word_before(at, 1), ":" | "|" | ","))
         || (at <= 4 && (1..=2).any(|distance| REQUIRING.has(note.word_before(at, distance))))
@@ -139,6 +146,17 @@ fn is_wrong_language(inquiry: &Inquiry<'_>, at: usize, tool: Tool, claimed: &Ver
         && (claimed.is_open || tool == Tool::Go)
         && claimed.numbers.get(..2) != least.numbers.get(..2);
     is_of_project && !is_toolchain && (is_too_old || is_too_new)
+}
+
+/// Whether the words from `next` on say something about the version before them, as in "Python 3.13 warns of this".
+/// An entry such as "Python 3.11 or later, with type hints" or "Go 1.24 backend" only names it.
+fn opens_a_remark(note: &Sentence, mut next: usize) -> bool {
+    if matches!(note.word(next), "or" | "and") && note.word(next + 1).ends_with("er") {
+        next += 2;
+    }
+    let words = note.tokens.iter().skip(next).take_while(|token| token.form != Form::Mark).count();
+    let describes_it = matches!(note.word(next), "with" | "for" | "using" | "via");
+    words > 1 && !describes_it && !note.words().any(|word| REQUIRING.has(word))
 }
 
 fn edition(inquiry: &Inquiry<'_>, at: usize) -> Option<Check> {
