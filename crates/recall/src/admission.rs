@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use credence_ledger::catalogue::{self, Mark, Marks, PAGE, Tenure};
 use credence_protocol::Status;
-use credence_protocol::kv::{StoreError, View};
+use credence_store::{StoreError, View};
 use parking_lot::Mutex;
 
 use crate::bits::Bits;

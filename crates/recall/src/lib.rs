@@ -23,8 +23,8 @@ use std::sync::Arc;
 
 use credence_ledger::Reader;
 use credence_ledger::catalogue::Mark;
-use credence_protocol::kv::{StoreError, View};
 use credence_protocol::{Digest, Grant, Name, Timestamp};
+use credence_store::{StoreError, View};
 use parking_lot::RwLock;
 
 use crate::admission::Admissions;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use credence_ledger::{Reader, catalogue};
-use credence_protocol::kv::View;
 use credence_protocol::{Digest, FORMAT, Hasher};
+use credence_store::View;
 use fs_err::os::unix::fs::FileExt;
 use fs_err::{File, OpenOptions};
 use parking_lot::Mutex;

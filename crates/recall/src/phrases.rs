@@ -1,8 +1,8 @@
 //! Phrases. The index holds no positions, so the beliefs that have a phrase's words are read.
 
 use credence_ledger::catalogue;
-use credence_protocol::kv::View;
 use credence_search::{Phrase, Query};
+use credence_store::View;
 
 use crate::Error;
 use crate::admission::Admitted;

@@ -1,11 +1,11 @@
 use std::time::Duration;
 
 use credence_ledger::Ledger;
-use credence_protocol::kv::{Memory, Overlay, Writes};
 use credence_protocol::{
     Actor, Change, Command, Contents, Envelope, Genesis, Member, Membership, Network, OrderedBlock, Policy, RULES,
     Role, SecretKey, Status, Submission, ValidatorKind, ValidatorProfile, from_json,
 };
+use credence_store::{Memory, Overlay, Writes};
 use tempfile::TempDir;
 
 use super::*;

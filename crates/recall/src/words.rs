@@ -4,9 +4,9 @@ use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 
 use credence_ledger::{Reader, catalogue};
-use credence_protocol::kv::{StoreError, View};
 use credence_protocol::{Digest, FORMAT, Grant, Hasher};
 use credence_search::bm25;
+use credence_store::{StoreError, View};
 
 use crate::bits::Bits;
 use crate::part::{Cover, Draft, Part};
