@@ -3,9 +3,11 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use credence_protocol::{FORMAT, check_format};
 use serde::{Deserialize, Serialize};
+
+use crate::webhook::settings::WebhookConfig;
 
 /// Relative paths start at the node's folder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +25,8 @@ pub struct Config {
     /// The hosted validator's judges.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub judges: Vec<credence_judges::Config>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub webhooks: Vec<WebhookConfig>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,7 +53,15 @@ impl Config {
             behind_proxy: false,
             hosts: Vec::new(),
         };
-        Self { format: FORMAT, listen, recall_model: None, federation_listen: None, api, judges: Vec::new() }
+        Self {
+            format: FORMAT,
+            listen,
+            recall_model: None,
+            federation_listen: None,
+            api,
+            judges: Vec::new(),
+            webhooks: Vec::new(),
+        }
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self> {
@@ -75,6 +87,27 @@ impl Config {
              api.tls_certificate and api.tls_key, or api.behind_proxy if a proxy provides TLS"
         );
         ensure!(*listen != self.listen, "peers and the API would both use {listen}: give each its own port");
+        for (place, webhook) in self.webhooks.iter().enumerate() {
+            let number = place + 1;
+            webhook.check().with_context(|| format!("webhook {number} is unusable"))?;
+            ensure!(
+                self.webhooks[..place].iter().all(|earlier| earlier.url != webhook.url),
+                "webhook {number} has the `url` of an earlier one: merge the two tables"
+            );
+        }
         Ok(())
+    }
+}
+
+impl ApiConfig {
+    /// Where a browser most likely finds this node.
+    pub(crate) fn url(&self) -> String {
+        let scheme = if self.tls_key.is_some() { "https" } else { "http" };
+        match self.hosts.first() {
+            Some(host) if self.behind_proxy => format!("https://{host}"),
+            Some(host) => format!("{scheme}://{host}:{}", self.listen.port()),
+            None if self.listen.ip().is_unspecified() => format!("{scheme}://localhost:{}", self.listen.port()),
+            None => format!("{scheme}://{}", self.listen),
+        }
     }
 }

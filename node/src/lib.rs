@@ -7,6 +7,7 @@ mod api;
 mod config;
 mod core;
 mod federation;
+mod federation_handle;
 mod home;
 mod hosted;
 mod inspection;
@@ -18,6 +19,8 @@ mod sources;
 mod store;
 mod tls;
 mod transport;
+mod unrestricted;
+mod webhook;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -38,6 +41,7 @@ pub use crate::home::Home;
 use crate::network::Network;
 pub use crate::snapshot::{Draft, Dump};
 use crate::store::Stores;
+pub use crate::webhook::settings::{NoticeKind, WebhookConfig};
 
 /// How long requests in progress get to finish when the node is asked to stop.
 const DRAIN: Duration = Duration::from_secs(2);
@@ -129,6 +133,11 @@ async fn serve(
         Some(wrap) => wrap(panel.clone()),
         None => Arc::new(panel.clone()),
     };
+
+    for webhook in webhook::open_all(&home, &handle.shared)? {
+        let _on_clients_runtime = for_clients.enter();
+        handle.spawn_once_upgraded(webhook.run());
+    }
 
     let (stop_core, draining) = (CancellationToken::new(), CancellationToken::new());
     let mut core = tokio::spawn(core.run(links, stop_core.clone()));

@@ -8,7 +8,7 @@ use crate::{Digest, Status, Timestamp};
 /// How fast the hive is working.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Activity {
-    /// One a second for the last five minutes, oldest first.
+    /// One a second for the last five minutes, oldest first. There are none for times when the node was catching up.
     pub samples: Vec<Sample>,
     /// Up to 64 of the latest rounds in the reader's scopes, oldest first.
     pub rounds: Vec<RoundTime>,

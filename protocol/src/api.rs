@@ -10,6 +10,7 @@ use crate::federation::Abroad;
 pub use crate::listing::{BeliefPage, ListQuery};
 pub use crate::recall::{RecallBy, RecallQuery, Recalled, Recollection};
 use crate::standing::Outcome;
+pub use crate::vitals::{Disk, FailingWebhook, RecentRounds, RecentVotes, Vitals};
 use crate::{
     Actor, Assignment, Ballot, Certificate, Change, Claim, Digest, Doubt, Event, Fraction, Membership, Mode, Name,
     Policy, Reach, Refusal, RefusalCode, Screening, Stakes, Statement, Status, Timestamp, Trigger, Verdict,
@@ -24,7 +25,7 @@ pub struct Belief {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim: Option<Claim>,
     pub status: Status,
-    /// `None` until somebody could judge.
+    /// `None` while it is pending or undecided.
     pub confidence: Option<Fraction>,
     pub scope: Name,
     pub domain: Name,
@@ -249,23 +250,6 @@ pub struct NodeStatus {
     pub time: Timestamp,
     /// The process's resident memory.
     pub memory_bytes: u64,
-}
-
-/// `GET /v1/vitals`: what can go wrong slowly.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Vitals {
-    pub disk: Disk,
-    /// When the certificate that the API serves expires; `None` without TLS.
-    pub tls_expires: Option<Timestamp>,
-    /// Those that have let a whole deadline pass, with the time since which each has owed a ballot.
-    pub silent_validators: BTreeMap<Name, Timestamp>,
-}
-
-/// The disk that holds a node's data.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Disk {
-    pub free_bytes: u64,
-    pub size_bytes: u64,
 }
 
 /// `GET /v1/hive`: what the admins have settled, and what nodes are proven to have done.

@@ -35,6 +35,12 @@ pub struct RecallQuery {
     /// Adds the reader's own current beliefs that nobody has checked, after the others.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unchecked: bool,
+    /// Only those that stand although another that stands conflicts with them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub conflict: bool,
+    /// Only those that wait to be judged again, or are being judged again.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub due: bool,
     /// Both, if absent and the node has a model.
     pub by: Option<RecallBy>,
     /// How many results to give; 10 if absent.
@@ -97,6 +103,17 @@ impl RecallQuery {
     pub const MOST_RESULTS: usize = 100;
     /// A node holds every skipped match in memory while it ranks.
     pub const MOST_SKIPPED: usize = 1_000_000;
+    /// For `include`.
+    pub const EVERY_STATUS: [Status; 8] = [
+        Status::Pending,
+        Status::Confirmed,
+        Status::Contradicted,
+        Status::Inconclusive,
+        Status::Rejected,
+        Status::Stale,
+        Status::Superseded,
+        Status::Retracted,
+    ];
     const TEXT_BYTES: usize = 2048;
 
     pub fn check(&self) -> Result<(), Invalid> {

@@ -1,18 +1,23 @@
-//! Every belief that a reader may see, a page at a time.
+//! Finding things in the store: beliefs a page at a time, ids by their start, and events by their type.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
-use credence_protocol::Actor;
 use credence_protocol::api::{BeliefPage, ListQuery};
-use credence_protocol::kv::StoreError;
+use credence_protocol::kv::{self, StoreError};
+use credence_protocol::{Actor, Digest, IdPrefix};
+use serde::de::DeserializeOwned;
 
-use crate::{Reader, catalogue};
+use crate::keys::Table;
+use crate::{Reader, catalogue, log};
 
+/// A page of usual beliefs is then a few hundred kilobytes.
 const MOST_RESULTS: usize = 256;
 /// Bounds the work of one request, however few beliefs it admits.
 const MOST_SCANNED: u64 = 16_384;
 /// A page ends once it holds this much free text.
 const TEXT_BYTES: usize = 1 << 20;
+/// About a megabyte, however long the range.
+const LEAVES_AT_ONCE: u64 = 1024;
 
 impl Reader<'_> {
     /// Forgotten beliefs are left out.
@@ -21,7 +26,9 @@ impl Reader<'_> {
         let mut end = count.min(query.start.saturating_add(MOST_SCANNED));
         let mut numbers = Vec::new();
         catalogue::statements(self.view(), query.start.min(end)..end, |number, statement| {
-            numbers.extend((reader.scopes.covers(&statement.scope) && query.admits(&statement)).then_some(number));
+            if reader.scopes.covers(&statement.scope) && query.admits(&statement) {
+                numbers.push(number);
+            }
             if numbers.len() > MOST_RESULTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
         let (mut results, mut bytes) = (Vec::new(), 0);
@@ -39,5 +46,65 @@ impl Reader<'_> {
             }
         }
         Ok(BeliefPage { results, next: (end < count).then_some(end) })
+    }
+
+    /// The first `most` ids that start with `prefix`, of the beliefs in the reader's scopes.
+    pub fn belief_ids(&self, prefix: &IdPrefix, reader: &Actor, most: usize) -> Result<Vec<Digest>, StoreError> {
+        self.ids(Table::Numbers, prefix, most, |id| Ok(self.row(id, reader)?.is_some()))
+    }
+
+    /// The same for the cases that the reader may see.
+    pub fn case_ids(&self, prefix: &IdPrefix, reader: &Actor, most: usize) -> Result<Vec<Digest>, StoreError> {
+        self.ids(Table::CaseNumbers, prefix, most, |id| Ok(self.case_state(id, reader)?.is_some()))
+    }
+
+    /// A case's place in the order of arrival.
+    pub fn case_number(&self, id: &Digest) -> Result<Option<u64>, StoreError> {
+        kv::load(self.view(), &Table::CaseNumbers.at(id))
+    }
+
+    /// Visits the events in `range` whose `type` is one of `types`, in every scope, each read as a `T`. Other events are
+    /// not parsed, which is nearly all the cost of following the log.
+    pub fn visit_events<T: DeserializeOwned>(
+        &self,
+        range: Range<u64>,
+        types: &[&str],
+        mut visit: impl FnMut(u64, T),
+    ) -> Result<(), StoreError> {
+        let starts: Vec<_> = types.iter().map(|name| format!(r#"{{"type":"{name}""#)).collect();
+        for first in range.clone().step_by(LEAVES_AT_ONCE as usize) {
+            let leaves = log::leaves(self.view(), first..range.end.min(first + LEAVES_AT_ONCE))?;
+            for (index, leaf) in (first..).zip(leaves) {
+                if starts.iter().any(|start| leaf.starts_with(start)) {
+                    let damaged = |error| StoreError(format!("leaf {index} of the log is damaged: {error}"));
+                    visit(index, serde_json::from_str(&leaf).map_err(damaged)?);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn ids(
+        &self,
+        table: Table,
+        prefix: &IdPrefix,
+        most: usize,
+        is_visible: impl Fn(&Digest) -> Result<bool, StoreError>,
+    ) -> Result<Vec<Digest>, StoreError> {
+        let mut matching = Vec::new();
+        self.view().scan(&table.at(prefix.lowest()), &table.end(), &mut |key, _| {
+            match key.last_chunk().copied().map(Digest) {
+                Some(id) if prefix.matches(&id) => matching.push(id),
+                _ => return ControlFlow::Break(()),
+            }
+            ControlFlow::Continue(())
+        })?;
+        let mut visible = Vec::new();
+        for id in matching {
+            if visible.len() < most && is_visible(&id)? {
+                visible.push(id);
+            }
+        }
+        Ok(visible)
     }
 }

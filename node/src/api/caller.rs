@@ -3,18 +3,25 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use aide::OperationInput;
+use aide::generate::GenContext;
+use aide::openapi::Operation;
 use axum::extract::FromRequestParts;
-use axum::http::Method;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
+use credence_protocol::federation::Federate;
 use credence_protocol::{Actor, Command, Invalid, RefusalCode, Role, SignedRead, Token};
 use serde_json::value::RawValue;
 
+use super::allowance::Allowance;
+use super::app::{App, in_turn};
 use super::connections::Connection;
-use super::{Allowance, App, Problem, Reply, in_turn};
+use super::openapi;
+use super::problem::{Problem, Reply};
 
 /// How the paths begin that read beliefs.
-const BELIEF_ROUTES: [&str; 2] = ["/v1/beliefs", "/v1/recall"];
+const BELIEF_ROUTES: [&str; 3] = ["/v1/beliefs", "/v1/recall", "/v1/attention"];
 
 /// An actor that showed a token or signed its read. Taking one as an argument is what closes a route.
 pub(super) struct Caller {
@@ -32,6 +39,13 @@ impl FromRequestParts<Arc<App>> for Caller {
             app.check_current().await?;
         }
         Ok(caller)
+    }
+}
+
+impl OperationInput for Caller {
+    fn operation_input(_: &mut GenContext, operation: &mut Operation) {
+        operation.security = ["token", "signature"].map(|scheme| [(scheme.into(), Vec::new())].into()).into();
+        openapi::refuses(operation, &[StatusCode::UNAUTHORIZED, StatusCode::NOT_FOUND, StatusCode::TOO_MANY_REQUESTS]);
     }
 }
 
@@ -74,7 +88,7 @@ impl Caller {
                 "this route takes a token: with a key, post to /v1/envelopes",
             ));
         }
-        super::screen::refuse_credentials(&command)?;
+        refuse_credentials(&command)?;
         let command = Command::OnBehalf { agent: self.actor.name.clone(), command: Box::new(command) };
         Ok(serde_json::value::to_raw_value(&command).expect("a command has only string keys"))
     }
@@ -120,4 +134,23 @@ fn as_agent(actor: Arc<Actor>) -> Arc<Actor> {
 
 fn unknown(detail: impl Into<String>) -> Problem {
     Problem::new(RefusalCode::Unauthenticated, detail)
+}
+
+/// A secret that was ordered would reach every node.
+fn refuse_credentials(command: &Command) -> Result<(), Invalid> {
+    match command {
+        Command::Submit(submission) => credence_screen::refuse_credentials(submission),
+        Command::Oversee(command) => {
+            credence_screen::refuse_credentials_in("case", command.texts().into_iter().map(|(_, text, _)| text))
+        }
+        Command::Federate(command) => match &**command {
+            Federate::Validate { submission, .. } => credence_screen::refuse_credentials(submission),
+            Federate::RequestAuthority { request, .. } => {
+                credence_screen::refuse_credentials_in("request", [request.justification.as_str()].into_iter())
+            }
+            Federate::Inbound(_) => Ok(()),
+        },
+        Command::OnBehalf { command, .. } => refuse_credentials(command),
+        _ => Ok(()),
+    }
 }

@@ -12,7 +12,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use credence_protocol::{Hasher, RefusalCode};
 
-use super::{App, AppState, Problem, Reply};
+use super::app::{App, AppState};
+use super::problem::{Problem, Reply};
 
 const PAGE: &str = include_str!("../../console/site/index.html");
 /// Each file's path under `console/site`, and its text.
@@ -31,7 +32,7 @@ static FOLDER: LazyLock<String> = LazyLock::new(|| {
 
 /// These are no part of the API, and so not in its OpenAPI document.
 pub(super) fn router() -> Router<Arc<App>> {
-    Router::new().route("/", get(page)).route("/console/{*file}", get(file))
+    Router::new().route("/", get(page)).route("/sign-in", get(sign_in_page)).route("/console/{*file}", get(file))
 }
 
 async fn page(State(app): AppState) -> Response {
@@ -43,6 +44,13 @@ async fn page(State(app): AppState) -> Response {
         .replace(r#"="./"#, &format!(r#"="{}"#, *FOLDER))
         .replace("HIVE_ID", &app.core.shared.hive.to_string());
     (headers("text/html; charset=utf-8", "no-cache"), page).into_response()
+}
+
+/// The same page, allowed to ask whether `credence console` still listens on loopback before it goes there. The page
+/// that holds a key can call nothing but its node.
+async fn sign_in_page(app: AppState) -> Response {
+    let policy = POLICY.replace("connect-src 'self'", "connect-src 'self' http://127.0.0.1:*");
+    ([(CONTENT_SECURITY_POLICY, policy)], page(app).await).into_response()
 }
 
 async fn file(uri: Uri) -> Reply<Response> {

@@ -2,21 +2,27 @@
 
 use std::sync::Arc;
 
+use aide::OperationInput;
+use aide::generate::GenContext;
+use aide::openapi::Operation;
+use aide::operation::ParamLocation;
 use axum::extract::{FromRequestParts, State};
 use axum::http::request::Parts;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use credence_protocol::Invalid;
 use credence_protocol::api::Entry;
 use futures::{StreamExt, stream};
-use schemars::JsonSchema;
+use schemars::{JsonSchema, json_schema};
 use serde::Deserialize;
 
+use super::app::{App, AppState};
 use super::caller::Caller;
 use super::input::Params;
-use super::openapi::{Describe, Operation};
+use super::openapi;
+use super::problem::{Problem, Reply};
 use super::reply::{EventsOf, Media};
-use super::{App, AppState, Problem, Reply};
 
+/// One read then takes a few milliseconds, so a stream that starts far back keeps no other reader waiting.
 const PAGE: u64 = 256;
 /// What a stream counts as: it holds a page for as long as its reader is slow.
 const STREAM_BYTES: usize = 60 << 10;
@@ -55,9 +61,16 @@ impl<S: Sync> FromRequestParts<S> for LastEventId {
     }
 }
 
-impl Describe for LastEventId {
-    fn describe(operation: &mut Operation) {
-        operation.header::<u64>("Last-Event-ID", "The same as `after`, which it overrides");
+impl OperationInput for LastEventId {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        let description = "The same as `after`, which it overrides";
+        let header = json_schema!({"type": "integer", "minimum": 0, "description": description});
+        openapi::takes(
+            context,
+            operation,
+            ParamLocation::Header,
+            json_schema!({"properties": {"Last-Event-ID": header}}),
+        );
     }
 }
 

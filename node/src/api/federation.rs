@@ -9,57 +9,71 @@ use credence_egip::payload::Query;
 use credence_egip::{ForkEvidence, Proof};
 use credence_ledger::federation::Peer;
 use credence_protocol::api::{Belief, Pending};
+use credence_protocol::explanation::Brief;
 use credence_protocol::federation::{
     Disagreement, Discovery, Federate, Invitation, PeerDetail, PeerList, PeerReport, ProofReport,
 };
 use credence_protocol::{
-    Actor, Command, Digest, Fraction, Invalid, Name, RefusalCode, Role, Status, Submission, limits,
+    Actor, Command, Digest, Fraction, IdPrefix, Invalid, Name, RefusalCode, Role, Status, Submission, limits,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout_at};
 
+use super::app::{App, AppState};
 use super::caller::Caller;
+use super::commands::order_for;
+use super::ids;
 use super::input::{JsonBody, Params, Segment, Wait, json_body};
+use super::problem::{Problem, Reply};
 use super::reply::{Json, accepted, ok};
-use super::routes::Routes;
-use super::{App, AppState, Problem, Reply};
-use crate::federation::Station;
+use crate::federation_handle::PeerHives;
 
-pub(super) fn routes() -> Routes {
-    Routes::default()
-        .get("/v1/beliefs/{id}/opinions", opinions, "Read a belief, waiting for other hives' opinions")
-        .get("/v1/federation/invitation", invitation, "Get what another hive needs to pin this one (admin)")
-        .get("/v1/federation/peers", peers, "List the peer hives")
-        .get("/v1/federation/peers/{name}", peer, "Read the dealings with a peer (admin or reviewer)")
-        .post("/v1/federation/peers/{name}/beliefs", validate, "Have a belief judged here and by a peer (token)")
-        .get("/v1/federation/peers/{name}/proof", prove, "Have a peer prove its log (admin)")
-        .get("/v1/federation/peers/{name}/fork", fork, "Get the evidence that a peer has forked")
-        .get("/v1/federation/discovery", discover, "Ask the peers which hives they know (admin)")
-        .get("/v1/federation/disagreements", disagreements, "List the beliefs that a peer judged otherwise")
-}
+/// As many as the first release gave, so that a program that asks for no page gets what it did.
+const DISAGREEMENTS_A_PAGE: usize = 256;
 
 /// The belief so far, or only its id if the request is not ordered yet.
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
-enum Unanswered {
+pub(super) enum Unanswered {
     Belief(Box<Belief>),
     Unordered(Pending),
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Discoveries {
+pub(super) struct Discoveries {
     answers: Vec<Discovery>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Disagreements {
-    disagreements: Vec<Disagreement>,
+pub(super) struct Disagreements {
+    /// Newest belief first.
+    disagreements: Vec<ListedDisagreement>,
+    /// How many match, on all pages.
+    total: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ListedDisagreement {
+    #[serde(flatten)]
+    disagreement: Disagreement,
+    /// The start of the belief's text; `None` once it is forgotten.
+    content: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct DisagreementFilter {
+    peer: Option<Name>,
+    /// How many to skip.
+    offset: usize,
+    /// 256 if absent, and at most that.
+    limit: Option<usize>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct OpinionQuery {
+pub(super) struct OpinionQuery {
     peer: Option<Name>,
     wait: Option<Wait>,
     #[serde(default)]
@@ -68,20 +82,20 @@ struct OpinionQuery {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct ProofQuery {
+pub(super) struct ProofQuery {
     event: Option<u64>,
     count: Option<u64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct DiscoveryQuery {
+pub(super) struct DiscoveryQuery {
     /// Separated by commas.
     capabilities: Option<String>,
     min_trust: Option<Fraction>,
 }
 
-async fn validate(
+pub(super) async fn validate(
     State(app): AppState,
     caller: Caller,
     Segment(peer): Segment<Name>,
@@ -94,46 +108,57 @@ async fn validate(
     let command = caller.on_behalf(Command::Federate(Federate::Validate { peer: peer.clone(), submission }.into()))?;
     // One allowance stays with the command while it is queued, and the caller's own covers the wait.
     let allowance = app.allowances.charge(caller.actor.name.clone(), command.get().len() + (4 << 10));
-    match app.order_for((&caller.actor, allowance), command, wait).await? {
-        Some(_) => app.opinions(id, &caller.actor, OpinionQuery { peer: Some(peer), ..query }, deadline).await,
+    match order_for(&app, (&caller.actor, allowance), command, wait).await? {
+        Some(_) => await_opinions(&app, id, &caller.actor, OpinionQuery { peer: Some(peer), ..query }, deadline).await,
         None => Ok(accepted(&Unanswered::Unordered(Pending { id, status: Status::Pending, ordered: false }))),
     }
 }
 
-async fn opinions(
+pub(super) async fn opinions(
     State(app): AppState,
     caller: Caller,
-    Segment(id): Segment<Digest>,
+    Segment(id): Segment<IdPrefix>,
     Params(query): Params<OpinionQuery>,
 ) -> Reply<Json<Belief, Unanswered>> {
+    let id = ids::belief(&app, &caller, id).await?;
     let deadline = Instant::now() + query.wait.unwrap_or(Wait::NONE).0;
-    app.opinions(id, &caller.actor, query, deadline).await
+    await_opinions(&app, id, &caller.actor, query, deadline).await
 }
 
-async fn invitation(State(app): AppState, caller: Caller) -> Reply<Json<Invitation>> {
+pub(super) async fn invitation(State(app): AppState, caller: Caller) -> Reply<Json<Invitation>> {
     caller.require(Role::Admin)?;
     let network = app.core.shared.pulse.borrow().network.clone();
     Ok(ok(&Invitation::new(&network, BTreeMap::new())))
 }
 
-async fn peers(State(app): AppState, _caller: Caller) -> Reply<Json<PeerList>> {
-    let mut list = app.read(|reader| reader.peers(SystemTime::now().into())).await?;
-    (0..).zip(&mut list.peers).for_each(|(number, report)| app.add_link(number, report));
-    Ok(ok(&list))
+pub(super) async fn peers(State(app): AppState, _caller: Caller) -> Reply<Json<PeerList>> {
+    Ok(ok(&peers_with_links(&app).await?))
 }
 
-async fn peer(State(app): AppState, caller: Caller, Segment(name): Segment<Name>) -> Reply<Json<PeerDetail>> {
+pub(super) async fn peers_with_links(app: &App) -> Reply<PeerList> {
+    let mut list = app.read(|reader| reader.peers(SystemTime::now().into())).await?;
+    for (number, report) in list.peers.iter_mut().enumerate() {
+        add_link(app, number, report);
+    }
+    Ok(list)
+}
+
+pub(super) async fn peer(
+    State(app): AppState,
+    caller: Caller,
+    Segment(name): Segment<Name>,
+) -> Reply<Json<PeerDetail>> {
     caller.require(Role::Admin).or_else(|not_admin| caller.require(Role::Reviewer).map_err(|_| not_admin))?;
     // Requests for authority belong to that scope.
     caller.actor.check_scope(&Name::SHARED)?;
-    let peer = app.peer(name).await?;
+    let peer = find_peer(&app, name).await?;
     let number = peer.number;
     let mut detail = app.read(move |reader| reader.peer_detail(&peer, SystemTime::now().into())).await?;
-    app.add_link(number, &mut detail.peer);
+    add_link(&app, number, &mut detail.peer);
     Ok(ok(&detail))
 }
 
-async fn prove(
+pub(super) async fn prove(
     State(app): AppState,
     caller: Caller,
     Segment(name): Segment<Name>,
@@ -142,21 +167,25 @@ async fn prove(
     caller.require_hive_admin()?;
     let leaves = count.unwrap_or(event.is_some().into());
     Invalid::unless(leaves <= Proof::SEGMENT, || format!("ask for at most {} events at once", Proof::SEGMENT))?;
-    let peer = app.peer(name).await?;
+    let peer = find_peer(&app, name).await?;
     peer.check_linked()?;
-    let proven = app.station()?.prove(peer.number, event.unwrap_or(0), leaves).await;
+    let proven = gateway(&app)?.prove(peer.number, event.unwrap_or(0), leaves).await;
     // Another node of this hive would do no better, so the client must not try them all.
     let unproven = |error| format!("no node of {} gave a sound proof ({error:#})", peer.name);
     Ok(ok(&proven.map_err(|error| Problem::new(RefusalCode::Conflict, unproven(error)))?))
 }
 
-async fn fork(State(app): AppState, _caller: Caller, Segment(name): Segment<Name>) -> Reply<Json<ForkEvidence>> {
-    let peer = app.peer(name.clone()).await?;
+pub(super) async fn fork(
+    State(app): AppState,
+    _caller: Caller,
+    Segment(name): Segment<Name>,
+) -> Reply<Json<ForkEvidence>> {
+    let peer = find_peer(&app, name.clone()).await?;
     let evidence = app.read(move |reader| reader.fork_evidence(&peer)).await?;
     Ok(ok(&evidence.ok_or_else(|| Problem::new(RefusalCode::NotFound, format!("{name} is not known to have forked")))?))
 }
 
-async fn discover(
+pub(super) async fn discover(
     State(app): AppState,
     caller: Caller,
     Params(query): Params<DiscoveryQuery>,
@@ -165,7 +194,7 @@ async fn discover(
     let capabilities = query.capabilities.iter().flat_map(|all| all.split_terminator(',')).map(String::from).collect();
     let (query, mut asked) = (Query { capabilities, min_trust: query.min_trust }, Vec::new());
     for peer in app.read(|reader| Peer::all(reader.view())).await?.into_iter().filter(|it| it.check_linked().is_ok()) {
-        let found = app.station()?.discover(peer.number, query.clone());
+        let found = gateway(&app)?.discover(peer.number, query.clone());
         asked.push(async move {
             match found.await {
                 Ok(found) => Discovery { peer: peer.name, found, error: None },
@@ -176,52 +205,69 @@ async fn discover(
     Ok(ok(&Discoveries { answers: futures::future::join_all(asked).await }))
 }
 
-async fn disagreements(State(app): AppState, caller: Caller) -> Reply<Json<Disagreements>> {
-    let actor = caller.actor.clone();
-    Ok(ok(&Disagreements { disagreements: app.read(move |reader| reader.disagreements(&actor)).await? }))
+pub(super) async fn disagreements(
+    State(app): AppState,
+    caller: Caller,
+    Params(DisagreementFilter { peer, offset, limit }): Params<DisagreementFilter>,
+) -> Reply<Json<Disagreements>> {
+    // Only beliefs of that scope go to other hives. An empty list would say that no peer disagrees.
+    caller.actor.check_scope(&Name::SHARED)?;
+    let limit = limit.unwrap_or(DISAGREEMENTS_A_PAGE).min(DISAGREEMENTS_A_PAGE);
+    let page = app.read(move |reader| {
+        let mut all = reader.disagreements(&caller.actor)?;
+        all.retain(|disagreement| peer.as_ref().is_none_or(|peer| *peer == disagreement.peer));
+        let mut page = Disagreements { disagreements: Vec::new(), total: all.len() };
+        for disagreement in all.into_iter().skip(offset).take(limit) {
+            let belief = reader.belief(&disagreement.belief, &caller.actor, false)?;
+            let content = belief.and_then(|belief| Brief::from(belief).content);
+            page.disagreements.push(ListedDisagreement { disagreement, content });
+        }
+        Ok(page)
+    });
+    Ok(ok(&page.await?))
 }
 
-impl App {
-    /// The belief: with 200 once its round has ended and the peer has answered, and with 202 at the deadline.
-    async fn opinions(
-        &self,
-        id: Digest,
-        actor: &Arc<Actor>,
-        query: OpinionQuery,
-        deadline: Instant,
-    ) -> Reply<Json<Belief, Unanswered>> {
-        let shared = &self.core.shared;
-        let (mut answers, mut blocks) = (shared.federation.changed.subscribe(), shared.log_size.subscribe());
-        loop {
-            let seen = *answers.borrow_and_update();
-            blocks.mark_unchanged();
-            let belief = self.belief(id, actor.clone(), false).await?;
-            let opinions = belief.federation.iter().flat_map(|abroad| &abroad.opinions);
-            let mut wanted = opinions.filter(|opinion| query.peer.as_ref().is_none_or(|peer| *peer == opinion.peer));
-            // While the peer is silent, this hive's own blocks wake nobody.
-            let is_woken = match (wanted.any(|opinion| opinion.awaited), &belief.open_round) {
-                (false, None) if query.certificate => return Ok(ok(&self.belief(id, actor.clone(), true).await?)),
-                (false, None) => return Ok(ok(&belief)),
-                (true, _) => matches!(timeout_at(deadline, answers.wait_for(|count| *count > seen)).await, Ok(Ok(_))),
-                (false, Some(_)) => matches!(timeout_at(deadline, blocks.changed()).await, Ok(Ok(()))),
-            };
-            if !is_woken {
-                return Ok(accepted(&Unanswered::Belief(belief.into())));
-            }
+/// The belief: with 200 once its round has ended and the peer has answered, and with 202 at the deadline.
+async fn await_opinions(
+    app: &App,
+    id: Digest,
+    actor: &Arc<Actor>,
+    query: OpinionQuery,
+    deadline: Instant,
+) -> Reply<Json<Belief, Unanswered>> {
+    let shared = &app.core.shared;
+    let (mut answers, mut blocks) = (shared.federation.changed.subscribe(), shared.log_size.subscribe());
+    loop {
+        let seen = *answers.borrow_and_update();
+        blocks.mark_unchanged();
+        let belief = app.belief(id, actor.clone(), false).await?;
+        let opinions = belief.federation.iter().flat_map(|abroad| &abroad.opinions);
+        let mut wanted = opinions.filter(|opinion| query.peer.as_ref().is_none_or(|peer| *peer == opinion.peer));
+        // While the peer is silent, this hive's own blocks wake nobody.
+        let is_woken = match (wanted.any(|opinion| opinion.awaited), &belief.open_round) {
+            (false, None) if query.certificate => return Ok(ok(&app.belief(id, actor.clone(), true).await?)),
+            (false, None) => return Ok(ok(&belief)),
+            (true, _) => matches!(timeout_at(deadline, answers.wait_for(|count| *count > seen)).await, Ok(Ok(_))),
+            (false, Some(_)) => matches!(timeout_at(deadline, blocks.changed()).await, Ok(Ok(()))),
+        };
+        if !is_woken {
+            return Ok(accepted(&Unanswered::Belief(belief.into())));
         }
     }
+}
 
-    async fn peer(&self, name: Name) -> Reply<Peer> {
-        let unknown = Problem::new(RefusalCode::NotFound, format!("no peer is named {name}"));
-        self.read(move |reader| reader.peer(&name)).await?.ok_or(unknown)
-    }
+async fn find_peer(app: &App, name: Name) -> Reply<Peer> {
+    let unknown = Problem::new(RefusalCode::NotFound, format!("no peer is named {name}"));
+    app.read(move |reader| reader.peer(&name)).await?.ok_or(unknown)
+}
 
-    fn station(&self) -> Reply<Arc<Station>> {
-        let starting = || Problem::new(RefusalCode::Unavailable, "this node's link is starting: try again");
-        self.core.shared.federation.station().ok_or_else(starting)
-    }
+fn gateway(app: &App) -> Reply<Arc<dyn PeerHives>> {
+    let starting = || Problem::new(RefusalCode::Unavailable, "this node's link is starting: try again");
+    app.core.shared.federation.gateway().ok_or_else(starting)
+}
 
-    fn add_link(&self, number: usize, report: &mut PeerReport) {
-        report.link = self.core.shared.federation.station().and_then(|station| station.report(number));
+fn add_link(app: &App, number: usize, report: &mut PeerReport) {
+    if !report.removed && !report.forked {
+        report.link = app.core.shared.federation.gateway().and_then(|gateway| gateway.report(number));
     }
 }

@@ -6,10 +6,11 @@ use axum::extract::State;
 use credence_protocol::api::{Hive, Proposals, Registry};
 use credence_protocol::{Actor, Name, Network, RefusalCode, Role};
 
+use super::app::AppState;
 use super::caller::Caller;
 use super::input::Segment;
+use super::problem::{Problem, Reply};
 use super::reply::{Json, ok};
-use super::{AppState, Problem, Reply};
 
 pub(super) async fn hive(State(app): AppState, _caller: Caller) -> Reply<Json<Hive>> {
     Ok(ok(&app.read(|reader| reader.hive()).await?))

@@ -6,10 +6,11 @@ use credence_protocol::api::Inbox;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 
+use super::app::AppState;
 use super::caller::Caller;
 use super::input::{Params, Wait, WaitQuery};
+use super::problem::{Problem, Reply};
 use super::reply::{Json, ok};
-use super::{AppState, Problem, Reply};
 use crate::core::Request;
 
 /// Answers as soon as the validator owes something, or the wait runs out.

@@ -3,22 +3,28 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
+use aide::OperationInput;
+use aide::generate::GenContext;
+use aide::openapi::{Operation, RequestBody};
+use aide::operation::{ParamLocation, set_body};
 use axum::body::Body;
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
-use axum::http::HeaderMap;
 use axum::http::header::CONTENT_LENGTH;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
 use credence_protocol::{Invalid, RefusalCode, from_json, limits};
 use http_body_util::BodyExt;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::openapi::{Describe, Operation};
-use super::problem::REFUSALS;
-use super::{Problem, Reply};
+use super::openapi::{self, REFUSALS};
+use super::problem::{Problem, Reply};
+use super::reply::JSON;
 
+/// The largest body takes a few seconds on a slow link. A client that takes longer only holds the node's memory.
 const BODY_PATIENCE: Duration = Duration::from_secs(10);
+/// Proxies cut requests that last much longer, and a client can ask again.
 const WAIT_SECONDS_AT_MOST: f64 = 300.0;
 
 pub(super) struct Params<T>(pub T);
@@ -94,29 +100,32 @@ impl<T, S: Sync> FromRequest<S> for JsonBody<T> {
     }
 }
 
-impl<T: JsonSchema> Describe for Params<T> {
-    fn describe(operation: &mut Operation) {
-        operation.query::<T>();
+impl<T: JsonSchema> OperationInput for Params<T> {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        openapi::takes(context, operation, ParamLocation::Query, openapi::as_read(T::json_schema));
     }
 }
 
-impl<T: JsonSchema> Describe for Segment<T> {
-    fn describe(operation: &mut Operation) {
-        operation.segment::<T>();
+impl<T: JsonSchema> OperationInput for Segment<T> {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        let schema = openapi::as_read(SchemaGenerator::subschema_for::<T>);
+        openapi::takes(context, operation, ParamLocation::Path, json_schema!({"properties": {"segment": schema}}));
+        openapi::refuses(operation, &[StatusCode::NOT_FOUND, StatusCode::CONFLICT]);
     }
 }
 
-impl<A: JsonSchema, B: JsonSchema> Describe for Segments<A, B> {
-    fn describe(operation: &mut Operation) {
-        operation.segment::<A>();
-        operation.segment::<B>();
+impl<A: JsonSchema, B: JsonSchema> OperationInput for Segments<A, B> {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        Segment::<A>::operation_input(context, operation);
+        Segment::<B>::operation_input(context, operation);
     }
 }
 
-impl<T: JsonSchema> Describe for JsonBody<T> {
-    fn describe(operation: &mut Operation) {
-        operation.body::<T>();
-        operation.refuses(&REFUSALS.map(|(status, _)| status));
+impl<T: JsonSchema> OperationInput for JsonBody<T> {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        let content = [(JSON.into(), openapi::content(openapi::as_read(SchemaGenerator::subschema_for::<T>)))].into();
+        set_body(context, operation, RequestBody { content, required: true, ..RequestBody::default() });
+        openapi::refuses(operation, &REFUSALS.map(|(status, _)| status));
     }
 }
 

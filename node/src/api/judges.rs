@@ -1,15 +1,16 @@
 //! `GET /v1/judges`: what the hive can check.
 
 use axum::extract::State;
-use credence_protocol::judges::{Judges, ValidatorReport};
+use credence_protocol::judges::{BrokenJudge, Judges, ValidatorReport};
 use credence_protocol::{Grant, Name};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::app::{App, AppState};
 use super::caller::Caller;
 use super::input::Params;
+use super::problem::Reply;
 use super::reply::{Json, ok};
-use super::{AppState, Reply};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -42,9 +43,14 @@ pub(super) async fn list(
     }
     let judges = if hosts_one { app.panel.report(&scope) } else { Vec::new() };
     let node = shared.pulse.borrow().name_of(&shared.key);
+    Ok(ok(&Judges { scope, node, judges, validators, broken: broken(&app, &caller) }))
+}
+
+/// A cause may name a source, so only a caller that holds every scope is told it.
+pub(super) fn broken(app: &App, caller: &Caller) -> Vec<BrokenJudge> {
     let mut broken = app.panel.broken();
     if caller.actor.scopes != Grant::All {
         broken.iter_mut().for_each(|judge| judge.cause = None);
     }
-    Ok(ok(&Judges { scope, node, judges, validators, broken }))
+    broken
 }

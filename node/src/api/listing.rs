@@ -3,10 +3,11 @@
 use axum::extract::State;
 use credence_protocol::api::{BeliefPage, ListQuery};
 
+use super::app::AppState;
 use super::caller::Caller;
 use super::input::Params;
+use super::problem::Reply;
 use super::reply::{Json, ok};
-use super::{AppState, Reply};
 
 pub(super) async fn beliefs(
     State(app): AppState,

@@ -1,20 +1,24 @@
-//! `GET /metrics`, for Prometheus. A request pays for a counter and at most one histogram; the rest is read at a scrape.
+//! `GET /metrics`, for Prometheus. All but a few counters are read at the scrape.
 
 use std::time::SystemTime;
 
 use axum::extract::State;
-use axum::http::StatusCode;
 use credence_protocol::Timestamp;
-use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use credence_protocol::activity::RoundTime;
+use credence_protocol::api::Vitals;
+use credence_protocol::federation::{LinkState, PeerReport};
+use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
-use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
+use super::app::{App, AppState};
 use super::caller::Caller;
+use super::problem::Reply;
 use super::reply::{Media, MediaType};
-use super::{App, AppState, Reply};
+use super::{federation, vitals};
 use crate::core::Pulse;
+use crate::unrestricted;
 
 pub(super) enum OpenMetrics {}
 
@@ -22,57 +26,43 @@ impl MediaType for OpenMetrics {
     const NAME: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 }
 
-pub(super) struct Metrics {
-    responses: Family<[(&'static str, u16); 1], Counter>,
-    pub verdict_seconds: Histogram,
-    pub evictions: Counter,
-    started: Timestamp,
-}
-
-impl Metrics {
-    pub fn new() -> Self {
-        let responses = Family::<_, Counter>::default();
-        // A series that appears with its first event hides that event from `rate`.
-        [200, 401, 429, 503].into_iter().for_each(|code| drop(responses.get_or_create(&[("code", code)])));
-        let verdict_seconds = Histogram::new(exponential_buckets(0.002, 2.0, 15));
-        Self { responses, verdict_seconds, evictions: Counter::default(), started: SystemTime::now().into() }
-    }
-
-    pub fn count(&self, status: StatusCode) {
-        self.responses.get_or_create(&[("code", status.as_u16())]).inc();
-    }
-}
-
 pub(super) async fn scrape(State(app): AppState, _caller: Caller) -> Reply<Media<OpenMetrics>> {
-    let (vitals, pulse) = (app.vitals().await?, app.core.shared.pulse.borrow().clone());
-    let mut sheet = Sheet(Registry::with_prefix("credence"));
-    sheet.consensus(&app, &pulse);
-    sheet.api(&app);
+    let (vitals, pulse) = (vitals::read(&app).await?, app.core.shared.pulse.borrow().clone());
+    let mut figures = Scrape(Registry::with_prefix("credence"));
+    figures.consensus(&app, &pulse);
+    figures.api(&app);
     let memory = memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem);
-    sheet.gauge("memory_bytes", "Resident memory", memory);
-    sheet.gauge("start_time_seconds", "When the node started", app.metrics.started.millis() / 1000);
-    sheet.gauge("disk_free_bytes", "Room left on the disk that holds the node's data", vitals.disk.free_bytes);
-    sheet.gauge("disk_size_bytes", "The size of that disk", vitals.disk.size_bytes);
+    figures.gauge("memory_bytes", "Resident memory", memory);
+    figures.gauge("start_time_seconds", "When the node started", app.metrics.started.millis() / 1000);
+    figures.gauge("disk_free_bytes", "Room left on the disk that holds the node's data", vitals.disk.free_bytes);
+    figures.gauge("disk_size_bytes", "The size of that disk", vitals.disk.size_bytes);
     if let Some(expires) = vitals.tls_expires {
-        sheet.gauge("tls_expiry_time_seconds", "When the API's certificate expires", expires.millis() / 1000);
+        figures.gauge("tls_expiry_time_seconds", "When the API's certificate expires", expires.millis() / 1000);
     }
-    sheet.gauge("validators_silent", "Validators that have let a whole deadline pass", vitals.silent_validators.len());
-    sheet.gauge("judges_broken", "This node's judges that fail, or whose source is gone", app.panel.broken().len());
-    sheet.gauge("cases_queued", "Cases that wait for a person", app.read(|reader| reader.cases_queued()).await?);
+    let for_reading = app.clone();
+    let rounds = app.read(move |reader| {
+        for_reading.metrics.count_results(reader)?;
+        reader.latest_rounds(&unrestricted::reader())
+    });
+    figures.rounds(&app, &vitals, &rounds.await?);
+    figures.validators(&app, &vitals);
+    figures.peer_hives(&federation::peers_with_links(&app).await?.peers);
+    figures.gauge("webhooks_failing", "This node's webhooks whose last attempt failed", vitals.failing_webhooks.len());
+    figures.gauge("cases_queued", "Cases that wait for a person", app.read(|reader| reader.cases_queued()).await?);
     let equivocations = app.read(|reader| reader.hive()).await?.equivocations;
     let is_member = |key| pulse.network.latest().by_key(&key).is_some();
     let proven = equivocations.iter().filter(|it| is_member(it.evidence.signer())).count();
-    sheet.gauge("equivocators", "Members that are proven to have signed conflicting messages", proven);
+    figures.gauge("equivocators", "Members that are proven to have signed conflicting messages", proven);
 
     let mut text = String::new();
-    prometheus_client::encoding::text::encode(&mut text, &sheet.0).expect("writing to a string cannot fail");
+    prometheus_client::encoding::text::encode(&mut text, &figures.0).expect("writing to a string cannot fail");
     Ok(Media::new(text))
 }
 
 /// The figures of one scrape.
-struct Sheet(Registry);
+struct Scrape(Registry);
 
-impl Sheet {
+impl Scrape {
     fn consensus(&mut self, app: &App, pulse: &Pulse) {
         let (Pulse { consensus, head, .. }, shared) = (pulse, &app.core.shared);
         let node = pulse.name_of(&shared.key).map(|name| name.to_string()).unwrap_or_default();
@@ -115,6 +105,68 @@ impl Sheet {
         self.0.register("peer_up", "Whether the peer was heard in the last two seconds", up);
         self.0.register("peer_height", "The height that it claims", height);
         self.0.register("peer_clock_ahead_seconds", "Its clock, less this node's", clock);
+    }
+
+    fn rounds(&mut self, app: &App, vitals: &Vitals, latest: &[RoundTime]) {
+        let help = "Rounds that have ended since the node started, by their result";
+        self.0.register("round_results", help, app.metrics.results.clone());
+        let now = Timestamp::from(SystemTime::now());
+        let waited = vitals.waiting_since.map_or(0, |since| now.since(since).as_secs());
+        self.gauge("oldest_round_seconds", "The longest that any belief has now waited for its first verdict", waited);
+        let mut millis: Vec<_> = latest.iter().map(|round| round.millis).collect();
+        millis.sort_unstable();
+        let seconds = |millis: Option<&u64>| ConstGauge::new(millis.map_or(0.0, |millis| *millis as f64 / 1000.0));
+        let help = "The median time that the latest 64 rounds took";
+        self.0.register("round_median_seconds", help, seconds(millis.get(millis.len() / 2)));
+        self.0.register("round_longest_seconds", "The longest time that one of them took", seconds(millis.last()));
+        let help = "Beliefs that were due to be judged again over ten minutes ago";
+        self.gauge("checks_overdue", help, vitals.overdue_checks);
+    }
+
+    fn validators(&mut self, app: &App, vitals: &Vitals) {
+        let [silent, failing, alone, ballots, outvoted] =
+            std::array::from_fn(|_| Family::<[(&str, String); 1], Gauge>::default());
+        for name in app.core.shared.directory.read().validators().map(|actor| &actor.name) {
+            let labels = [("validator", name.to_string())];
+            let votes = vitals.recent_votes.get(name).copied().unwrap_or_default();
+            silent.get_or_create(&labels).set(vitals.silent_validators.contains_key(name).into());
+            failing.get_or_create(&labels).set(vitals.failing_validators.contains(name).into());
+            alone.get_or_create(&labels).set(votes.stands_alone.into());
+            ballots.get_or_create(&labels).set(votes.ballots.into());
+            outvoted.get_or_create(&labels).set(votes.outvoted.into());
+        }
+        self.gauge(
+            "validators_silent",
+            "Validators that have let a whole deadline pass",
+            vitals.silent_validators.len(),
+        );
+        self.0.register("validator_silent", "Whether the validator has let a whole deadline pass", silent);
+        self.0.register("validator_failing", "Whether its latest ballot said that a judge is broken", failing);
+        self.0.register("validator_stands_alone", "Whether it keeps being outvoted", alone);
+        self.0.register(
+            "validator_recent_ballots",
+            "Its ballots for a side in the latest rounds with a winner",
+            ballots,
+        );
+        self.0.register("validator_recent_outvoted", "Those of them for the losing side", outvoted);
+
+        let (broken, each) = (app.panel.broken(), Family::<[(&str, String); 2], Gauge>::default());
+        self.gauge("judges_broken", "This node's judges that fail, or whose source is gone or empty", broken.len());
+        for judge in broken {
+            each.get_or_create(&[("number", judge.number.to_string()), ("judge", judge.judge)]).set(1);
+        }
+        self.0.register("judge_broken", "Present for each such judge, with its place in node.toml and its type", each);
+    }
+
+    fn peer_hives(&mut self, peers: &[PeerReport]) {
+        let [up, queued] = std::array::from_fn(|_| Family::<[(&str, String); 1], Gauge>::default());
+        for peer in peers {
+            let (Some(link), labels) = (&peer.link, [("peer", peer.name.to_string())]) else { continue };
+            up.get_or_create(&labels).set((link.state == LinkState::Linked).into());
+            queued.get_or_create(&labels).set(peer.queued.try_into().unwrap_or(i64::MAX));
+        }
+        self.0.register("peer_hive_up", "Whether this node reaches the peer hive", up);
+        self.0.register("peer_hive_queued", "Messages that wait to be delivered to it", queued);
     }
 
     fn api(&mut self, app: &App) {

@@ -7,7 +7,7 @@ use axum::http::header::{HOST, ORIGIN};
 use axum::http::uri::Authority;
 use credence_protocol::RefusalCode;
 
-use super::{Problem, Reply};
+use super::problem::{Problem, Reply};
 use crate::ApiConfig;
 
 pub(super) fn check(headers: &HeaderMap, config: &ApiConfig) -> Reply<()> {

@@ -1,26 +1,17 @@
 //! Errors, as RFC 9457 problem documents.
 
+use aide::OperationOutput;
+use aide::generate::GenContext;
+use aide::openapi::Operation;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use credence_protocol::{Invalid, Refusal, RefusalCode, api};
-use serde_json::{Value, json};
 
+use super::openapi::{self, PROBLEM_JSON};
 use super::reply::json;
 
-const MEDIA_TYPE: &str = "application/problem+json";
-
-pub(super) const REFUSALS: [(StatusCode, &str); 9] = [
-    (StatusCode::BAD_REQUEST, "The request is malformed, or has expired"),
-    (StatusCode::UNAUTHORIZED, "The credential is missing, wrong or revoked"),
-    (StatusCode::FORBIDDEN, "The caller lacks the role or scope, or the `Host` or `Origin` is not this node's"),
-    (StatusCode::NOT_FOUND, "It does not exist, or is outside the caller's scopes"),
-    (StatusCode::CONFLICT, "The hive's state does not allow it"),
-    (StatusCode::PAYLOAD_TOO_LARGE, "The body is over its limit"),
-    (StatusCode::UNPROCESSABLE_ENTITY, "Too few validators can judge it"),
-    (StatusCode::TOO_MANY_REQUESTS, "Try again after `Retry-After` seconds"),
-    (StatusCode::SERVICE_UNAVAILABLE, "Try another node"),
-];
+pub(super) type Reply<T> = Result<T, Problem>;
 
 pub(super) struct Problem {
     status: StatusCode,
@@ -70,7 +61,7 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let Self { status, refusal: Refusal { code, detail } } = self;
         let title = status.canonical_reason().unwrap_or_default().into();
-        let mut response = json(status, MEDIA_TYPE, &api::Problem { title, status: status.as_u16(), detail, code });
+        let mut response = json(status, PROBLEM_JSON, &api::Problem { title, status: status.as_u16(), detail, code });
         let headers = response.headers_mut();
         match code {
             RefusalCode::RateLimited => headers.insert(RETRY_AFTER, HeaderValue::from_static("10")),
@@ -84,14 +75,15 @@ impl IntoResponse for Problem {
     }
 }
 
-/// The OpenAPI document's description of each refusal.
-pub(super) fn responses(schema: Value) -> Value {
-    let describe = |(status, description): &(StatusCode, &str)| {
-        let mut response = json!({"description": description, "content": {MEDIA_TYPE: {"schema": schema}}});
-        if matches!(*status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
-            response["headers"]["Retry-After"] = json!({"required": true, "schema": {"type": "integer"}});
-        }
-        (status.as_str().to_owned(), response)
-    };
-    REFUSALS.iter().map(describe).collect()
+impl OperationOutput for Problem {
+    type Inner = Self;
+
+    /// A handler's arguments say which other refusals it can give.
+    fn inferred_responses(
+        _: &mut GenContext,
+        operation: &mut Operation,
+    ) -> Vec<(Option<aide::openapi::StatusCode>, aide::openapi::Response)> {
+        openapi::refuses(operation, &[StatusCode::SERVICE_UNAVAILABLE]);
+        Vec::new()
+    }
 }

@@ -8,19 +8,24 @@ use credence_protocol::api::{RecallBy, RecallQuery, Recalled, Recollection};
 use credence_protocol::{Fraction, Grant, Invalid, Name, RefusalCode, Status, normalise};
 use credence_recall::{Admission, Error, Query, When};
 
+use super::app::{App, AppState};
 use super::caller::Caller;
 use super::input::Params;
+use super::problem::{Problem, Reply};
 use super::reply::{Json, ok};
-use super::{AppState, Problem, Reply};
 
 pub(super) async fn search(
     State(app): AppState,
     caller: Caller,
     Params(asked): Params<RecallQuery>,
 ) -> Reply<Json<Recalled>> {
+    Ok(ok(&find(&app, &caller, asked).await?))
+}
+
+pub(super) async fn find(app: &App, caller: &Caller, asked: RecallQuery) -> Reply<Recalled> {
     asked.check()?;
     asked.scope.iter().try_for_each(|scope| caller.actor.check_scope(scope))?;
-    let shared = app.core.shared.clone();
+    let (shared, actor) = (app.core.shared.clone(), caller.actor.clone());
     Invalid::unless(asked.by != Some(RecallBy::Meaning) || shared.index.has_model(), || {
         "this node has no embedding model: search by words, or set `recall_model` in its node.toml".into()
     })?;
@@ -30,12 +35,13 @@ pub(super) async fn search(
         let mut context: std::collections::BTreeMap<_, _> = pairs.collect();
         context.extend(asked.domain.as_ref().map(|domain| (Name::DOMAIN, domain.to_string())));
         context.entry(Name::DOMAIN).and_modify(|domain| domain.make_ascii_lowercase());
-        let query = Query {
+        let (offset, limit) = (asked.offset.unwrap_or(0), asked.limit.unwrap_or(RecallQuery::USUAL_LIMIT));
+        let mut query = Query {
             text: asked.q.trim(),
             has_operators: true,
             by_words: asked.by != Some(RecallBy::Meaning),
             by_meaning: asked.by != Some(RecallBy::Words),
-            scopes: only.as_ref().unwrap_or(&caller.actor.scopes),
+            scopes: only.as_ref().unwrap_or(&actor.scopes),
             context: &context,
             when: match asked.at {
                 Some(moment) => When::At(moment),
@@ -43,19 +49,36 @@ pub(super) async fn search(
                 None => When::Now(SystemTime::now().into()),
             },
             admits: &|mark| admission(&asked, mark),
-            agent: Some(&caller.actor.name),
+            agent: Some(&actor.name),
             adds_own: asked.unchecked,
-            offset: asked.offset.unwrap_or(0),
-            limit: asked.limit.unwrap_or(RecallQuery::USUAL_LIMIT),
+            offset,
+            limit,
         };
-        let found = match crate::recall::search(&shared, reader.view(), &query) {
+        if asked.conflict || asked.due {
+            (query.offset, query.limit) = (0, reader.head()?.beliefs.max(1) as usize);
+        }
+        let mut found = match crate::recall::search(&shared, reader.view(), &query) {
             Err(Error::Store(error)) => return Err(error),
             Err(error) => return Ok(Err(error)),
             Ok(found) => found,
         };
+        if asked.conflict || asked.due {
+            let mut kept = Vec::new();
+            for hit in found.hits {
+                let Some(belief) = reader.nth_belief(hit.number, &actor, false)? else { continue };
+                let stands = matches!(belief.status, Status::Confirmed | Status::Inconclusive);
+                if (!asked.conflict || (stands && !belief.conflicts.is_empty()))
+                    && (!asked.due || belief.check_due.is_some())
+                {
+                    kept.push(hit);
+                }
+            }
+            found.total = kept.len() as u64;
+            found.hits = kept.into_iter().skip(offset).take(limit).collect();
+        }
         let mut results = Vec::with_capacity(found.hits.len());
         for hit in found.hits {
-            let belief = reader.nth_belief(hit.number, &caller.actor, asked.certificate)?;
+            let belief = reader.nth_belief(hit.number, &actor, asked.certificate)?;
             if let Some(belief) = belief.filter(|it| it.content.is_some() && asked.admits(it)) {
                 let score =
                     if query.text.is_empty() { None } else { Fraction::try_from(f64::from(hit.score.min(1.0))).ok() };
@@ -66,7 +89,7 @@ pub(super) async fn search(
         Ok(Ok(Recalled { results, total: found.total, unchecked: found.own }))
     });
     match found.await? {
-        Ok(recalled) => Ok(ok(&recalled)),
+        Ok(recalled) => Ok(recalled),
         Err(error @ Error::CommonPhrase) => Err(Invalid::new(error.to_string()).into()),
         Err(error) => {
             tracing::error!(%error, "a search failed");

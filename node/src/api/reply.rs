@@ -2,13 +2,17 @@
 
 use std::marker::PhantomData;
 
+use aide::OperationOutput;
+use aide::generate::GenContext;
+use aide::openapi::Operation;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use schemars::JsonSchema;
+use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
+use serde_json::json;
 
-use super::openapi::{Describe, Operation};
+use super::openapi;
 
 pub(super) const JSON: &str = "application/json";
 
@@ -21,8 +25,9 @@ pub(super) struct Media<M>(Response, PhantomData<fn() -> M>);
 pub(super) trait MediaType {
     const NAME: &str;
 
-    fn describe(operation: &mut Operation) {
-        operation.answers::<String>(StatusCode::OK, Self::NAME);
+    /// Each status that it comes with, and what the body then holds.
+    fn bodies(schemas: &mut SchemaGenerator) -> Vec<(StatusCode, aide::openapi::MediaType)> {
+        vec![body::<String>(StatusCode::OK, schemas)]
     }
 }
 
@@ -42,6 +47,7 @@ pub(super) fn accepted<T, Early: Serialize>(body: &Early) -> Json<T, Early> {
 }
 
 pub(super) fn json(status: StatusCode, media_type: &'static str, body: &impl Serialize) -> Response {
+    // A belief with its verdict fits, so the usual answer is never copied to grow.
     let mut bytes = Vec::with_capacity(2048);
     serde_json::to_writer(&mut bytes, body).expect("a body has only string keys");
     (status, [(CONTENT_TYPE, HeaderValue::from_static(media_type))], bytes).into_response()
@@ -60,34 +66,47 @@ impl<M> IntoResponse for Media<M> {
     }
 }
 
-impl<M: MediaType> Describe for Media<M> {
-    fn describe(operation: &mut Operation) {
-        M::describe(operation);
+impl<M: MediaType> OperationOutput for Media<M> {
+    type Inner = Self;
+
+    fn inferred_responses(
+        context: &mut GenContext,
+        _: &mut Operation,
+    ) -> Vec<(Option<aide::openapi::StatusCode>, aide::openapi::Response)> {
+        let bodies = M::bodies(&mut context.schema).into_iter();
+        bodies.map(|(status, content)| openapi::answer(status, M::NAME, content)).collect()
     }
+}
+
+fn body<T: JsonSchema>(status: StatusCode, schemas: &mut SchemaGenerator) -> (StatusCode, aide::openapi::MediaType) {
+    (status, openapi::content(schemas.subschema_for::<T>()))
 }
 
 impl<T: JsonSchema> MediaType for JsonOf<T, Never> {
     const NAME: &str = JSON;
 
-    fn describe(operation: &mut Operation) {
-        operation.answers::<T>(StatusCode::OK, JSON);
+    fn bodies(schemas: &mut SchemaGenerator) -> Vec<(StatusCode, aide::openapi::MediaType)> {
+        vec![body::<T>(StatusCode::OK, schemas)]
     }
 }
 
 impl<T: JsonSchema, Early: JsonSchema> MediaType for JsonOf<T, Early> {
     const NAME: &str = JSON;
 
-    fn describe(operation: &mut Operation) {
-        operation.answers::<T>(StatusCode::OK, JSON);
-        operation.answers::<Early>(StatusCode::ACCEPTED, JSON);
+    fn bodies(schemas: &mut SchemaGenerator) -> Vec<(StatusCode, aide::openapi::MediaType)> {
+        vec![body::<T>(StatusCode::OK, schemas), body::<Early>(StatusCode::ACCEPTED, schemas)]
     }
 }
 
 impl<T: JsonSchema> MediaType for EventsOf<T> {
     const NAME: &str = "text/event-stream";
 
-    fn describe(operation: &mut Operation) {
-        operation.streams::<T>(Self::NAME);
+    /// OpenAPI 3.1 cannot type the items of a stream, so this uses 3.2's `itemSchema` as an extension.
+    fn bodies(schemas: &mut SchemaGenerator) -> Vec<(StatusCode, aide::openapi::MediaType)> {
+        let data = json!({"type": "string", "contentMediaType": JSON, "contentSchema": schemas.subschema_for::<T>()});
+        let item = json!({"type": "object", "properties": {"id": {"type": "string"}, "data": data}});
+        let extensions = [("x-itemSchema".into(), item)].into();
+        vec![(StatusCode::OK, aide::openapi::MediaType { extensions, ..Default::default() })]
     }
 }
 

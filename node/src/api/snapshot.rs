@@ -7,12 +7,14 @@ use credence_protocol::{Digest, RefusalCode};
 use futures::StreamExt;
 use tokio::sync::Semaphore;
 
+use super::app::{App, AppState};
 use super::caller::Caller;
 use super::input::Segment;
+use super::problem::{Problem, Reply};
 use super::reply::{Binary, Json, Media, ok};
-use super::{App, AppState, Problem, Reply};
 use crate::snapshot::{Dump, serve};
 
+/// Each reads the whole snapshot, and more would take the disk from consensus.
 static DOWNLOADS: Semaphore = Semaphore::const_new(4);
 
 pub(super) async fn offer(State(app): AppState, caller: Caller) -> Reply<Json<Snapshot>> {

@@ -6,9 +6,10 @@ use axum::extract::State;
 use credence_protocol::api::NodeStatus;
 use credence_protocol::{Name, PublicKey, RefusalCode};
 
+use super::app::AppState;
 use super::caller::Caller;
+use super::problem::{Problem, Reply};
 use super::reply::{Json, Media, Text, ok};
-use super::{AppState, Problem, Reply};
 
 pub(super) async fn status(State(app): AppState, _caller: Caller) -> Reply<Json<NodeStatus>> {
     let shared = &app.core.shared;

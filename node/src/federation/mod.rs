@@ -1,47 +1,24 @@
 //! The link to other hives: its own libp2p protocol, listener and thread, none of which exist until an admin adds a
 //! peer. It keeps nothing that matters, since the queues are in the ledger. So any node can take over from any other.
 
-mod carrier;
-mod errands;
-mod listener;
-mod station;
-mod switchboard;
+mod answers;
+mod gateway;
+mod probe;
+mod queries;
+mod sender;
+mod server;
 mod wire;
 
-use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
 
 use anyhow::{Context, Result};
-use credence_ledger::Effects;
 use credence_ledger::federation::Peer;
-use parking_lot::Mutex;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::station::Station;
 pub use self::wire::{Call, Dialler};
 use crate::Home;
 use crate::core::Handle;
-
-/// Where the core, the API and the link find each other.
-#[derive(Default)]
-pub(crate) struct Desk {
-    /// Sent when a block changes a peer. It counts the blocks that ended a wait for a peer's opinion.
-    pub changed: watch::Sender<u64>,
-    station: Mutex<Weak<Station>>,
-}
-
-impl Desk {
-    pub fn note(&self, effects: &Effects) {
-        if effects.federated {
-            self.changed.send_modify(|count| *count += u64::from(effects.opinions));
-        }
-    }
-
-    pub fn station(&self) -> Option<Arc<Station>> {
-        self.station.lock().upgrade()
-    }
-}
 
 /// Waits for the first peer, and then runs the link. A thread of its own keeps a peer's traffic from delaying the
 /// sockets of consensus and of the API.
@@ -55,7 +32,7 @@ pub(crate) async fn run(home: Home, core: Handle) -> Result<()> {
     let thread = std::thread::Builder::new().name("federation".into()).spawn(move || {
         let work = || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            runtime.block_on(stopped.run_until_cancelled(switchboard::run(home, core))).unwrap_or(Ok(()))
+            runtime.block_on(stopped.run_until_cancelled(server::run(home, core))).unwrap_or(Ok(()))
         };
         let _ = ended.send(work());
     })?;

@@ -22,7 +22,7 @@ use crate::transport::{self, CONNECTING, address, peer_id};
 
 pub(super) const PROTOCOL: StreamProtocol = StreamProtocol::new("/credence/egip/1");
 
-/// Longer than the other node waits for its hive to order an envelope.
+/// Longer than the other node waits for its hive to wanted an envelope.
 const ANSWERING: Duration = Duration::from_secs(6);
 
 #[derive(NetworkBehaviour)]
@@ -33,13 +33,13 @@ pub(super) struct Behaviour {
 }
 
 /// The swarm, and the calls that wait for it to connect.
-pub(super) struct Exchange {
+pub(super) struct Connections {
     pub swarm: Swarm<Behaviour>,
-    orders: mpsc::Receiver<Order>,
-    waiting: Vec<Order>,
+    dials: mpsc::Receiver<Dial>,
+    waiting: Vec<Dial>,
 }
 
-struct Order {
+struct Dial {
     node: PeerId,
     address: Multiaddr,
     connected: oneshot::Sender<Result<(), String>>,
@@ -49,7 +49,7 @@ struct Order {
 #[derive(Clone)]
 pub struct Dialler {
     control: Control,
-    orders: mpsc::Sender<Order>,
+    dials: mpsc::Sender<Dial>,
 }
 
 /// An open stream to or from one node.
@@ -59,16 +59,16 @@ pub(super) fn limits(handshakes: u32) -> ConnectionLimits {
     ConnectionLimits::default().with_max_pending_incoming(Some(handshakes)).with_max_established_per_peer(Some(4))
 }
 
-impl Exchange {
+impl Connections {
     pub fn new(key: &SecretKey) -> Result<(Self, Dialler)> {
         let behaviour = Behaviour {
             known: allow_block_list::Behaviour::default(),
             limits: connection_limits::Behaviour::new(limits(0)),
             streams: libp2p_stream::Behaviour::new(),
         };
-        let (control, (to_orders, orders)) = (behaviour.streams.new_control(), mpsc::channel(64));
+        let (control, (to_dials, dials)) = (behaviour.streams.new_control(), mpsc::channel(64));
         let swarm = transport::swarm(key, behaviour, Duration::from_secs(10))?;
-        Ok((Self { swarm, orders, waiting: Vec::new() }, Dialler { control, orders: to_orders }))
+        Ok((Self { swarm, dials, waiting: Vec::new() }, Dialler { control, dials: to_dials }))
     }
 
     /// Drives the swarm and its dials until something else happens.
@@ -76,7 +76,7 @@ impl Exchange {
         let event = loop {
             tokio::select! {
                 event = self.swarm.select_next_some() => break event,
-                Some(order) = self.orders.recv() => self.dial(order),
+                Some(wanted) = self.dials.recv() => self.dial(wanted),
             }
         };
         match &event {
@@ -95,11 +95,11 @@ impl Exchange {
         event
     }
 
-    fn dial(&mut self, order: Order) {
-        let node = order.node;
-        let dial = DialOpts::peer_id(node).addresses(vec![order.address.clone()]).allocate_new_port().build();
-        self.waiting.retain(|order| !order.connected.is_closed());
-        self.waiting.push(order);
+    fn dial(&mut self, wanted: Dial) {
+        let node = wanted.node;
+        let dial = DialOpts::peer_id(node).addresses(vec![wanted.address.clone()]).allocate_new_port().build();
+        self.waiting.retain(|wanted| !wanted.connected.is_closed());
+        self.waiting.push(wanted);
         if self.swarm.is_connected(&node) {
             return self.settle(&node, Ok(()));
         }
@@ -109,8 +109,8 @@ impl Exchange {
     }
 
     fn settle(&mut self, node: &PeerId, result: Result<(), String>) {
-        for order in self.waiting.extract_if(.., |order| order.node == *node) {
-            let _ = order.connected.send(result.clone());
+        for wanted in self.waiting.extract_if(.., |wanted| wanted.node == *node) {
+            let _ = wanted.connected.send(result.clone());
         }
     }
 }
@@ -118,10 +118,10 @@ impl Exchange {
 impl Dialler {
     /// One that listens for nothing, for tools that speak to a hive as a peer's node would. It needs a tokio runtime.
     pub fn new(key: &SecretKey) -> Result<Self> {
-        let (mut exchange, dialler) = Exchange::new(key)?;
+        let (mut connections, dialler) = Connections::new(key)?;
         tokio::spawn(async move {
-            while !exchange.orders.is_closed() {
-                exchange.next().await;
+            while !connections.dials.is_closed() {
+                connections.next().await;
             }
         });
         Ok(dialler)
@@ -130,7 +130,7 @@ impl Dialler {
     pub async fn call(&self, key: &PublicKey, (host, port): (&str, u16)) -> Result<Call> {
         let (node, (connected, result)) = (peer_id(key).context("its key is unusable")?, oneshot::channel());
         let open = async {
-            self.orders.send(Order { node, address: address(host, port), connected }).await.ok().context("stopping")?;
+            self.dials.send(Dial { node, address: address(host, port), connected }).await.ok().context("stopping")?;
             result.await?.map_err(anyhow::Error::msg)?;
             let refused = "it hung up: check that its admins have added this hive";
             self.control.clone().open_stream(node, PROTOCOL).await.context(refused)

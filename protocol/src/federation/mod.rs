@@ -10,8 +10,8 @@ pub use commands::{AuthorityLevel, AuthorityRequest, Federate, PeerChange};
 pub use dispatch::{Dispatch, Enclosure, FederationEvent, Reference};
 pub use invitation::{Invitation, usual_address};
 pub use reports::{
-    Abroad, Disagreement, Discovery, Found, LinkReport, Offer, Opinion, Origin, PeerDetail, PeerList, PeerReport,
-    Petition, ProofReport, ProvenLeaf, Reliance, TreatyReport, TreatyState, TrustStatement,
+    Abroad, Disagreement, Discovery, Found, LinkReport, LinkState, Offer, Opinion, Origin, PeerDetail, PeerList,
+    PeerReport, Petition, ProofReport, ProvenLeaf, Reliance, TreatyReport, TreatyState, TrustStatement,
 };
 pub use terms::{Operation, Terms, TreatyAction, TreatyId};
 

@@ -122,17 +122,37 @@ pub struct PeerReport {
     pub awaited: u32,
     /// The height of the latest checkpoint of its log that this hive holds.
     pub height: u64,
-    /// The answering node's latest attempt to deliver, if it has made any.
+    /// How the node that answers finds the link. `None` before its first probe, and for a removed or forked peer.
     pub link: Option<LinkReport>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LinkReport {
+    #[serde(default)]
+    pub state: LinkState,
     /// The peer's node that it called.
     pub node: Name,
     pub at: Timestamp,
+    /// Why the peer cannot be reached or, if it is linked, why what is queued for it is not delivered.
     pub error: Option<String>,
+    /// When this node last reached the peer, since it started.
+    #[serde(default)]
+    pub reached_at: Option<Timestamp>,
 }
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum LinkState {
+    /// One of its nodes answers.
+    #[default]
+    Linked,
+    /// None of its nodes answers now, and one has before.
+    Down,
+    /// None of its nodes is known ever to have answered.
+    NeverReached,
+}
+
+crate::words!(LinkState);
 
 /// One peer, as admins and reviewers see it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,4 +1,4 @@
-//! What the link's tasks share: this node's voice, its view of each peer, and the way into its hive's log.
+//! What the link's tasks share: this node's key, its view of each peer, and the way into its hive's log.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,35 +10,39 @@ use credence_egip::{Envelope, Id};
 use credence_ledger::federation::{Admitted, Peer, admit};
 use credence_protocol::federation::{Federate, LinkReport, uri, usual_address};
 use credence_protocol::kv::StoreError;
-use credence_protocol::{Command, Digest, Member, Network, Refusal, RefusalCode, SecretKey, Timestamp, api};
+use credence_protocol::{
+    Command, Digest, Member, Membership, Name, Network, Refusal, RefusalCode, SecretKey, Timestamp, api,
+};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, oneshot};
 
 use super::wire::{Call, Dialler};
 use crate::core::{Handle, ReceiptWaiter, Request};
 
+/// Long enough for a change of primary, and shorter than the peer waits for its answer.
 const ORDERING: Duration = Duration::from_secs(4);
-/// Commands about one peer that may be on their way to the log.
+/// Commands about one peer that may be on their way to the log. One for each node that sends, twice over.
 const ORDERING_AT_ONCE: usize = 8;
 
-pub(crate) struct Station {
+pub(super) struct Gateway {
     pub(super) key: SecretKey,
     pub(super) core: Handle,
     pub(super) runtime: tokio::runtime::Handle,
     dialler: Dialler,
-    lines: Mutex<HashMap<usize, Line>>,
+    peers: Mutex<HashMap<usize, PeerState>>,
 }
 
-/// By peer.
-struct Line {
+struct PeerState {
     network: Option<Arc<Network>>,
     ordering: Arc<Semaphore>,
-    report: Option<LinkReport>,
+    probed: Option<LinkReport>,
+    /// The node to which the latest delivery failed, and why.
+    undelivered: Option<(Name, String)>,
 }
 
-impl Default for Line {
+impl Default for PeerState {
     fn default() -> Self {
-        Self { network: None, ordering: Arc::new(Semaphore::new(ORDERING_AT_ONCE)), report: None }
+        Self { network: None, ordering: Arc::new(Semaphore::new(ORDERING_AT_ONCE)), probed: None, undelivered: None }
     }
 }
 
@@ -46,25 +50,39 @@ pub(super) fn now() -> Timestamp {
     SystemTime::now().into()
 }
 
-impl Station {
+/// The members in the order in which they send to peer `number`, or answer it. The first primary comes last.
+pub(super) fn in_turn_order(membership: &Membership, number: usize) -> impl Iterator<Item = &Member> {
+    membership.members.iter().cycle().skip(number + 1).take(membership.members.len())
+}
+
+impl Gateway {
     pub(super) fn new(key: SecretKey, core: Handle, dialler: Dialler) -> Self {
-        Self { key, core, runtime: tokio::runtime::Handle::current(), dialler, lines: Mutex::default() }
+        Self { key, core, runtime: tokio::runtime::Handle::current(), dialler, peers: Mutex::default() }
     }
 
-    /// This node's latest attempt to deliver to a peer.
-    pub fn report(&self, number: usize) -> Option<LinkReport> {
-        self.lines.lock().get(&number)?.report.clone()
+    pub(super) fn link_report(&self, number: usize) -> Option<LinkReport> {
+        let peers = self.peers.lock();
+        let PeerState { probed, undelivered, .. } = peers.get(&number)?;
+        let mut report = probed.clone()?;
+        if let (None, Some((node, error))) = (&report.error, undelivered.clone()) {
+            (report.node, report.error) = (node, Some(error));
+        }
+        Some(report)
     }
 
-    pub(super) fn set_report(&self, number: usize, report: LinkReport) {
-        self.lines.lock().entry(number).or_default().report = Some(report);
+    pub(super) fn note_probe(&self, number: usize, report: LinkReport) {
+        self.peers.lock().entry(number).or_default().probed = Some(report);
+    }
+
+    pub(super) fn note_delivery(&self, number: usize, failure: Option<(Name, String)>) {
+        self.peers.lock().entry(number).or_default().undelivered = failure;
     }
 
     /// A peer and its pinned network, as of certified state.
     pub(super) fn peer(&self, number: usize) -> Result<(Peer, Arc<Network>), StoreError> {
         let view = self.core.shared.state.moment();
-        let (peer, mut lines) = (Peer::load(&view, number)?, self.lines.lock());
-        let kept = &mut lines.entry(number).or_default().network;
+        let (peer, mut peers) = (Peer::load(&view, number)?, self.peers.lock());
+        let kept = &mut peers.entry(number).or_default().network;
         let network = match kept.as_ref().filter(|network| network.latest().epoch == peer.epoch) {
             Some(network) => network.clone(),
             None => kept.insert(Arc::new(peer.network(&view)?)).clone(),
@@ -128,8 +146,11 @@ impl Station {
     pub(super) async fn order(&self, number: usize, command: &Command) -> Result<(), Refusal> {
         let unavailable =
             || Refusal::new(RefusalCode::Unavailable, "this node cannot get it ordered: use another node");
-        let turn = self.lines.lock().entry(number).or_default().ordering.clone().try_acquire_owned();
-        let turn = turn.ok().filter(|_| self.core.shared.pulse.borrow().consensus.working).ok_or_else(unavailable)?;
+        if !self.core.shared.pulse.borrow().consensus.working {
+            return Err(unavailable());
+        }
+        let turn = self.peers.lock().entry(number).or_default().ordering.clone().try_acquire_owned();
+        let turn = turn.map_err(|_| unavailable())?;
         let command = serde_json::value::to_raw_value(command).expect("a command has only string keys");
         let (requests, (reply, receipt)) = (self.core.requests.clone(), oneshot::channel());
         let waiter = ReceiptWaiter { agent: format!("peer:{number}").parse()?, reply, _allowance: None };

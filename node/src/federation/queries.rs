@@ -6,28 +6,36 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use credence_egip::payload::{Discover, Payload, ProofRequest, Query};
 use credence_egip::{Flaw, Leaf};
 use credence_ledger::federation::Peer;
-use credence_protocol::federation::{Found, PEERS, ProofReport, ProvenLeaf};
+use credence_protocol::federation::{Found, LinkReport, PEERS, ProofReport, ProvenLeaf};
 use credence_protocol::{Member, Network};
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::carrier::line;
-use super::station::{Station, granted, now};
+use super::gateway::{Gateway, granted, in_turn_order, now};
+use crate::federation_handle::PeerHives;
 
-impl Station {
-    /// Asks for a proof of `leaves` events from index `first`, and has the ledger judge it.
-    pub async fn prove(self: Arc<Self>, number: usize, first: u64, leaves: u64) -> Result<ProofReport> {
-        let runtime = self.runtime.clone();
-        AbortOnDropHandle::new(runtime.spawn(async move { self.audit(number, first, leaves).await })).await?
+/// The questions run on the link's own thread, whoever asks.
+impl PeerHives for Gateway {
+    fn report(&self, number: usize) -> Option<LinkReport> {
+        self.link_report(number)
     }
 
-    pub async fn discover(self: Arc<Self>, number: usize, query: Query) -> Result<Vec<Found>> {
-        let runtime = self.runtime.clone();
-        AbortOnDropHandle::new(runtime.spawn(async move { self.inquire(number, query).await })).await?
+    fn prove(self: Arc<Self>, number: usize, first: u64, leaves: u64) -> BoxFuture<'static, Result<ProofReport>> {
+        let task = self.runtime.clone().spawn(async move { self.audit(number, first, leaves).await });
+        AbortOnDropHandle::new(task).map(|joined| joined?).boxed()
     }
 
+    fn discover(self: Arc<Self>, number: usize, query: Query) -> BoxFuture<'static, Result<Vec<Found>>> {
+        let task = self.runtime.clone().spawn(async move { self.ask_for_hives(number, query).await });
+        AbortOnDropHandle::new(task).map(|joined| joined?).boxed()
+    }
+}
+
+impl Gateway {
     pub(super) async fn audit(&self, number: usize, first: u64, leaves: u64) -> Result<ProofReport> {
         let mut causes = Vec::new();
-        for node in line(self.peer(number)?.1.latest(), 0) {
+        for node in in_turn_order(self.peer(number)?.1.latest(), 0) {
             let (peer, network) = self.peer(number)?;
             peer.check_linked()?;
             match self.audit_node((&peer, &network), node, ProofRequest { holds: peer.holds(), first, leaves }).await {
@@ -65,16 +73,16 @@ impl Station {
             log_root: checkpoint.log_root,
             signers: proof.certified.signatures.len(),
             extends: if forked { 0 } else { request.holds.log_size },
-            leaves: proof.leaves.iter().filter(|_| !forked).map(shown).collect(),
+            leaves: if forked { Vec::new() } else { proof.leaves.iter().map(shown).collect() },
             forked,
             trust: after.trust(now()),
         })
     }
 
-    async fn inquire(&self, number: usize, query: Query) -> Result<Vec<Found>> {
+    async fn ask_for_hives(&self, number: usize, query: Query) -> Result<Vec<Found>> {
         let ((peer, network), mut last) = (self.peer(number)?, anyhow!("it has no nodes"));
         let question = Payload::Discover(Discover { query, results: Vec::new() });
-        for node in line(network.latest(), 0) {
+        for node in in_turn_order(network.latest(), 0) {
             let answer =
                 async { granted(&self.ask(&mut self.call(&peer, node).await?, (&peer, node), &question).await?) };
             match answer.await {
