@@ -44,7 +44,7 @@ pub(crate) struct Shared {
     /// Sent after every write to `state`.
     pub log_size: watch::Sender<u64>,
     pub pulse: watch::Sender<Pulse>,
-    pub federation: crate::federation::Desk,
+    pub federation: crate::federation_handle::FederationHandle,
 }
 
 /// How the node is doing: renewed with every commit, and ten times a second.
