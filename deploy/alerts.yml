@@ -1,4 +1,5 @@
-# Prometheus rules for the nodes of one hive, scraped as the job `credence`. docs/monitoring.md explains them.
+# Prometheus rules for the nodes of one hive, scraped as the job `credence`. docs/monitoring.md explains them,
+# and `promtool test rules alerts.test.yml` tests them.
 groups:
   - name: credence
     rules:
@@ -8,6 +9,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped. Run `credence doctor --home DIR` on its host."
+      # With no node to scrape there is no series for the other rules to compare, so this one asks for an absence.
+      - alert: CredenceHiveDown
+        expr: absent(up{job="credence"} == 1)
+        for: 1m
+        labels: {severity: critical, job: credence}
+        annotations:
+          summary: "No node can be scraped: all are down, or Prometheus has lost its token or its targets."
       - alert: CredenceQuorumLost
         expr: max by (job) (credence_ready) == 0
         for: 1m
@@ -49,17 +57,62 @@ groups:
         annotations:
           summary: "A node signed conflicting messages: its key is stolen or runs twice. `credence doctor` names it."
       - alert: CredenceValidatorSilent
-        expr: max by (job) (credence_validators_silent) > 0
+        expr: max by (job, validator) (credence_validator_silent) == 1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "A validator does not answer. `credence doctor` names it."
-      - alert: CredenceJudgeBroken
-        expr: credence_judges_broken > 0
+          summary: "The validator {{ $labels.validator }} does not answer. Check that it, or its node, is running."
+      - alert: CredenceValidatorStandsAlone
+        expr: max by (job, validator) (credence_validator_stands_alone) == 1
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "A judge of {{ $labels.instance }} fails, or its source is gone. `credence doctor` names it."
+          summary: "The validator {{ $labels.validator }} keeps voting against the others. Read its ballots."
+      - alert: CredenceValidatorFailing
+        expr: max by (job, validator) (credence_validator_failing) == 1
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "The ballots of {{ $labels.validator }} keep saying that a judge is broken. Read its log."
+      - alert: CredenceJudgeBroken
+        expr: credence_judge_broken == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Judge {{ $labels.number }} ({{ $labels.judge }}) of {{ $labels.instance }} fails, or its source is gone or empty."
+      # Rounds that no judge knew the answer to are no fault, so they do not count here.
+      - alert: CredenceRoundsFailing
+        expr: >-
+          sum by (job) (rate(credence_round_results_total{reason=~"silent|broken"}[15m]))
+          / sum by (job) (rate(credence_round_results_total[15m])) > 0.25
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Silent or broken validators leave over a quarter of the rounds undecided. Run `credence doctor`."
+      - alert: CredenceRoundsSlow
+        expr: min by (job) (credence_oldest_round_seconds) > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A belief has waited over five minutes for its first verdict. Run `credence doctor`."
+      - alert: CredenceChecksOverdue
+        expr: min by (job) (credence_checks_overdue) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Beliefs fall due faster than they are judged again, so some may be out of date. Run `credence doctor`."
+      - alert: CredencePeerHiveDown
+        expr: max by (job, peer) (credence_peer_hive_up) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "No node reaches the peer hive {{ $labels.peer }}. `credence federation list` says why."
+      - alert: CredenceWebhookFailing
+        expr: credence_webhooks_failing > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A webhook of {{ $labels.instance }} cannot deliver. `credence doctor` says why."
       - alert: CredenceSheddingLoad
         expr: rate(credence_http_responses_total{code="429"}[5m]) > 1
         for: 15m

@@ -41,9 +41,11 @@ pub use crate::home::Home;
 use crate::network::Network;
 pub use crate::snapshot::{Draft, Dump};
 use crate::store::Stores;
+pub use crate::webhook::check_webhooks;
 pub use crate::webhook::settings::{NoticeKind, WebhookConfig};
 
-/// How long requests in progress get to finish when the node is asked to stop.
+/// How long requests in progress get to finish when the node is asked to stop. A verdict takes far less, and a
+/// service manager waits far longer.
 const DRAIN: Duration = Duration::from_secs(2);
 
 /// Ways for a test network to make a node misbehave. No setting reaches them.

@@ -1,6 +1,6 @@
 //! The body of `GET /v1/vitals`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,9 +16,10 @@ pub struct Vitals {
     /// Those that have let a whole deadline pass, with the time since which each has owed a ballot. One whose node has
     /// come back is left out until it misses another round.
     pub silent_validators: BTreeMap<Name, Timestamp>,
-    /// Those whose latest ballot, cast in the last 15 minutes, said that a judge is broken.
+    /// Those whose latest ballot, cast in the last 15 minutes, said that a judge is broken, each with the node that hosts
+    /// it, if one does.
     #[serde(default)]
-    pub failing_validators: BTreeSet<Name>,
+    pub failing_validators: BTreeMap<Name, Option<Name>>,
     /// By validator.
     #[serde(default)]
     pub recent_votes: BTreeMap<Name, RecentVotes>,

@@ -101,7 +101,7 @@ pub(super) async fn attention(
         disagreements,
         node,
         broken_judges: judges::broken(&app, &caller),
-        failing_validators: vitals.failing_validators,
+        failing_validators: vitals.failing_validators.into_keys().collect(),
         silent_validators: vitals.silent_validators,
         lone_validators: vitals.recent_votes,
         overdue_checks: vitals.overdue_checks,

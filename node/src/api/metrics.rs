@@ -130,7 +130,7 @@ impl Scrape {
             let labels = [("validator", name.to_string())];
             let votes = vitals.recent_votes.get(name).copied().unwrap_or_default();
             silent.get_or_create(&labels).set(vitals.silent_validators.contains_key(name).into());
-            failing.get_or_create(&labels).set(vitals.failing_validators.contains(name).into());
+            failing.get_or_create(&labels).set(vitals.failing_validators.contains_key(name).into());
             alone.get_or_create(&labels).set(votes.stands_alone.into());
             ballots.get_or_create(&labels).set(votes.ballots.into());
             outvoted.get_or_create(&labels).set(votes.outvoted.into());

@@ -32,11 +32,13 @@ pub(super) async fn read(app: &Arc<App>) -> Reply<Vitals> {
             Err(error) => return Ok(Err(error)),
         };
         let mut recent = Recent::read(reader, now)?;
-        let mut failing_validators = recent.failing_validators(reader)?;
-        let is_validator =
-            |name: &Name| app.core.shared.directory.read().by_name(name).is_some_and(|it| it.is(Role::Validator));
-        failing_validators.retain(is_validator);
-        recent.votes.retain(|name, _| is_validator(name));
+        let profile = |name: &Name| {
+            let directory = app.core.shared.directory.read();
+            directory.by_name(name).filter(|actor| actor.is(Role::Validator))?.validator.clone()
+        };
+        let failing = recent.failing_validators(reader)?.into_iter();
+        let failing_validators = failing.filter_map(|name| profile(&name).map(|it| (name, it.host))).collect();
+        recent.votes.retain(|name, _| profile(name).is_some());
         Ok(Ok(Vitals {
             disk,
             tls_expires: app.tls_expires,

@@ -65,10 +65,21 @@ pub(crate) fn failing(home: &Home, hive: &Digest) -> Vec<FailingWebhook> {
     (1..).zip(&home.config().webhooks).filter_map(failing).collect()
 }
 
+/// Fails if a webhook's secret would keep the node from starting.
+pub fn check_webhooks(home: &Home) -> Result<()> {
+    for (number, config) in (1..).zip(&home.config().webhooks) {
+        Secrets::read(&home.folder().join(&config.secret_file)).with_context(|| cannot_start(number))?;
+    }
+    Ok(())
+}
+
+fn cannot_start(number: usize) -> String {
+    format!("webhook {number} in node.toml cannot start")
+}
+
 pub(crate) fn open_all(home: &Home, shared: &Arc<Shared>) -> Result<Vec<Webhook>> {
     let open = |(number, config): (usize, &WebhookConfig)| {
-        Webhook::open(number, config.clone(), home, shared.clone())
-            .with_context(|| format!("webhook {number} in node.toml cannot start"))
+        Webhook::open(number, config.clone(), home, shared.clone()).with_context(|| cannot_start(number))
     };
     (1..).zip(&home.config().webhooks).map(open).collect()
 }

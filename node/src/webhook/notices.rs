@@ -39,8 +39,6 @@ struct Judged {
 pub(super) fn find(reader: &Reader<'_>, events: Range<u64>) -> Result<Vec<Notice>, StoreError> {
     let (mut notices, mut doubted) = (Vec::new(), Vec::new());
     reader.visit_events(events.clone(), &["case"], |index, event| notices.extend(about_a_case(index, event)))?;
-    // A sampled verdict's case is opened and sampled in one step.
-    notices.dedup_by_key(|notice: &mut Notice| (notice.kind, notice.id, notice.time, notice.details.clone()));
     reader.visit_events(events, &["verdict", "restated", "outcome"], |index, judged: Judged| {
         if judged.status != Some(Status::Confirmed) && judged.round != Some(1) {
             doubted.push((index, judged.belief));

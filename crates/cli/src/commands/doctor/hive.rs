@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use anyhow::Result;
 use credence_client::{Client, Target, Url, now};
-use credence_protocol::api::{Hive, NodeStatus, Vitals};
-use credence_protocol::{Digest, Membership, Name, Role, Threshold, Timestamp};
+use credence_protocol::api::{FailingWebhook, Hive, NodeStatus, Vitals};
+use credence_protocol::{Digest, Membership, Name, Policy, Role, Threshold, Timestamp};
 use tokio::time::timeout;
 
-use super::{Findings, PATIENCE};
+use super::findings::{Findings, PATIENCE};
 use crate::context::Context;
 use crate::describe::list;
 
 /// Nodes are asked at slightly different moments, so a busy hive shows small differences.
 const LAG_BLOCKS: u64 = 200;
+/// Clocks that run NTP agree far better, so one this far off is drifting.
 const SKEW_WARNING: Duration = Duration::from_secs(2);
 /// Nodes refuse a block whose time is this far from their own.
 const SKEW_FAULT: Duration = Duration::from_secs(10);
@@ -51,9 +52,13 @@ pub(super) async fn examine(context: &Context, findings: &mut Findings) -> Resul
         super::judges::examine(client, &status.node, findings).await;
         findings.disk(&status.node, vitals.disk);
         findings.tls(&status.node, vitals.tls_expires, now());
-        for (validator, since) in vitals.silent_validators.iter().filter(|_| index == 0) {
-            let fix = "check that it, or the node that hosts it, is running, and that its judges answer";
-            findings.warning("silent-validator", format!("{validator} has not answered since {since}: {fix}"));
+        for FailingWebhook { number, since, cause } in &vitals.failing_webhooks {
+            let detail = format!("webhook {number} of {} has failed since {since} ({cause})", status.node);
+            findings.warning("webhook", format!("{detail}: mend its receiver, and what it missed is sent"));
+        }
+        if index == 0 {
+            let asked: Vec<_> = visits.iter().map(|visit| &visit.status.node).collect();
+            super::rounds::examine(&vitals, &asked, now(), findings);
         }
     }
     if let Some(client) = clients.first()
@@ -183,13 +188,20 @@ async fn misconduct(client: &Client, hive: &Hive, findings: &mut Findings) {
             findings.warning("barred", format!("{} is barred, and takes no seat: {fix}", actor.name));
         }
     }
-    let (seated, needed) = (owners.len() - barred.len(), hive.policy.least_validators());
+    check_seats(&hive.policy, owners.len() - barred.len(), barred.len(), findings);
+}
+
+/// Both counts are of owners.
+fn check_seats(policy: &Policy, seated: usize, barred: usize, findings: &mut Findings) {
+    let (faults, needed) = (policy.faults as usize, policy.least_validators());
+    // As in the ledger, a barred owner counts as one of the f that may be silent.
+    let needed_for_critical = 3 * faults + 1 - barred.min(faults);
+    let fix = format!("and {seated} can be seated: add validators, or lower `faults`");
     if seated < needed {
-        let detail = format!("a round needs validators of {needed} different owners, and {seated} can be seated");
-        findings.fault("validators", format!("{detail}: add validators, or lower `faults`"));
-    } else if hive.policy.fixed.contains(&Threshold::Faults) && seated <= 3 * hive.policy.faults as usize {
-        let detail = format!("critical stakes need validators of 3f + 1 different owners, and {seated} can be seated");
-        findings.warning("validators", format!("{detail}: add validators, or lower `faults`"));
+        findings.fault("validators", format!("a round needs validators of {needed} different owners, {fix}"));
+    } else if policy.fixed.contains(&Threshold::Faults) && seated < needed_for_critical {
+        let detail = format!("critical stakes need validators of {needed_for_critical} different owners, {fix}");
+        findings.warning("validators", detail);
     }
 }
 
@@ -212,6 +224,16 @@ mod tests {
             "verdicts": 9, "open_rounds": 0, "time": time, "memory_bytes": 0, "snapshot": 0, "erasing": false,
         });
         Visit { status: serde_json::from_value(status).unwrap(), asked: [time; 2] }
+    }
+
+    #[test]
+    fn a_barred_owner_counts_as_a_silent_seat() {
+        let policy = Policy { fixed: [Threshold::Faults].into(), ..Policy::for_nodes(7) };
+        for (seated, barred, is_short) in [(7, 0, false), (6, 0, true), (6, 1, false), (5, 1, true), (5, 3, false)] {
+            let mut findings = Findings::default();
+            check_seats(&policy, seated, barred, &mut findings);
+            assert_eq!(findings.0.len(), usize::from(is_short), "{seated} seated and {barred} barred");
+        }
     }
 
     #[test]

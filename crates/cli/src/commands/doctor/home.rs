@@ -9,7 +9,7 @@ use credence_node::Home;
 use credence_protocol::{Member, Membership};
 use tokio::net::TcpStream;
 
-use super::{Findings, PATIENCE};
+use super::findings::{Findings, PATIENCE};
 
 /// Returns what was examined.
 pub(super) async fn examine(folder: &Path, findings: &mut Findings) -> String {
@@ -25,6 +25,7 @@ pub(super) async fn examine(folder: &Path, findings: &mut Findings) -> String {
     if let Some(network) = findings.sound("network", home.network()) {
         reach_peers(&home, network.latest(), findings).await;
     }
+    findings.sound("webhook", credence_node::check_webhooks(&home));
     let addresses = [home.config().listen, home.config().api.listen];
     let refusals: Vec<_> = addresses.iter().filter_map(|it| Some((it, TcpListener::bind(it).err()?))).collect();
     let is_running =

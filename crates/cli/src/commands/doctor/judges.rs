@@ -5,7 +5,7 @@ use credence_protocol::Name;
 use credence_protocol::judges::BrokenJudge;
 use tokio::time::timeout;
 
-use super::{Findings, PATIENCE};
+use super::findings::{Findings, PATIENCE};
 
 pub(super) async fn examine(client: &Client, node: &Name, findings: &mut Findings) {
     // A node that does not answer has a finding already, and one of an older release lacks the route.
