@@ -64,6 +64,8 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
         include: arguments.include,
         status: arguments.status,
         unchecked: arguments.unchecked,
+        conflict: false,
+        due: false,
         by: arguments.by,
         limit: arguments.limit,
         offset: arguments.offset,
