@@ -137,7 +137,7 @@ fn unknown(detail: impl Into<String>) -> Problem {
 }
 
 /// A secret that was ordered would reach every node.
-fn refuse_credentials(command: &Command) -> Result<(), Invalid> {
+pub(super) fn refuse_credentials(command: &Command) -> Result<(), Invalid> {
     match command {
         Command::Submit(submission) => credence_screen::refuse_credentials(submission),
         Command::Oversee(command) => {

@@ -28,14 +28,14 @@ pub(super) async fn run(gateway: Arc<Gateway>, number: usize) -> Result<()> {
             let state = if error.is_none() {
                 (last_node, reached_at) = (Some(node.clone()), Some(now()));
                 LinkState::Linked
-            } else if reached_at.is_some() || peer.acknowledged > 0 || peer.received > 0 || peer.held.is_some() {
+            } else if reached_at.is_some() || peer.held.is_some() {
                 LinkState::Down
             } else {
                 LinkState::NeverReached
             };
             gateway.note_probe(number, LinkReport { state, node, at: now(), error, reached_at });
         }
-        if peer.queued() == 0 {
+        if peer.sent == peer.acknowledged {
             // Another node may have delivered what this one could not.
             gateway.note_delivery(number, None);
         }
