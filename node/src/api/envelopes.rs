@@ -72,7 +72,7 @@ fn check(envelope: &Envelope, signer: &Actor, hive: &Digest) -> Result<(Lane, us
     for json in contents.commands {
         match Command::parse(json) {
             Ok(command) => {
-                super::screen::refuse_credentials(&command)?;
+                super::caller::refuse_credentials(&command)?;
                 is_urgent &= command.is_urgent();
             }
             // The ledger refuses it, but only after every node has seen it.
