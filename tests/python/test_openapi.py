@@ -65,6 +65,8 @@ def hive(running_testnet):
         testnet.run("case", "approve", case, "--rationale", "It was archived last week.")
         testnet.run("panel", "set", "drop-table")
         testnet.run("actor", "add", "dba", "--role", "validator", "--domain", "databases")
+        testnet.run("resolve", "--correct", belief, "false")
+        testnet.run("resolve", "--correct", belief, "true")
         testnet.run("snapshot")
         real = {
             "/v1/beliefs": {"id": belief},

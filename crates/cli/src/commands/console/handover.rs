@@ -9,7 +9,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use axum::extract::{ConnectInfo, Query, State};
 use axum::http::StatusCode;
 use axum::response::Redirect;
@@ -22,6 +22,7 @@ use tokio::sync::Notify;
 
 use super::{seal, socket_owner};
 
+/// Time to copy the link into a browser, and no more: until then the credential is on offer.
 const PATIENCE: Duration = Duration::from_secs(300);
 /// For the answer to leave, before connections that a browser opened in advance are cut.
 const LINGER: Duration = Duration::from_secs(1);
@@ -93,8 +94,10 @@ impl Offer {
         let mut kept = self.credential.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         // Comparing hashes takes a time that says nothing of the ticket.
         let holds_ticket = Digest::of(&[&claim.ticket.0]) == Digest::of(&[&self.ticket.0]);
-        let credential = kept.as_ref().filter(|_| holds_ticket);
-        let sealed = seal::to(&claim.key, credential.context("this link is spent: run `credence console` again")?)?;
+        let (true, Some(credential)) = (holds_ticket, kept.as_ref()) else {
+            bail!("this link is spent: run `credence console` again");
+        };
+        let sealed = seal::to(&claim.key, credential)?;
         *kept = None;
         self.given.notify_one();
         Ok(sealed)

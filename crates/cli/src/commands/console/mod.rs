@@ -41,7 +41,7 @@ pub async fn run(context: &Context, Arguments { node, link }: Arguments) -> Resu
         Err(cause) => bail!("{node} cannot show {actor} the console ({cause}): see `credence status`, and give --node"),
     }
 
-    let browser = browser().filter(|_| !link);
+    let browser = if link { None } else { browser() };
     if browser.is_none() && !link {
         let file = [folder.key_path(&actor), folder.token_path(&actor)].into_iter().find(|path| path.exists());
         let file = std::path::absolute(file.unwrap_or_default())?;

@@ -16,7 +16,7 @@ fn owner(table: &str, client: SocketAddr, server: SocketAddr) -> Option<u32> {
     let wanted = [&as_listed(client)?, &as_listed(server)?, ESTABLISHED];
     table.lines().find_map(|line| {
         let columns: Vec<_> = line.split_whitespace().collect();
-        columns.get(7).filter(|_| columns[1..4] == wanted)?.parse().ok()
+        if columns.get(1..4)? == wanted { columns.get(7)?.parse().ok() } else { None }
     })
 }
 
