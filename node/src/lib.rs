@@ -28,7 +28,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use credence_judges::{Judge, Panel};
 use credence_pbft::{Message, To};
-use credence_protocol::kv::StoreError;
+use credence_store::StoreError;
 use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};

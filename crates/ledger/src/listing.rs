@@ -3,7 +3,7 @@
 use std::ops::{ControlFlow, Range};
 
 use credence_protocol::api::{BeliefPage, ListQuery};
-use credence_protocol::kv::{self, StoreError};
+use credence_store::{self as kv, StoreError};
 use credence_protocol::{Actor, Digest, IdPrefix};
 use serde::de::DeserializeOwned;
 
@@ -76,7 +76,7 @@ impl Reader<'_> {
             let leaves = log::leaves(self.view(), first..range.end.min(first + LEAVES_AT_ONCE))?;
             for (index, leaf) in (first..).zip(leaves) {
                 if starts.iter().any(|start| leaf.starts_with(start)) {
-                    let damaged = |error| StoreError(format!("leaf {index} of the log is damaged: {error}"));
+                    let damaged = |error| StoreError::Damaged(format!("leaf {index} of the log is damaged: {error}"));
                     visit(index, serde_json::from_str(&leaf).map_err(damaged)?);
                 }
             }

@@ -7,7 +7,7 @@ use axum::extract::State;
 use credence_judges::Panel;
 use credence_ledger::Reader;
 use credence_protocol::api::Belief;
-use credence_protocol::kv::StoreError;
+use credence_store::StoreError;
 use credence_protocol::{Actor, Digest, RefusalCode, Timestamp};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -88,7 +88,7 @@ impl App {
         in_turn(&self.readers, move || read(&mut Reader::new(&state.moment()))).await?.map_err(|error| {
             tracing::error!(%error, "a read failed");
             if crate::store::is_damage(&error) {
-                self.core.shared.damage.send_replace(Some(error.0));
+                self.core.shared.damage.send_replace(Some(error.to_string()));
             }
             Problem::new(RefusalCode::Unavailable, "this node cannot read its database: use another node")
         })

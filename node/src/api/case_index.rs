@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 
 use credence_ledger::Reader;
-use credence_protocol::kv::StoreError;
+use credence_store::StoreError;
 use credence_protocol::oversight::{CaseList, CaseQuery, CaseSummary, Tier};
 use credence_protocol::{Actor, Digest, Invalid, Name, Timestamp};
 use schemars::JsonSchema;

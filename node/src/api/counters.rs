@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use axum::http::StatusCode;
 use credence_ledger::Reader;
-use credence_protocol::kv::StoreError;
+use credence_store::StoreError;
 use credence_protocol::{Doubt, Status, Timestamp};
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;

@@ -6,10 +6,10 @@ use axum::extract::State;
 use credence_ledger::Reader;
 use credence_protocol::api::{Belief, Entry};
 use credence_protocol::explanation::{Correction, Explanation, PastRound, Reason, StatusCause};
-use credence_protocol::kv::StoreError;
+use credence_store::StoreError;
 use credence_protocol::standing::Outcome;
 use credence_protocol::{
-    Actor, Ballot, Change, Digest, Doubt, Event, Happening, IdPrefix, LoggedBallot, Name, Status, Verdict,
+    Actor, Ballot, Change, Digest, Doubt, Event, EventKind, IdPrefix, LoggedBallot, Name, Status, Verdict,
 };
 
 use super::app::AppState;
@@ -68,7 +68,7 @@ fn reason(belief: &Belief, events: &[Entry], corrections: &[Correction]) -> Opti
         }
         (Status::Stale, _) => {
             let why = events.iter().rev().find_map(|entry| match entry.event.what {
-                Happening::Reopened { round, trigger } if Some(round) == belief.verdict.as_ref().map(|it| it.round) => {
+                EventKind::Reopened { round, trigger } if Some(round) == belief.verdict.as_ref().map(|it| it.round) => {
                     Some(format!(" because {}", trigger.explained()))
                 }
                 _ => None,
@@ -87,7 +87,7 @@ fn reason(belief: &Belief, events: &[Entry], corrections: &[Correction]) -> Opti
 
 fn retraction(events: &[Entry]) -> Option<Reason> {
     events.iter().rev().find_map(|Entry { event, .. }| match &event.what {
-        Happening::Retracted { sponsor } => Some(Reason {
+        EventKind::Retracted { sponsor } => Some(Reason {
             cause: StatusCause::Retracted,
             detail: format!("{sponsor} withdrew it, and no other agent backs it."),
             by: vec![sponsor.clone()],
@@ -132,11 +132,11 @@ fn peer_objection(belief: &Belief) -> Option<Reason> {
 fn corrections(reader: &Reader<'_>, events: &[Entry]) -> Result<Vec<Correction>, StoreError> {
     let mut corrections = Vec::new();
     for Entry { index, event } in events {
-        let Happening::Outcome(Outcome { truth, corrected: true, .. }) = event.what else { continue };
+        let EventKind::Outcome(Outcome { truth, corrected: true, .. }) = event.what else { continue };
         let mut correction = Correction { index: *index, at: event.time, truth, admins: Vec::new() };
         let before = index.saturating_sub(EVENTS_BEFORE_A_CORRECTION)..*index;
         reader.visit_events(before, &["changed"], |_, earlier: Event| {
-            if let Happening::Changed { admins, change, .. } = earlier.what
+            if let EventKind::Changed { admins, change, .. } = earlier.what
                 && matches!(*change, Change::CorrectOutcome { belief, .. } if Some(belief) == event.belief)
             {
                 correction.admins = admins;
@@ -152,8 +152,8 @@ fn rounds(belief: &Belief, earlier: Vec<Verdict>, events: &[Entry]) -> Vec<PastR
     let latest = belief.verdict.iter().chain(belief.last_attempt.as_deref()).cloned();
     let mut kept: BTreeMap<_, _> = earlier.into_iter().chain(latest).map(|verdict| (verdict.round, verdict)).collect();
     let logged = events.iter().rev().filter_map(|entry| match &entry.event.what {
-        Happening::Verdict(verdict) => Some((verdict, true)),
-        Happening::Attempt(verdict) => Some((verdict, false)),
+        EventKind::Verdict(verdict) => Some((verdict, true)),
+        EventKind::Attempt(verdict) => Some((verdict, false)),
         _ => None,
     });
     let round = |(logged, counted): (&Verdict<LoggedBallot>, bool)| match kept.remove(&logged.round) {
@@ -194,8 +194,8 @@ fn named_ids(belief: &Belief, rounds: &[PastRound], events: &[Entry]) -> BTreeSe
     ids.extend(belief.conflicts.iter().map(|conflict| conflict.id));
     ids.extend(belief.supersedes.iter().chain(&belief.disputed_by));
     ids.extend(events.iter().rev().filter_map(|entry| match &entry.event.what {
-        Happening::Conflict { with } => Some(*with),
-        Happening::Restated(restated) => restated.superseded_by,
+        EventKind::Conflict { with } => Some(*with),
+        EventKind::Restated(restated) => restated.superseded_by,
         _ => None,
     }));
     let ballots = rounds.iter().flat_map(|round| round.verdict.ballots.iter().chain(&round.verdict.first_ballots));

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use credence_ledger::Reader;
 use credence_protocol::api::{RecentRounds, RecentVotes};
-use credence_protocol::kv::StoreError;
-use credence_protocol::{Digest, Doubt, Event, Happening, LoggedBallot, Name, Timestamp, Vote};
+use credence_store::StoreError;
+use credence_protocol::{Digest, Doubt, Event, EventKind, LoggedBallot, Name, Timestamp, Vote};
 
 use crate::unrestricted;
 
@@ -37,7 +37,7 @@ impl Recent {
         reader.visit_events(size.saturating_sub(EVENTS)..size, &types, |_, event: Event| {
             let (Some(belief), age) = (event.belief, now.since(event.time)) else { return };
             match event.what {
-                Happening::Verdict(verdict) | Happening::Attempt(verdict) => {
+                EventKind::Verdict(verdict) | EventKind::Attempt(verdict) => {
                     let winner = verdict.status.side();
                     winners.insert((belief, verdict.round), winner);
                     if age < FAILURES_COUNT_FOR {
@@ -52,7 +52,7 @@ impl Recent {
                         recent.count(ballot, belief, winner, age);
                     }
                 }
-                Happening::LateBallot { round, ballot } => {
+                EventKind::LateBallot { round, ballot } => {
                     recent.count(ballot, belief, winners.get(&(belief, round)).copied().flatten(), age);
                 }
                 _ => {}

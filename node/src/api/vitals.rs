@@ -9,8 +9,8 @@ use axum::extract::State;
 use credence_ledger::Reader;
 use credence_ledger::catalogue::{Marks, PAGE};
 use credence_protocol::api::Vitals;
-use credence_protocol::kv::StoreError;
-use credence_protocol::{Happening, Name, RefusalCode, Role, Status, Timestamp};
+use credence_store::StoreError;
+use credence_protocol::{EventKind, Name, RefusalCode, Role, Status, Timestamp};
 
 use super::app::{App, AppState};
 use super::caller::Caller;
@@ -86,7 +86,7 @@ fn waiting_since(reader: &mut Reader<'_>) -> Result<Option<Timestamp>, StoreErro
                 && let Some(history) = reader.history(&belief.id, &anyone, None)?
             {
                 let mut events = history.events.into_iter().map(|entry| entry.event);
-                let opening = events.rfind(|event| matches!(event.what, Happening::Submitted { round: Some(_), .. }));
+                let opening = events.rfind(|event| matches!(event.what, EventKind::Submitted { round: Some(_), .. }));
                 return Ok(opening.map(|event| event.time));
             }
         }

@@ -9,7 +9,7 @@ use credence_egip::payload::{Payload, Receipt};
 use credence_egip::{Envelope, Id};
 use credence_ledger::federation::{Admitted, Peer, admit};
 use credence_protocol::federation::{Federate, LinkReport, uri, usual_address};
-use credence_protocol::kv::StoreError;
+use credence_store::StoreError;
 use credence_protocol::{
     Command, Digest, Member, Membership, Name, Network, Refusal, RefusalCode, SecretKey, Timestamp, api,
 };

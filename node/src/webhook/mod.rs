@@ -16,7 +16,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use credence_ledger::Reader;
 use credence_protocol::api::FailingWebhook;
-use credence_protocol::kv::StoreError;
+use credence_store::StoreError;
 use credence_protocol::{Digest, Timestamp};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::redirect::Policy;

@@ -5,9 +5,9 @@ use std::ops::Range;
 use credence_ledger::Reader;
 use credence_protocol::api::Entry;
 use credence_protocol::explanation::Brief;
-use credence_protocol::kv::StoreError;
+use credence_store::StoreError;
 use credence_protocol::oversight::{AuthorityLevel, CaseStep, Choice, Tier};
-use credence_protocol::{Digest, Event, Happening, Name, Status, Timestamp};
+use credence_protocol::{Digest, Event, EventKind, Name, Status, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -52,7 +52,7 @@ pub(super) fn find(reader: &Reader<'_>, events: Range<u64>) -> Result<Vec<Notice
 }
 
 fn about_a_case(index: u64, event: Event) -> Option<Notice> {
-    let Happening::Case(case) = event.what else { return None };
+    let EventKind::Case(case) = event.what else { return None };
     let (kind, details) = match case.step {
         // It goes ahead, and nobody reviews it unless it is sampled.
         CaseStep::Opened { level: AuthorityLevel::Notification, tier: Tier::Low, .. } => return None,
