@@ -103,7 +103,7 @@ fn the_doctor_and_the_alerts_name_a_liar_and_a_judge_whose_source_is_gone() {
 
     fs_err::remove_file(hive.path("facts.jsonl")).unwrap();
     finds(&hive, "", &["fault judges", "warning lone-validator"]);
-    assert!(hive.run("doctor").stdout.contains("judge 1 (facts) of node0"));
+    eventually("the judge's name", || hive.run("doctor").stdout.find("judge 1 (facts) of node0"));
     hive.run_with("validate", &belief(200)).exits(4);
     hive.settled();
     let attention = read(&hive, "agent", "/v1/attention");

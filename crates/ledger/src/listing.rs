@@ -3,8 +3,8 @@
 use std::ops::{ControlFlow, Range};
 
 use credence_protocol::api::{BeliefPage, ListQuery};
-use credence_store::{self as kv, StoreError};
 use credence_protocol::{Actor, Digest, IdPrefix};
+use credence_store::{self as kv, StoreError};
 use serde::de::DeserializeOwned;
 
 use crate::keys::Table;

@@ -4,9 +4,9 @@
 use std::cmp::Reverse;
 
 use credence_ledger::Reader;
-use credence_store::StoreError;
 use credence_protocol::oversight::{CaseList, CaseQuery, CaseSummary, Tier};
 use credence_protocol::{Actor, Digest, Invalid, Name, Timestamp};
+use credence_store::StoreError;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use axum::http::StatusCode;
 use credence_ledger::Reader;
-use credence_store::StoreError;
 use credence_protocol::{Doubt, Status, Timestamp};
+use credence_store::StoreError;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;

@@ -6,11 +6,11 @@ use axum::extract::State;
 use credence_ledger::Reader;
 use credence_protocol::api::{Belief, Entry};
 use credence_protocol::explanation::{Correction, Explanation, PastRound, Reason, StatusCause};
-use credence_store::StoreError;
 use credence_protocol::standing::Outcome;
 use credence_protocol::{
     Actor, Ballot, Change, Digest, Doubt, Event, EventKind, IdPrefix, LoggedBallot, Name, Status, Verdict,
 };
+use credence_store::StoreError;
 
 use super::app::AppState;
 use super::caller::Caller;

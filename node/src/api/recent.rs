@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use credence_ledger::Reader;
 use credence_protocol::api::{RecentRounds, RecentVotes};
-use credence_store::StoreError;
 use credence_protocol::{Digest, Doubt, Event, EventKind, LoggedBallot, Name, Timestamp, Vote};
+use credence_store::StoreError;
 
 use crate::unrestricted;
 

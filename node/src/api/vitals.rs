@@ -9,8 +9,8 @@ use axum::extract::State;
 use credence_ledger::Reader;
 use credence_ledger::catalogue::{Marks, PAGE};
 use credence_protocol::api::Vitals;
-use credence_store::StoreError;
 use credence_protocol::{EventKind, Name, RefusalCode, Role, Status, Timestamp};
+use credence_store::StoreError;
 
 use super::app::{App, AppState};
 use super::caller::Caller;

@@ -9,10 +9,10 @@ use credence_egip::payload::{Payload, Receipt};
 use credence_egip::{Envelope, Id};
 use credence_ledger::federation::{Admitted, Peer, admit};
 use credence_protocol::federation::{Federate, LinkReport, uri, usual_address};
-use credence_store::StoreError;
 use credence_protocol::{
     Command, Digest, Member, Membership, Name, Network, Refusal, RefusalCode, SecretKey, Timestamp, api,
 };
+use credence_store::StoreError;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, oneshot};
 

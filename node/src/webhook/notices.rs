@@ -5,9 +5,9 @@ use std::ops::Range;
 use credence_ledger::Reader;
 use credence_protocol::api::Entry;
 use credence_protocol::explanation::Brief;
-use credence_store::StoreError;
 use credence_protocol::oversight::{AuthorityLevel, CaseStep, Choice, Tier};
 use credence_protocol::{Digest, Event, EventKind, Name, Status, Timestamp};
+use credence_store::StoreError;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
