@@ -19,6 +19,10 @@ use credence_protocol::RefusalCode;
 use commands::Command;
 use context::Context;
 
+/// Under load, the system's allocator takes a tenth of the processor.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Checks an AI agent's beliefs with independent validators, and certifies the verdict.
 #[derive(Parser)]
 #[command(
