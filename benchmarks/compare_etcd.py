@@ -95,7 +95,8 @@ def median(runs: list[Figures]) -> Figures:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="the credence binary")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--certificate", action="store_true", help="ask for each verdict's certificate too")
     parser.add_argument("--seconds", type=int, default=10)
     parser.add_argument("--scratch", default="/var/tmp", help="a real disk, or syncing costs nothing")
     arguments = parser.parse_args()
@@ -104,16 +105,18 @@ def main() -> None:
         facts = write_facts(arguments.binary, Path(scratch), BELIEFS_A_SECOND * arguments.seconds)
         for _ in range(arguments.runs):
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
-                with testnet(arguments.binary, Path(folder, "hive"), facts) as target:
+                with testnet(arguments.binary, Path(folder, "hive"), facts, arguments.certificate) as target:
                     ours.append(measure(target, arguments.seconds))
                 show("credence", ours[-1])
                 with etcd(Path(folder)) as target:
                     theirs.append(measure(target, arguments.seconds))
                 show("etcd", theirs[-1])
-    credence_median, etcd_median = median(ours), median(theirs)
-    show("median credence", credence_median)
-    show("median etcd", etcd_median)
-    rate, lone = credence_median.per_second / etcd_median.per_second, credence_median.lone_ms / etcd_median.lone_ms
+    show("median credence", median(ours))
+    show("median etcd", median(theirs))
+    # The machine's speed drifts, so each run is compared with the one beside it.
+    pairs = list(zip(ours, theirs, strict=True))
+    rate = statistics.median(one.per_second / other.per_second for one, other in pairs)
+    lone = statistics.median(one.lone_ms / other.lone_ms for one, other in pairs)
     print(f"Credence has {rate:.2f} times etcd's rate, and a lone request takes {lone:.1f} times as long.")
 
 

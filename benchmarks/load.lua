@@ -1,4 +1,5 @@
 -- wrk's script for compare_etcd.py. Arguments: `credence FACTS TOKEN FIRST` or `etcd VALUE - FIRST`.
+-- With `certified` in place of `credence`, each answer must carry its certificate.
 -- Every request is distinct, and is counted only if its answer is the one wanted.
 
 local threads = {}
@@ -8,11 +9,12 @@ local next_body, is_good, head
 
 function init(args)
   sent, good, exhausted = tonumber(args[4]), 0, 0
-  if args[1] == "credence" then
+  if args[1] ~= "etcd" then
+    local certified = args[1] == "certified"
     local facts = assert(io.open(args[2]))
     local width = #facts:read("*l") + 1
     facts:seek("set", sent * width)
-    head = "POST /v1/beliefs HTTP/1.1\r\nAuthorization: Bearer " .. args[3]
+    head = "POST /v1/beliefs" .. (certified and "?certificate=true" or "") .. " HTTP/1.1\r\nAuthorization: Bearer " .. args[3]
     next_body = function()
       local fact = facts:read("*l")
       if not fact then exhausted = 1 end
@@ -20,6 +22,7 @@ function init(args)
     end
     is_good = function(body)
       return body:find('"status":"confirmed"', 1, true) and body:find('"absent":[]', 1, true)
+        and (not certified or body:find('"signatures":[{', 1, true))
     end
   else
     head = "POST /v3/kv/put HTTP/1.1"

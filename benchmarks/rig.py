@@ -81,10 +81,10 @@ def operate(binary: str, hive: Path, *arguments: str) -> None:
 
 
 @contextmanager
-def testnet(binary: str, hive: Path, facts: Path) -> Iterator[Target]:
+def testnet(binary: str, hive: Path, facts: Path, certified: bool = False) -> Iterator[Target]:
     with Hive(binary, hive).up(f"--facts={facts}") as described:
         nodes = described["nodes"]
         with facts.open("rb") as lines:
             held = len(nodes) * FACT_BYTES * sum(1 for _ in lines) / 2**20
-        arguments = ["credence", str(facts), described["token"]]
+        arguments = ["certified" if certified else "credence", str(facts), described["token"]]
         yield Target(nodes[0]["api"], arguments, [node["pid"] for node in nodes], held)

@@ -1,7 +1,11 @@
 //! Ed25519 keys and signatures.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use ed25519_dalek::{Signer, SigningKey, VerifyingKey};
 
+use crate::Digest;
 use crate::hex::hex_bytes;
 
 hex_bytes!(
@@ -14,18 +18,47 @@ hex_bytes!(
     Signature, 64, "a signature"
 );
 
+/// Several times what one simulated schedule makes, in a few MiB.
+const CHECKS_REMEMBERED: usize = 1 << 14;
+
+thread_local! {
+    /// The result of each check, by the hash of all its inputs. `None` unless this thread has asked for it.
+    static CHECKED: RefCell<Option<BTreeMap<Digest, bool>>> = const { RefCell::new(None) };
+}
+
+/// Only the last of `inputs` may vary in length.
+fn remembered(inputs: &[&[u8]], check: impl FnOnce() -> bool) -> bool {
+    CHECKED.with_borrow_mut(|checked| {
+        let Some(checked) = checked else { return check() };
+        if checked.len() >= CHECKS_REMEMBERED {
+            checked.clear();
+        }
+        *checked.entry(Digest::of(inputs)).or_insert_with(check)
+    })
+}
+
 impl PublicKey {
+    /// From now on this thread works out no check of a key or signature twice, and takes the signatures that it makes to
+    /// be good. No result changes. It pays only where one thread plays many nodes, as in the simulator.
+    pub fn remember_checks() {
+        CHECKED.with_borrow_mut(|checked| {
+            checked.get_or_insert_default();
+        });
+    }
+
     /// Checks strictly and singly: a batch check can accept what this refuses, which would fork the hive.
     #[must_use]
     pub fn verifies(&self, message: &[u8], signature: &Signature) -> bool {
-        VerifyingKey::from_bytes(&self.0)
-            .and_then(|key| key.verify_strict(message, &ed25519_dalek::Signature::from_bytes(&signature.0)))
-            .is_ok()
+        remembered(&[&self.0, &signature.0, message], || {
+            VerifyingKey::from_bytes(&self.0)
+                .and_then(|key| key.verify_strict(message, &ed25519_dalek::Signature::from_bytes(&signature.0)))
+                .is_ok()
+        })
     }
 
     /// Whether any signature could ever verify under this key.
     pub fn is_usable(&self) -> bool {
-        VerifyingKey::from_bytes(&self.0).is_ok_and(|key| !key.is_weak())
+        remembered(&[&self.0], || VerifyingKey::from_bytes(&self.0).is_ok_and(|key| !key.is_weak()))
     }
 }
 
@@ -47,12 +80,40 @@ impl SecretKey {
     }
 
     pub fn sign(&self, message: &[u8]) -> Signature {
-        Signature(self.0.sign(message).to_bytes())
+        let signature = Signature(self.0.sign(message).to_bytes());
+        remembered(&[&self.public().0, &signature.0, message], || true);
+        signature
     }
 }
 
 impl std::fmt::Debug for SecretKey {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "SecretKey(for {:?})", self.public())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::key;
+
+    #[test]
+    fn remembering_changes_no_result() {
+        let (signer, other) = (key(0), key(1));
+        let results = || {
+            let signature = signer.sign(b"a");
+            [
+                signer.public().verifies(b"a", &signature),
+                signer.public().verifies(b"b", &signature),
+                other.public().verifies(b"a", &signature),
+                signer.public().verifies(b"a", &other.sign(b"a")),
+                signer.public().is_usable(),
+                PublicKey([0; 32]).is_usable(),
+            ]
+        };
+        let expected = [true, false, false, false, true, false];
+        assert_eq!(results(), expected);
+        PublicKey::remember_checks();
+        assert_eq!([results(), results()], [expected; 2]);
     }
 }

@@ -6,6 +6,7 @@
 //! The store need not be synced, because the journal can replay it.
 
 mod books;
+mod outbox;
 mod sampling;
 mod uncertified;
 mod watch;
@@ -13,30 +14,25 @@ mod watch;
 use std::time::Duration;
 
 use credence_ledger::{Effects, Ledger, certified};
-use credence_pbft::{Gossip, Halt, Lane, Message, NotAdmitted, Now, Replica, To};
+use credence_pbft::{BallotsOwed, Gossip, Halt, Lane, Message, NotAdmitted, Now, Replica, To};
 use credence_protocol::kv::{StoreError, View, Writes};
 use credence_protocol::{
     Assignment, Certified, Checkpoint, Command, Contents, Digest, Envelope, Name, Network, NetworkError, PublicKey,
     Role, SecretKey, limits,
 };
-use serde::Serialize;
 
 use crate::books::Books;
+pub use crate::outbox::{Outbox, Settled};
 use crate::sampling::Sampling;
 use crate::uncertified::Uncertified;
 use crate::watch::Watch;
 
 /// How long a node's own envelopes last: nearly the limit, so that they outlive an outage, less room for clock skew.
 const ENVELOPE_LIFETIME: Duration = limits::ENVELOPE_LIFETIME.saturating_sub(Duration::from_secs(300));
-/// Assignments offered again at once to the hosted validator.
+/// Assignments offered again at once to the hosted validator: twice what it accepts, since it is at work on some.
 const REOFFER_AT_MOST: usize = 4096;
-/// How long the primary holds a block for the ballots that the one before called for, and how many of its rounds show
-/// which nodes they will come from.
-const BALLOTS_DUE: Duration = Duration::from_millis(2);
-const BALLOTS_DUE_A_ROUND: Duration = Duration::from_micros(100);
+/// How many of a block's rounds show which nodes will send ballots. A hive of ten has nearly always seated all by then.
 const HOSTS_SAMPLED: usize = 16;
-/// What a block that is proposed at once may take to reach execution.
-const BALLOTS_ORDERED: Duration = Duration::from_millis(5);
 
 pub struct Engine {
     config: Config,
@@ -55,7 +51,7 @@ pub struct Config {
     /// The node's key, for its own envelopes.
     pub key: SecretKey,
     /// The key of the validator that it hosts.
-    pub validator: Option<PublicKey>,
+    pub validator: Option<SecretKey>,
 }
 
 /// A node's two stores. Each applies a batch atomically.
@@ -104,8 +100,6 @@ pub struct Step {
 pub struct Committed {
     pub certified: Certified,
     pub blocks: Vec<(Checkpoint, Effects)>,
-    /// What they wrote, which is quicker to read here than in the store.
-    pub writes: Writes,
 }
 
 /// A reason to stop the node.
@@ -174,18 +168,40 @@ impl Engine {
         Ok(Step { committed, snapshot_from: output.snapshot_from, wake })
     }
 
-    /// Signs `commands` with the node's key and admits them. They serialise as a JSON list of [`Command`]s.
-    pub fn order(&mut self, commands: impl Serialize, lane: Lane, now: Now) -> Result<Digest, NotAdmitted> {
+    /// Signs `commands` with the node's key and admits them.
+    pub fn order(&mut self, commands: &[Command], lane: Lane, now: Now) -> Result<(), NotAdmitted> {
         let contents = self.contents(commands, now);
-        let envelope = Envelope::sign(&self.config.key, &contents);
-        let digest = envelope.digest();
-        self.replica.submit(envelope, lane, now).map(|()| digest)
+        self.replica.submit(Envelope::sign(&self.config.key, &contents), lane, now)
     }
 
-    /// The same with another key, such as the hosted validator's.
+    /// The same with another key.
     pub fn order_as(&mut self, key: &SecretKey, commands: &[Command], lane: Lane, now: Now) -> Result<(), NotAdmitted> {
         let envelope = Envelope::sign_briefly(key, &self.contents(commands, now));
         self.replica.submit(envelope, lane, now)
+    }
+
+    /// Signs and admits a batch of clients' requests, and returns its digest.
+    fn order_batch(&mut self, commands: &[Command], now: Now) -> Result<Digest, NotAdmitted> {
+        let contents = self.contents(commands, now);
+        let envelope = match self.books.current() {
+            Some(_) => Envelope::sign_briefly(&self.config.key, &contents),
+            // Version 1 of the rules reads requests only as JSON.
+            None => Envelope::sign(&self.config.key, &contents),
+        };
+        let digest = envelope.digest();
+        self.replica.submit_batch(envelope, now).map(|()| digest)
+    }
+
+    /// Sends the hosted validator's commands. Those that find no room are asked for again.
+    fn cast(&mut self, commands: &[Command], now: Now) {
+        if let Some(envelope) = self.sign_as_validator(commands, now) {
+            let _ = self.replica.submit(envelope, Lane::Urgent, now);
+        }
+    }
+
+    fn sign_as_validator(&mut self, commands: &[Command], now: Now) -> Option<Envelope> {
+        let contents = self.contents(commands, now);
+        Some(Envelope::sign_briefly(self.config.validator.as_ref()?, &contents))
     }
 
     fn contents<C>(&mut self, commands: C, now: Now) -> Contents<C> {
@@ -222,13 +238,11 @@ impl Engine {
     fn execute(&mut self, disk: &impl Disk, now: Now) -> Result<Vec<Digest>, Error> {
         let mut called = Vec::new();
         while let Some(block) = self.replica.next_block(disk.journal(), now)? {
-            let mut executed = self.books.execute(&self.uncertified.over(disk.state()), &self.network, &block)?;
+            let executed = self.books.execute(&self.uncertified.over(disk.state()), &self.network, &block)?;
             self.replica.set_upgrading(self.books.current().is_none());
-            let wait = self.expect_ballots(&executed.effects.called, now);
-            // Its senders wait for verdicts, and the next block's certificate will prove this one too.
-            let patience = wait.filter(|_| executed.effects.only_calls()).map(|wait| 2 * wait + BALLOTS_ORDERED);
-            self.replica.executed(executed.checkpoint.clone(), patience, now);
-            called.append(&mut executed.effects.called);
+            let owed = self.ballots_owed(&executed.effects);
+            self.replica.executed(executed.checkpoint.clone(), &owed, now);
+            called.extend(&executed.effects.called);
             self.uncertified.push(executed);
         }
         Ok(called)
@@ -242,38 +256,38 @@ impl Engine {
         Ok(commands)
     }
 
-    /// A quick judge's ballots come within moments of the block that called for them. A slow one's cost this wait.
-    fn expect_ballots(&mut self, called: &[Digest], now: Now) -> Option<Duration> {
-        let ledger = self.books.current()?;
-        let mut hosts: Vec<_> = called.iter().take(HOSTS_SAMPLED).flat_map(|id| ledger.hosts_owing(id)).collect();
-        if hosts.is_empty() {
-            return None;
-        }
+    fn ballots_owed(&self, effects: &Effects) -> BallotsOwed {
+        let Some(ledger) = self.books.current() else { return BallotsOwed::default() };
+        let mut hosts: Vec<_> =
+            effects.called.iter().take(HOSTS_SAMPLED).flat_map(|id| ledger.hosts_owing(id)).collect();
         hosts.sort_unstable();
         hosts.dedup();
-        let wait = BALLOTS_DUE + BALLOTS_DUE_A_ROUND * called.len().min(200) as u32;
-        self.replica.expect_urgent(hosts, now.monotonic + wait);
-        Some(wait)
+        BallotsOwed { is_all_it_did: !hosts.is_empty() && effects.only_calls(), hosts }
+    }
+
+    /// The name of the validator that this node hosts, while the hive has it.
+    fn hosted_validator(&self) -> Option<Name> {
+        let actor = self.ledger()?.directory().by_key(&self.config.validator.as_ref()?.public())?;
+        actor.is(Role::Validator).then(|| actor.name.clone())
     }
 
     fn assignments(&mut self, disk: &impl Disk, called: &[Digest], now: Now) -> Result<Vec<Assignment>, StoreError> {
         let Some(ledger) = self.books.current() else { return Ok(Vec::new()) };
         let reoffer = self.watch.should_reoffer(ledger, &self.replica, now);
-        let hosted = self.config.validator.and_then(|key| ledger.directory().by_key(&key));
-        let Some(validator) = hosted.filter(|actor| actor.is(Role::Validator)) else { return Ok(Vec::new()) };
         // Rounds met while catching up are long over.
-        if (called.is_empty() && !reoffer) || self.replica.status(now).catching_up {
+        if (called.is_empty() && !reoffer) || self.replica.is_catching_up() {
             return Ok(Vec::new());
         }
+        let Some(validator) = self.hosted_validator() else { return Ok(Vec::new()) };
         if reoffer {
-            return self.inbox(disk, &validator.name, REOFFER_AT_MOST);
+            return self.inbox(disk, &validator, REOFFER_AT_MOST);
         }
         let view = self.uncertified.over(disk.state());
-        called.iter().filter_map(|id| ledger.assignment(&view, id, &validator.name).transpose()).collect()
+        called.iter().filter_map(|id| ledger.assignment(&view, id, &validator).transpose()).collect()
     }
 
     /// For commands that come again if they are still needed, or that other nodes send too.
     fn order_if_room(&mut self, command: Command, now: Now) {
-        let _ = self.order([command], Lane::Urgent, now);
+        let _ = self.order(&[command], Lane::Urgent, now);
     }
 }

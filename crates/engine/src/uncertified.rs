@@ -38,7 +38,7 @@ impl Uncertified {
             blocks.push((checkpoint, effects));
         }
         disk.write_state(&pending)?;
-        Ok(certificates.pop().map(|certified| Committed { certified, blocks, writes: pending }))
+        Ok(certificates.pop().map(|certified| Committed { certified, blocks }))
     }
 }
 

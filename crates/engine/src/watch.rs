@@ -11,13 +11,17 @@ use credence_ledger::Ledger;
 use credence_pbft::{Now, Replica};
 use credence_protocol::{Command, PhaseId, PublicKey};
 
+/// A quarter of the shortest deadline. Each look walks every open round.
 const LOOK_EVERY: Duration = Duration::from_millis(250);
-/// The least time between two requests for a block.
+/// The least time between two requests for a block, so that timers that fall due together share one.
 const TICK_EVERY: Duration = Duration::from_millis(50);
-/// How long a backup leaves that request to the primary.
+/// How long a backup leaves that request to the primary: longer than a block takes between continents.
 const TICK_PATIENCE: Duration = Duration::from_millis(500);
+/// Longer than a ballot takes to be ordered, and many times within the default deadline.
 const REOFFER_EVERY: Duration = Duration::from_secs(2);
+/// As JSON they stay within a command's limit.
 const PHASES_A_COMMAND: usize = 1000;
+/// Together they fill about one envelope's limit. The rest wait for the next look.
 const COMMANDS_A_LOOK: usize = 8;
 
 pub(crate) struct Watch {
@@ -59,12 +63,16 @@ impl Watch {
             commands.extend(passed.chunks(PHASES_A_COMMAND).map(|phases| Command::Timeout(phases.to_vec())));
         }
         self.wake = if ledger.open_rounds() == 0 { Duration::MAX } else { self.looked + LOOK_EVERY };
-        if let Some(due) = ledger.next_due().filter(|_| replica.working(now)) {
-            let due = if replica.status(now).primary == *me { due } else { due + TICK_PATIENCE };
+        if let Some(due) = ledger.next_due()
+            && replica.working(now)
+        {
+            let due = if replica.primary() == *me { due } else { due + TICK_PATIENCE };
             let at = self.next_tick.max(now.monotonic + due.since(now.wall));
             // Whatever is already on its way makes the block.
             if at <= now.monotonic {
-                commands.extend(replica.oldest_urgent().is_none().then_some(Command::Tick));
+                if replica.oldest_urgent().is_none() {
+                    commands.push(Command::Tick);
+                }
                 self.next_tick = now.monotonic + TICK_EVERY;
             }
             self.wake = self.wake.min(at.max(self.next_tick));

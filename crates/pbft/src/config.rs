@@ -44,9 +44,7 @@ pub struct Timing {
     pub tick: Duration,
     /// How long work may wait with no block certified before the primary is accused.
     pub patience: Duration,
-    /// How long an envelope waits for the blocks in flight before the primary starts another beside them.
-    pub pipeline_after: Duration,
-    /// How long a proposal waits for gossip before its missing envelopes are fetched.
+    /// How long a proposal waits for gossip before its missing envelopes are fetched, beyond one round trip.
     pub fetch_after: Duration,
     /// How far a fresh proposal's time may be from this node's clock.
     pub clock_tolerance: Duration,
@@ -55,16 +53,24 @@ pub struct Timing {
 impl Default for Timing {
     fn default() -> Self {
         Self {
+            // Short enough to replace a dead primary unnoticed, and long enough for an idle node to use no processor.
             tick: Duration::from_millis(100),
+            // Several times what a block takes between continents, or behind a slow sync.
             patience: Duration::from_millis(1500),
-            pipeline_after: Duration::from_millis(20),
+            // Gossip that is only queued behind a large envelope comes within this.
             fetch_after: Duration::from_millis(25),
+            // Far more than synchronised clocks differ by, and far less than an envelope's lifetime.
             clock_tolerance: Duration::from_secs(10),
         }
     }
 }
 
 impl Timing {
+    /// Backups send an envelope again at its third tick in no block, so the primary holds none beyond its second.
+    pub(crate) fn longest_hold(&self) -> Duration {
+        2 * self.tick
+    }
+
     pub(crate) fn patience_ticks(&self) -> u64 {
         u64::from(u32::try_from(self.patience.as_micros() / self.tick.as_micros().max(1)).unwrap_or(u32::MAX)).max(1)
     }

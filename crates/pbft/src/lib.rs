@@ -11,7 +11,9 @@
 //! batch atomically and in order, so that a sync also makes every earlier batch durable.
 
 mod batch;
+mod batcher;
 mod config;
+mod distance;
 mod journal;
 pub mod limits;
 pub mod message;
@@ -28,4 +30,4 @@ mod tests;
 pub use batch::{Batch, Halt, Output, To};
 pub use config::{Config, Now, Signer, Timing};
 pub use message::{Gossip, Lane, Message};
-pub use replica::{NotAdmitted, PeerStatus, Replica, Status};
+pub use replica::{Arrival, BallotsOwed, NotAdmitted, PeerStatus, Replica, Status};

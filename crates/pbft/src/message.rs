@@ -1,7 +1,9 @@
 //! What replicas say to each other, and the bytes that they sign.
 
 use credence_protocol::evidence::BlockVote;
-use credence_protocol::{Certified, Checkpoint, Digest, Endorsement, Envelope, Hasher, Signature, Timestamp, codec};
+use credence_protocol::{
+    Certified, Checkpoint, Digest, Endorsement, Envelope, Hasher, PublicKey, Signature, Timestamp, codec,
+};
 use serde::{Deserialize, Serialize};
 
 /// A message on a direct stream.
@@ -61,6 +63,14 @@ pub enum Message {
 pub struct Gossip {
     pub lane: Lane,
     pub envelopes: Vec<Envelope>,
+    /// Set if they are early ballots on the beliefs in this envelope. It only helps the primary to time its block.
+    pub answers: Option<Digest>,
+}
+
+impl Gossip {
+    pub fn new(lane: Lane, envelopes: Vec<Envelope>) -> Self {
+        Self { lane, envelopes, answers: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -81,6 +91,8 @@ pub struct Heartbeat {
     /// It no longer has the blocks up to this height.
     pub pruned: u64,
     pub clock: Timestamp,
+    /// For one member, by turns: how many milliseconds ahead its clock seems to be. That tells it the round trip.
+    pub echo: Option<(PublicKey, i64)>,
 }
 
 /// A block that names its envelopes by digest.

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use credence_protocol::{Membership, PublicKey, limits};
 
+use crate::distance::Distance;
 use crate::message::Fetch;
 
-/// For each peer and tick: signature checks that lead nowhere, and bytes read from the journal to answer it.
+/// Signature checks that lead nowhere, for each peer and tick: under a tenth of a core.
 const CHECKS_A_TICK: i64 = 128;
+/// Bytes read from the journal to answer it: 20 MiB a second, several times what a busy hive orders.
 const BYTES_A_TICK: i64 = 2 << 20;
 
 #[derive(Default)]
@@ -21,7 +23,7 @@ pub struct Peer {
     pub epoch: u64,
     pub certified: u64,
     pub pruned: u64,
-    pub clock_ahead_ms: i64,
+    pub distance: Distance,
     pub checks: Debt,
     pub bytes: Debt,
     /// Requests wait here while it is in debt. A new one replaces the old.

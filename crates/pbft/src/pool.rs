@@ -76,6 +76,10 @@ impl Pool {
         self.queues.get(&id).is_none_or(|queue| !room.is_filled_by(queue.waiting.len(), queue.bytes))
     }
 
+    pub fn holds_any(&self, id: QueueId) -> bool {
+        self.queues.contains_key(&id)
+    }
+
     pub fn contains(&self, id: QueueId, digest: &Digest) -> bool {
         let holds = |queue: &Queue| queue.waiting.iter().any(|waiting| waiting.envelope.digest() == *digest);
         self.held.contains_key(digest) && self.queues.get(&id).is_some_and(holds)
@@ -148,6 +152,12 @@ impl Pool {
 
     pub fn count(&self, lane: Lane) -> usize {
         self.in_lane(lane).map(|queue| queue.waiting.len()).sum()
+    }
+
+    /// The size of a lane's envelopes, other than `except`.
+    pub fn bytes_in(&self, lane: Lane, except: &HashSet<Digest>) -> usize {
+        let envelopes = self.in_lane(lane).flat_map(|queue| &queue.waiting).map(|waiting| &waiting.envelope);
+        envelopes.filter(|envelope| !except.contains(&envelope.digest())).map(Envelope::size).sum()
     }
 
     pub fn bytes(&self) -> usize {

@@ -23,6 +23,8 @@ pub struct Slot {
     pub executed: Option<Checkpoint>,
     /// Checked, and waiting for the blocks up to here.
     pub certificate: Option<Certified>,
+    /// When its block was proposed, unless the time until its certificate says nothing of other blocks.
+    pub timed_from: Option<Duration>,
 }
 
 /// The block that a view puts at this height.

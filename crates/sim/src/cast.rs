@@ -77,7 +77,9 @@ pub fn network_under(rules: u32, founders: usize, deadline_seconds: u32) -> &'st
             actors: (0..founders).map(validator).chain([agent(), admin()]).collect(),
         };
         let mut file = serde_json::json!({"format": FORMAT, "genesis": genesis, "changes": []});
-        if let Some(policy) = file["genesis"]["policy"].as_object_mut().filter(|_| rules == 1) {
+        if rules == 1
+            && let Some(policy) = file["genesis"]["policy"].as_object_mut()
+        {
             // Version 1 has no such setting.
             policy.remove("fixed");
         }

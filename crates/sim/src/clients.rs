@@ -1,16 +1,17 @@
 //! The agent and the admin: what they send, what they are told, and whether that is right and lasts.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::convert::Infallible;
 use std::time::Duration;
 
-use credence_engine::Committed;
+use credence_engine::{Committed, Settled};
 use credence_ledger::{Reader, Receipts};
 use credence_pbft::Lane;
 use credence_protocol::api::{self, Receipt};
 use credence_protocol::kv::View;
 use credence_protocol::oversight::{CaseState, Stage, case_id};
 use credence_protocol::{
-    Change, Command, Contents, Digest, Envelope, Network, Stakes, Status, Submission, Verdict, Verifier,
+    Change, Command, Contents, Digest, Envelope, Network, RefusalCode, Stakes, Status, Submission, Verdict, Verifier,
 };
 
 use crate::cast::{self, Holder};
@@ -18,13 +19,14 @@ use crate::dice::Dice;
 use crate::host::Host;
 use crate::{Report, Scenario, Violation};
 
+/// Longer than a request takes in calm weather, so that repeats come mostly from faults.
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 pub struct Clients<'a> {
     scenario: &'a Scenario,
     network: &'a Network,
     nonce: u64,
-    errands: Vec<Errand>,
+    conversations: Vec<Conversation>,
     ordered: BTreeSet<Digest>,
     /// Beliefs that the ledger took, each with the first verdict that an honest node gave.
     beliefs: BTreeMap<Digest, Option<Verdict>>,
@@ -33,21 +35,22 @@ pub struct Clients<'a> {
 }
 
 /// Requests that are sent one after another, each until it has a receipt.
-struct Errand {
+struct Conversation {
     requests: VecDeque<Request>,
     lane: Lane,
     /// When to send the first request again.
     due: Duration,
-    /// The envelopes that have carried it so far.
-    carriers: Vec<Digest>,
     may_be_refused: bool,
 }
 
 pub enum Request {
     Signed(Envelope),
     /// The agent shows its token, and each node that it asks signs an envelope of its own.
-    WithToken(Command),
+    WithToken(Ticket, Command),
 }
+
+/// Tells a request that is made with a token from every other.
+pub type Ticket = u64;
 
 pub fn is_true(belief: &str) -> bool {
     belief.ends_with("holds")
@@ -59,8 +62,8 @@ pub fn right_status(belief: &str) -> Status {
 
 impl<'a> Clients<'a> {
     pub fn new(scenario: &'a Scenario, network: &'a Network) -> Self {
-        let (errands, ordered, beliefs, cases) = Default::default();
-        Self { scenario, network, nonce: 0, errands, ordered, beliefs, cases, token_commands: 0 }
+        let (conversations, ordered, beliefs, cases) = Default::default();
+        Self { scenario, network, nonce: 0, conversations, ordered, beliefs, cases, token_commands: 0 }
     }
 
     fn sign(&mut self, holder: Holder, commands: &[Command]) -> Envelope {
@@ -74,7 +77,7 @@ impl<'a> Clients<'a> {
             return Request::Signed(self.sign(Holder::Agent, &[command]));
         }
         (self.nonce, self.token_commands) = (self.nonce + 1, self.token_commands + 1);
-        Request::WithToken(Command::OnBehalf { agent: cast::agent().name, command: command.into() })
+        Request::WithToken(self.nonce, Command::OnBehalf { agent: cast::agent().name, command: command.into() })
     }
 
     pub fn as_admin(&mut self, change: Change) -> Request {
@@ -84,7 +87,7 @@ impl<'a> Clients<'a> {
 
     /// None of the requests may be refused.
     pub fn begin(&mut self, requests: impl Into<VecDeque<Request>>) {
-        self.errands.push(Errand::new(requests.into(), Lane::Bulk));
+        self.conversations.push(Conversation::new(requests.into(), Lane::Bulk));
     }
 
     pub fn believe(&mut self, dice: &mut Dice) {
@@ -98,8 +101,10 @@ impl<'a> Clients<'a> {
         let submission = Submission { stakes: Some(stakes), ..Submission::text(text) };
         let request = self.as_agent(Command::Submit(submission.into()), dice);
         // High stakes need more validators than a hive may have left, once one is retired or barred.
-        self.errands
-            .push(Errand { may_be_refused: stakes >= Stakes::High, ..Errand::new([request].into(), Lane::Bulk) });
+        self.conversations.push(Conversation {
+            may_be_refused: stakes >= Stakes::High,
+            ..Conversation::new([request].into(), Lane::Bulk)
+        });
     }
 
     /// The agent asks for authority, the reviewer gives it, and the agent reports that it has acted.
@@ -126,7 +131,8 @@ impl<'a> Clients<'a> {
     /// Reforms race each other, so the ledger may rightly refuse one.
     pub fn reform(&mut self, change: Change) {
         let request = self.as_admin(change);
-        self.errands.push(Errand { may_be_refused: true, ..Errand::new([request].into(), Lane::Urgent) });
+        self.conversations
+            .push(Conversation { may_be_refused: true, ..Conversation::new([request].into(), Lane::Urgent) });
     }
 
     /// Sends empty envelopes to one host, and never again.
@@ -138,11 +144,10 @@ impl<'a> Clients<'a> {
 
     /// Sends each request that is due to some host, which may be down or faulty.
     pub fn send(&mut self, hosts: &mut [Host], time: Duration, dice: &mut Dice) {
-        for errand in self.errands.iter_mut().filter(|errand| errand.due <= time) {
+        for conversation in self.conversations.iter_mut().filter(|conversation| conversation.due <= time) {
             let host = &mut hosts[dice.below(hosts.len())];
-            if let Some(carrier) = errand.requests[0].offer(errand.lane, host, time) {
-                errand.carriers.push(carrier);
-                errand.due = time + RETRY_AFTER;
+            if conversation.requests[0].offer(conversation.lane, host, time) {
+                conversation.due = time + RETRY_AFTER;
             }
         }
     }
@@ -152,8 +157,7 @@ impl<'a> Clients<'a> {
         for (_, effects) in &committed.blocks {
             for (envelope, receipts) in &effects.receipts {
                 self.ordered.insert(*envelope);
-                self.errands.iter_mut().try_for_each(|errand| errand.hear(envelope, receipts))?;
-                self.errands.retain(|errand| !errand.requests.is_empty());
+                self.conclude(|request| matches!(request, Request::Signed(it) if it.digest() == *envelope), receipts)?;
                 for receipt in receipts.iter().flatten() {
                     if let Receipt::Submitted { id, .. } = receipt {
                         self.beliefs.entry(*id).or_default();
@@ -167,6 +171,34 @@ impl<'a> Clients<'a> {
                 *given = given.take().or(belief.verdict);
             }
         }
+        Ok(())
+    }
+
+    /// Takes what a host answers to requests that were made with a token.
+    pub fn tell(&mut self, settled: Vec<Settled<Ticket, Infallible>>) -> Result<(), Violation> {
+        for Settled::Command(ticket, receipt) in settled {
+            // That node has no room, was retired meanwhile, or has a wrong clock. The agent asks another.
+            if matches!(&receipt, Receipt::Refused(it) if matches!(it.code, RefusalCode::Unavailable | RefusalCode::Busy))
+            {
+                continue;
+            }
+            self.conclude(|request| matches!(request, Request::WithToken(it, _) if *it == ticket), &Ok(vec![receipt]))?;
+        }
+        Ok(())
+    }
+
+    /// Moves on the conversation whose request has got these receipts.
+    fn conclude(&mut self, is_answered: impl Fn(&Request) -> bool, receipts: &Receipts) -> Result<(), Violation> {
+        for conversation in self.conversations.iter_mut().filter(|it| is_answered(&it.requests[0])) {
+            if let Err(refusal) | Ok([Receipt::Refused(refusal)]) = receipts.as_deref()
+                && !conversation.may_be_refused
+            {
+                return Err(Violation::Refused(refusal.clone()));
+            }
+            conversation.requests.pop_front();
+            conversation.due = Duration::ZERO;
+        }
+        self.conversations.retain(|conversation| !conversation.requests.is_empty());
         Ok(())
     }
 
@@ -212,10 +244,12 @@ impl<'a> Clients<'a> {
     /// What they still wait for, if anything.
     pub fn waiting_for(&self, members: &[(usize, &Host)]) -> Option<&'static str> {
         let forgotten = |(_, host): &(usize, &Host)| host.admitted.iter().any(|digest| !self.ordered.contains(digest));
-        if !self.errands.is_empty() {
+        if !self.conversations.is_empty() {
             Some("a request has no receipt")
         } else if self.beliefs.values().any(Option::is_none) {
             Some("a belief has no verdict")
+        } else if members.iter().any(|(_, host)| !host.outbox.is_empty()) {
+            Some("a request that an honest node took is not answered")
         } else {
             members.iter().any(forgotten).then_some("an envelope that an honest node admitted is not ordered")
         }
@@ -227,43 +261,27 @@ impl<'a> Clients<'a> {
     }
 }
 
-impl Errand {
+impl Conversation {
     fn new(requests: VecDeque<Request>, lane: Lane) -> Self {
-        Self { requests, lane, due: Duration::ZERO, carriers: Vec::new(), may_be_refused: false }
-    }
-
-    fn hear(&mut self, envelope: &Digest, receipts: &Receipts) -> Result<(), Violation> {
-        if !self.carriers.contains(envelope) {
-            return Ok(());
-        }
-        match receipts.as_deref() {
-            // The node that signed it was retired meanwhile, or has a wrong clock. The agent asks another.
-            Err(_) if matches!(self.requests[0], Request::WithToken(_)) => return Ok(()),
-            Err(refusal) | Ok([Receipt::Refused(refusal)]) if !self.may_be_refused => {
-                return Err(Violation::Refused(refusal.clone()));
-            }
-            _ => {}
-        }
-        self.requests.pop_front();
-        (self.due, self.carriers) = (Duration::ZERO, Vec::new());
-        Ok(())
+        Self { requests, lane, due: Duration::ZERO, may_be_refused: false }
     }
 }
 
 impl Request {
-    /// Returns the envelope in which the host admitted it, if it did.
-    fn offer(&self, lane: Lane, host: &mut Host, time: Duration) -> Option<Digest> {
+    /// Returns whether the host took it.
+    fn offer(&self, lane: Lane, host: &mut Host, time: Duration) -> bool {
         let now = host.now(time);
-        let engine = host.serving(time)?;
-        let carrier = match self {
+        let Some(engine) = host.serving(time) else { return false };
+        match self {
             Self::Signed(envelope) => {
-                engine.replica_mut().submit(envelope.clone(), lane, now).map(|()| envelope.digest())
+                if engine.replica_mut().submit(envelope.clone(), lane, now).is_err() {
+                    return false;
+                }
+                host.admitted.push(envelope.digest());
             }
-            Self::WithToken(command) => engine.order([command], lane, now),
-        };
-        let carrier = carrier.ok()?;
-        host.admitted.push(carrier);
+            Self::WithToken(ticket, command) => host.outbox.add_command(cast::agent().name, command.clone(), *ticket),
+        }
         host.step_soon(time);
-        Some(carrier)
+        true
     }
 }

@@ -1,18 +1,20 @@
 //! One machine: an engine, its disks, its clock and the validator that it hosts.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use credence_engine::{Config, Engine};
-use credence_pbft::{Lane, Now, Signer, Timing};
+use credence_engine::{Config, Engine, Outbox};
+use credence_pbft::{Now, Signer, Timing};
 use credence_protocol::kv::Memory;
 use credence_protocol::{Answer, Assignment, Command, Digest, PublicKey, Task, Timestamp, Vote};
 
 use crate::cast::{self, Holder};
+use crate::clients::Ticket;
 use crate::disk::Disks;
 use crate::network::Payload;
 use crate::scenario::{Flaw, Scenario};
-use crate::signer::{Remembering, Stamp};
+use crate::signer::Stamp;
 use crate::{Adversary, Attack, clients};
 
 /// The fuzzer runs one on its own.
@@ -25,6 +27,8 @@ pub struct Host {
     pub adversary: Option<Adversary>,
     /// `None` while it is down.
     pub engine: Option<Box<Engine>>,
+    /// Those who wait in it are known by their ticket.
+    pub outbox: Outbox<Ticket, Infallible>,
     pub disks: Disks,
     /// When it next steps or, while it is down, starts.
     pub wake: Duration,
@@ -46,7 +50,7 @@ impl Host {
         let hive = scenario.network().hive();
         let key = cast::key(Holder::Node(node)).clone();
         let signer: Arc<dyn Signer> =
-            if scenario.real_signatures { Arc::new(Remembering(key.clone())) } else { Arc::new(Stamp(key.public())) };
+            if scenario.real_signatures { Arc::new(key.clone()) } else { Arc::new(Stamp(key.public())) };
         let flaw = scenario.flaw(node);
         let adversary = match flaw {
             Some(Flaw::Runs(attack)) => Some(Adversary::new(attack, hive, signer.clone(), seed)),
@@ -57,7 +61,7 @@ impl Host {
             key: signer,
             timing: Timing { patience: scenario.patience, ..Timing::default() },
         };
-        let validator = seat.map(|seat| cast::key(Holder::Validator(seat)).public());
+        let validator = seat.map(|seat| cast::key(Holder::Validator(seat)).clone());
         Self {
             key: key.public(),
             config: Config { consensus, key, validator },
@@ -65,6 +69,7 @@ impl Host {
             flaw,
             adversary,
             engine: None,
+            outbox: Outbox::default(),
             disks: Disks::default(),
             wake: Duration::ZERO,
             paused_until: Duration::ZERO,
@@ -114,9 +119,9 @@ impl Host {
 
     /// The hosted validator answers at once. Those in `liars` vote against the truth, and a staggering node's seals nothing.
     pub fn judge(&mut self, assignments: &[Assignment], liars: &[usize], time: Duration) {
-        let (now, hive) = (self.now(time), self.config.consensus.hive);
+        let hive = self.config.consensus.hive;
         let withholds_seals = self.flaw == Some(Flaw::Runs(Attack::Stagger));
-        let (Some(engine), Some(seat)) = (&mut self.engine, self.seat) else { return };
+        let Some(seat) = self.seat else { return };
         let answer = |&Assignment { belief, round, task, ref statement, .. }: &Assignment| {
             let confirms = clients::is_true(&statement.content) != liars.contains(&seat);
             let answer = Answer::new(if confirms { Vote::Confirm } else { Vote::Contradict }, "");
@@ -132,13 +137,7 @@ impl Host {
             }
         };
         let answered = assignments.iter().filter(|assignment| !(withholds_seals && assignment.task == Task::Seal));
-        let ballots: Vec<_> = answered.map(answer).collect();
-        if ballots.is_empty() {
-            return;
-        }
-        // What finds no room is assigned again.
-        if engine.order_as(cast::key(Holder::Validator(seat)), &ballots, Lane::Urgent, now).is_ok() {
-            self.step_soon(time);
-        }
+        self.outbox.add_ballots(answered.map(answer).collect());
+        self.step_soon(time);
     }
 }

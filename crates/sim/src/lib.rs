@@ -32,6 +32,8 @@ use crate::world::World;
 
 /// Runs one schedule.
 pub fn run<'a>(scenario: &'a Scenario, trace: Option<&'a mut Trace<'a>>) -> Result<Report, Violation> {
+    // Every simulated node checks the same signatures.
+    PublicKey::remember_checks();
     World::new(scenario, trace).run()
 }
 

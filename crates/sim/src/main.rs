@@ -9,6 +9,10 @@ use clap::Parser;
 use credence_protocol::RULES;
 use credence_sim::{Report, Scenario, Sighting, run};
 
+/// Under load, the system's allocator takes a tenth of the processor.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Simulates hives under faults, and checks agreement, durability and progress.
 #[derive(Parser)]
 struct Arguments {

@@ -117,6 +117,7 @@ impl Neighbour {
         for _ in 0..STEPS_A_VISIT {
             let (now, mut assigned) = (self.host.now(time), Vec::new());
             let Some(engine) = &mut self.host.engine else { break };
+            self.host.outbox.flush(engine, now);
             engine.step(&mut self.host.disks, now, |action| {
                 if let Action::Assign(assignments) = action {
                     assigned.extend(assignments);
@@ -173,7 +174,7 @@ fn receipt(
 /// What finds no room is carried again.
 fn deliver(envelope: &Envelope, to: &mut Host, time: Duration) {
     let (now, command) = (to.now(time), Command::Federate(Federate::Inbound(envelope.to_json()).into()));
-    if to.serving(time).is_some_and(|engine| engine.order([command], Lane::Bulk, now).is_ok()) {
+    if to.serving(time).is_some_and(|engine| engine.order(&[command], Lane::Bulk, now).is_ok()) {
         to.step_soon(time);
     }
 }

@@ -154,7 +154,11 @@ impl Scenario {
         }
         let others = (0..founders).rev().filter(|node| scenario.flaw(*node).is_none());
         let suspects = scenario.faulty.iter().map(|(node, _)| *node).chain(others).take(tolerated);
-        scenario.liars = suspects.filter(|_| dice.percent(50)).collect();
+        for suspect in suspects.collect::<Vec<_>>() {
+            if dice.percent(50) {
+                scenario.liars.push(suspect);
+            }
+        }
         for _ in 0..2 + dice.below(5) {
             scenario.sometime(dice, Step::Belief);
         }
@@ -273,10 +277,14 @@ impl Scenario {
     /// Steps often come in clusters, since a fault does most harm while a block is in flight.
     fn sometime(&mut self, dice: &mut Dice, step: Step) {
         let anytime = dice.millis(0..self.calm_at.as_millis() as u64);
-        let beside = dice.pick(&self.plan).map(|(at, _)| *at).filter(|_| dice.percent(50));
         let spread = 4 * self.weather.delay_millis;
-        let near = beside.map(|at| (at + dice.millis(0..2 * spread)).saturating_sub(Duration::from_millis(spread)));
-        self.plan.push((near.unwrap_or(anytime).min(self.calm_at), step));
+        let time = match dice.pick(&self.plan) {
+            Some((at, _)) if dice.percent(50) => {
+                (*at + dice.millis(0..2 * spread)).saturating_sub(Duration::from_millis(spread))
+            }
+            _ => anytime,
+        };
+        self.plan.push((time.min(self.calm_at), step));
     }
 
     pub(crate) fn network(&self) -> &'static Network {

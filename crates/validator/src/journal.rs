@@ -104,7 +104,10 @@ fn lines(mut bytes: Vec<u8>, openings: &[Opening]) -> io::Result<Vec<u8>> {
 
 /// A synced file is still lost in a power cut if the folder that holds it is.
 fn create_durably(folder: &Path) -> io::Result<()> {
-    let Some(parent) = folder.parent().filter(|_| !folder.is_dir()) else { return Ok(()) };
+    if folder.is_dir() {
+        return Ok(());
+    }
+    let Some(parent) = folder.parent() else { return Ok(()) };
     create_durably(parent)?;
     fs_err::create_dir_all(folder)?;
     File::open(parent)?.sync_all()

@@ -9,7 +9,9 @@ use crate::answer::{Duty, footprint_bytes};
 
 /// A repeat that comes sooner has only crossed the command on its way.
 pub(crate) const RESEND_AFTER: Duration = Duration::from_millis(1500);
+/// Four default deadlines, after which a round has ended or has asked again.
 const GENERATION: Duration = Duration::from_secs(120);
+/// Room for some 3,000 short answers. Slow judges, whose answers are dear to repeat, give far fewer in that time.
 const GENERATION_BYTES: usize = 1 << 20;
 
 /// Two generations: the older is dropped whole when the newer is old or full, and whatever is asked for again moves to

@@ -19,12 +19,13 @@ use crate::openings::{Openings, Step};
 use crate::outages::Outages;
 use crate::recent::{Recalled, Recent};
 
-/// Slow judgements that run at once.
+/// Slow judgements that run at once: enough to hide the latency of a remote model.
 const RUNNING: usize = 64;
-/// Those, and the ones that wait their turn. Any more are left until they are offered again.
+/// Those, and the ones that wait their turn. Any more would miss their deadlines, so they are left until they are offered again.
 const ACCEPTED: usize = 2048;
 /// Several of the hive's offers, which come two seconds apart.
 const LEAST_WANTED: Duration = Duration::from_secs(10);
+/// Deadlines are whole seconds, so nothing needs looking at more often.
 const TICK: Duration = Duration::from_secs(1);
 /// The first sweep comes this long after the start too, so that after a long stop the hive can say what it still wants.
 const SWEEP_EVERY: Duration = Duration::from_secs(60);

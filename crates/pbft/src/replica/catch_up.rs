@@ -15,6 +15,7 @@ use crate::{Message, To};
 const GRACE_TICKS: u64 = 2;
 /// How long a peer has to answer. One that does not is passed over for as long, doubling up to three times.
 const ANSWER_TICKS: u64 = 10;
+/// How often a snapshot is asked for. Two peers have had their time to answer in between.
 const SNAPSHOT_TICKS: u64 = 20;
 /// What any answer, and each block in it, counts for against a peer's allowance, on top of its size.
 const OVERHEAD_BYTES: usize = 2 << 10;
@@ -61,7 +62,10 @@ impl Replica {
             self.catch_up.snapshot_asked = ticks;
         }
         self.catch_up.behind_since = Some(since);
-        if let Some(peer) = source.filter(|_| self.catch_up.request.is_none() && self.execution.height >= certified) {
+        if let Some(peer) = source
+            && self.catch_up.request.is_none()
+            && self.execution.height >= certified
+        {
             self.ask(peer, Vec::new());
         }
     }

@@ -89,6 +89,9 @@ impl Replica {
             let certificate = (block.height == certified.checkpoint.height).then(|| certified.clone());
             if certificate.is_some() {
                 self.on_anchored(&certified, slot.executed.as_ref());
+                if let Some(proposed) = slot.timed_from {
+                    self.batcher.block_took(self.now.monotonic.saturating_sub(proposed));
+                }
             }
             self.journal.settle(block.height, digest, certificate, &slot.promises);
         }

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use credence_protocol::kv::View;
-use credence_protocol::{Certified, Checkpoint, Digest, Invalid, OrderedBlock};
+use credence_protocol::{Certified, Checkpoint, Digest, Invalid, OrderedBlock, PublicKey};
 
 use super::Replica;
 use crate::limits::WINDOW;
 use crate::message::{Entry, extend_chain};
+use crate::pool::{Kind, QueueId};
 use crate::tally::Signed;
-use crate::{Halt, Message, Now};
+use crate::{Halt, Lane, Message, Now};
 
 pub(super) struct Execution {
     /// The last block handed out.
@@ -23,6 +24,15 @@ pub(super) struct Execution {
     pub delivered: u64,
     /// When to sign the last block's checkpoint, if that is put off.
     sign_at: Option<Duration>,
+}
+
+/// The ballots that an executed block calls for.
+#[derive(Clone, Debug, Default)]
+pub struct BallotsOwed {
+    /// The nodes whose validators owe them.
+    pub hosts: Vec<PublicKey>,
+    /// Whether the block did nothing else, so that nobody waits for its own certificate.
+    pub is_all_it_did: bool,
 }
 
 impl Execution {
@@ -61,6 +71,9 @@ impl Replica {
         let chain = extend_chain(self.execution.chain, block.header().digest());
         self.execution = Execution { height, chain, running: Some(certificate), ends_epoch: false, ..self.execution };
         self.pool.remove_executed(&block.envelopes, self.timers.ticks);
+        for envelope in &block.envelopes {
+            self.batcher.envelope_executed(&envelope.digest(), self.now.monotonic);
+        }
         Ok(Some(OrderedBlock { height, time: block.time, chain, envelopes: block.envelopes }))
     }
 
@@ -75,14 +88,14 @@ impl Replica {
 
     /// Takes the ledger's checkpoint for the block that [`Self::next_block`] gave last.
     ///
-    /// A certificate proves every block before it too. So where another block is likely within `patience`, the
-    /// checkpoint is signed only if none comes. That is never done twice in a row.
-    pub fn executed(&mut self, checkpoint: Checkpoint, patience: Option<Duration>, now: Now) {
+    /// A certificate proves every block before it too. So where another block is about to bring the ballots
+    /// that this one called for, the checkpoint is signed only if none comes. That is never done twice in a row.
+    pub fn executed(&mut self, checkpoint: Checkpoint, owed: &BallotsOwed, now: Now) {
         self.now = now;
         let has_skipped = self.execution.sign_at.take().is_some();
         let Execution { height, chain, .. } = self.execution;
         let answers = (checkpoint.hive, checkpoint.height, checkpoint.chain) == (self.notary.hive, height, chain);
-        let Some(certificate) = self.execution.running.take().filter(|_| answers) else {
+        let (true, Some(certificate)) = (answers, self.execution.running.take()) else {
             let fault =
                 format!("the ledger's checkpoint for height {} answers no block given to it", checkpoint.height);
             self.halt = Some(Invalid::new(fault).into());
@@ -92,10 +105,16 @@ impl Replica {
         if let Some(certified) = certificate {
             self.confirm(&checkpoint, certified);
         } else if height > self.certified() {
-            self.slots.entry(height).or_default().executed = Some(checkpoint);
-            match patience.filter(|_| !has_skipped && !self.execution.ends_epoch) {
-                Some(patience) => self.execution.sign_at = Some(now.monotonic + patience),
-                None => self.send_checkpoint(height),
+            let has_sent =
+                |host: &PublicKey| self.pool.holds_any(QueueId { kind: Kind::Lane(Lane::Urgent), origin: *host });
+            let another_follows = self.batcher.called(&owed.hosts, has_sent, now.monotonic);
+            let slot = self.slots.entry(height).or_default();
+            slot.executed = Some(checkpoint);
+            if another_follows && owed.is_all_it_did && !has_skipped && !self.execution.ends_epoch {
+                slot.timed_from = None;
+                self.execution.sign_at = Some(now.monotonic + self.batcher.hold());
+            } else {
+                self.send_checkpoint(height);
             }
         }
     }

@@ -43,7 +43,7 @@ impl Replica {
                 let fetch = Message::Fetch(Fetch { height, block: proposal.vote.block, positions });
                 asks.extend(holders.iter().cycle().nth(proposal.fetches).map(|holder| (To::One(*holder), fetch)));
                 proposal.fetches = (proposal.fetches + 1) % holders.len().max(1);
-                proposal.fetch_at = self.now.monotonic + 2 * self.timing.tick;
+                proposal.fetch_at = self.now.monotonic + 2 * self.timing.tick + self.batcher.round_trip();
             }
             self.output.wake = self.output.wake.min(proposal.fetch_at);
         }
@@ -73,9 +73,10 @@ impl Replica {
         let in_window = block.height <= self.certified() + WINDOW;
         let proposal = self.slots.get_mut(&block.height).and_then(|slot| slot.proposal.as_mut());
         let wanted = |proposal: &&mut Proposal| !proposal.is_complete() && proposal.vote.block == block.digest();
-        let Some(proposal) = proposal.filter(|_| in_window && envelopes.len() <= BLOCK_ENVELOPES).filter(wanted) else {
+        if !in_window || envelopes.len() > BLOCK_ENVELOPES {
             return Checks::Charged;
-        };
+        }
+        let Some(proposal) = proposal.filter(wanted) else { return Checks::Charged };
         let sent: HashMap<_, _> = envelopes.iter().map(|envelope| (envelope.digest(), envelope)).collect();
         proposal.contents.get_or_insert_with(|| Contents::awaiting(block)).fill(|digest| {
             let checked = || sent.get(digest).copied().filter(|envelope| self.notary.verifies_envelope(envelope));

@@ -20,10 +20,12 @@ use credence_protocol::kv::View;
 use credence_protocol::{Certified, Digest, Endorsement, Membership, PublicKey};
 
 use self::catch_up::CatchUp;
+pub use self::execution::BallotsOwed;
 use self::execution::Execution;
-pub use self::intake::NotAdmitted;
+pub use self::intake::{Arrival, NotAdmitted};
 pub use self::status::{PeerStatus, Status};
 use self::timers::Timers;
+use crate::batcher::Batcher;
 use crate::journal::{Epoch, Journal, Stage};
 use crate::limits::{HORIZON, WINDOW};
 use crate::message::ViewChange;
@@ -49,8 +51,9 @@ pub struct Replica {
     anchor: Option<Certified>,
     slots: BTreeMap<u64, Slot>,
     pool: Pool,
-    /// See [`Replica::expect_urgent`].
-    expected: (Vec<PublicKey>, Duration),
+    batcher: Batcher,
+    /// See [`Replica::take_arrivals`].
+    arrivals: Vec<Arrival>,
     execution: Execution,
     /// The tick since which it has been set: see [`Replica::set_upgrading`].
     upgrading_since: Option<u64>,
@@ -151,6 +154,7 @@ impl Replica {
         if self.can_execute() || self.swept < self.pruned {
             self.wake_by(now.monotonic);
         }
+        self.arrivals.clear();
         let Journal { writes, sync } = take(&mut self.journal);
         Ok(Batch { writes, sync, output: take(&mut self.output) })
     }
@@ -160,6 +164,7 @@ impl Replica {
         self.advance(disk)?;
         self.run_timers();
         self.wake_by(sign_at.unwrap_or(Duration::MAX));
+        self.batcher.expire(self.now.monotonic);
         self.propose();
         self.fetch_missing();
         self.pursue_history();
@@ -173,7 +178,8 @@ impl Replica {
     /// Takes every slot in the window as far as the messages so far allow.
     fn advance(&mut self, disk: &dyn View) -> Result<(), Halt> {
         loop {
-            for height in self.window().map(|(height, _)| *height).collect::<Vec<_>>() {
+            let highest = self.window().last().map_or(0, |(height, _)| *height);
+            for height in self.certified() + 1..=highest {
                 self.complete(disk, height)?;
                 self.vote(height);
             }
@@ -211,7 +217,7 @@ impl Replica {
         members[(view % members.len() as u64) as usize].key
     }
 
-    fn primary(&self) -> PublicKey {
+    pub fn primary(&self) -> PublicKey {
         self.primary_of(self.stage.view())
     }
 

@@ -1,42 +1,24 @@
 //! The normal case: propose, prepare, commit (section 4.2 of the paper).
 
-use std::time::Duration;
-
 use credence_protocol::evidence::{BlockVote, Evidence};
 use credence_protocol::{Digest, Endorsement, Envelope, PublicKey, Signature};
 
 use super::Replica;
 use crate::limits::{BLOCK_ENVELOPES, BULK_SHARE, FORWARDED_SHARE, IN_FLIGHT, URGENT_SHARE, WINDOW};
 use crate::message::{Block, FullBlock, Prepared};
-use crate::pool::{Kind, QueueId, Selection};
+use crate::pool::{Kind, Selection};
 use crate::slot::{Contents, Proposal};
 use crate::tally::Signed;
 use crate::{Lane, Message};
 
 impl Replica {
-    /// Says that each of `origins` is about to send an urgent envelope. As primary, this node holds its next block until
-    /// they have, or until `until`, since one block for them all costs less and ends sooner than one after another.
-    pub fn expect_urgent(&mut self, origins: Vec<PublicKey>, until: Duration) {
-        self.expected = (origins, until);
-    }
-
     /// Says whether the ledger waits for the empty block at which it takes up new rules. Meanwhile this node proposes
     /// nothing else, and accuses a primary that does not propose it.
     pub fn set_upgrading(&mut self, is_upgrading: bool) {
         self.upgrading_since = is_upgrading.then(|| self.upgrading_since.unwrap_or(self.timers.ticks));
     }
 
-    fn still_expects(&mut self) -> Option<Duration> {
-        let (origins, until) = &mut self.expected;
-        let has_sent = |origin: &PublicKey| {
-            let urgent = QueueId { kind: Kind::Lane(Lane::Urgent), origin: *origin };
-            self.pool.queues().any(|(id, queue)| *id == urgent && queue.head().is_some())
-        };
-        origins.retain(|origin| self.now.monotonic < *until && !has_sent(origin));
-        (!origins.is_empty()).then_some(*until)
-    }
-
-    /// As primary, starts the blocks that are due. Batches grow by themselves while a block is in flight.
+    /// As primary, starts the blocks that are due.
     pub(super) fn propose(&mut self) {
         while let Some((height, in_flight)) = self.next_free_height() {
             if self.upgrading_since.is_some() {
@@ -45,18 +27,15 @@ impl Replica {
                 }
                 return;
             }
-            if let Some(until) = self.still_expects() {
-                return self.wake_by(until);
-            }
             let (mut taken, mut selection) = (self.proposed_envelopes(), Selection::default());
             let (urgent, bulk) = (Kind::Lane(Lane::Urgent), Kind::Lane(Lane::Bulk));
-            for (kind, share) in [(urgent, URGENT_SHARE), (bulk, BULK_SHARE), (Kind::Forwarded, FORWARDED_SHARE)] {
+            // Beliefs come before the early ballots on them.
+            for (kind, share) in [(bulk, BULK_SHARE), (urgent, URGENT_SHARE), (Kind::Forwarded, FORWARDED_SHARE)] {
                 self.pool.select(|id, _| id.kind == kind, share, height, &mut taken, &mut selection);
             }
-            let Some(due) = selection.earliest_arrival.map(|arrival| arrival + self.timing.pipeline_after) else {
-                return;
-            };
-            if in_flight > 0 && !selection.full && self.now.monotonic < due {
+            let Some(waiting_since) = selection.earliest_arrival else { return };
+            let due = self.batcher.block_due(waiting_since, in_flight);
+            if !selection.full && self.now.monotonic < due {
                 return self.wake_by(due);
             }
             self.start_block(height, selection.envelopes);
@@ -66,7 +45,10 @@ impl Replica {
     fn start_block(&mut self, height: u64, envelopes: Vec<Envelope>) {
         let contents = Contents::whole(FullBlock { height, time: self.now.wall, envelopes });
         let vote = self.vote_for(height, contents.block.digest());
-        self.slots.entry(height).or_default().proposal = Some(Proposal::new(vote, Some(contents), self.now.monotonic));
+        let slot = self.slots.entry(height).or_default();
+        slot.proposal = Some(Proposal::new(vote, Some(contents), self.now.monotonic));
+        slot.timed_from = Some(self.now.monotonic);
+        self.batcher.block_started(self.now.monotonic);
         self.vote(height);
     }
 
@@ -102,9 +84,12 @@ impl Replica {
         }
         let vote = self.vote_for(block.height, block.digest());
         self.count_prepare(vote, by);
-        let fetch_at = self.now.monotonic + self.timing.fetch_after;
+        let fetch_at = self.now.monotonic + self.timing.fetch_after + self.batcher.round_trip();
         let slot = self.slots.entry(block.height).or_default();
-        slot.proposal.get_or_insert_with(|| Proposal::new(vote, Some(Contents::awaiting(block)), fetch_at));
+        if slot.proposal.is_none() {
+            slot.proposal = Some(Proposal::new(vote, Some(Contents::awaiting(block)), fetch_at));
+            slot.timed_from = Some(self.now.monotonic);
+        }
     }
 
     pub(super) fn on_prepare(&mut self, vote: BlockVote, by: Endorsement, proposed: Option<Signature>) {
@@ -187,6 +172,10 @@ impl Replica {
         let Some(slot) = self.slots.get_mut(&vote.height) else { return };
         let newly_prepared = slot.promises.prepared.as_ref().is_none_or(|prepared| prepared.vote != vote);
         if newly_prepared {
+            // Most calls come before a quorum has voted, and need not hash the vote.
+            if slot.prepares.iter().count() < quorum {
+                return;
+            }
             let Some(signatures) = slot.prepares.gather(&vote.digest(), quorum, &mut self.notary) else { return };
             slot.promises.prepared = Some(Prepared { vote, signatures });
             self.journal.set_promises(vote.height, &slot.promises);

@@ -6,6 +6,7 @@ use credence_protocol::kv::View;
 use credence_protocol::{Certified, Invalid, Membership, limits};
 
 use super::{CatchUp, Execution, Replica, Timers};
+use crate::batcher::Batcher;
 use crate::journal::{Epoch, Journal, Stage};
 use crate::limits::WINDOW;
 use crate::notary::Notary;
@@ -48,7 +49,8 @@ impl Replica {
             anchor: journal.anchor(disk)?,
             slots: BTreeMap::new(),
             pool: Pool::default(),
-            expected: Default::default(),
+            batcher: Batcher::new(config.timing.longest_hold()),
+            arrivals: Vec::new(),
             execution: Execution::after(last_certified.as_ref()),
             upgrading_since: None,
             accusations: Tally::default(),

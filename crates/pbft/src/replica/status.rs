@@ -9,7 +9,7 @@ use crate::limits::WINDOW;
 use crate::peers::Peer;
 use crate::{Lane, Now};
 
-/// A peer is taken to be up for this many ticks after its last message.
+/// A peer is taken to be up for this many ticks after its last message, in which four heartbeats are due.
 const HEARD_TICKS: u32 = 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,7 +53,7 @@ impl Replica {
         let describe = |(&key, peer): (_, &Peer)| PeerStatus {
             key,
             certified: peer.certified,
-            clock_ahead_ms: peer.clock_ahead_ms,
+            clock_ahead_ms: peer.distance.latest_ms(),
         };
         Status {
             epoch: self.membership().epoch,
@@ -104,7 +104,7 @@ impl Replica {
             > self.membership().tolerated()
     }
 
-    pub(super) fn is_catching_up(&self) -> bool {
+    pub fn is_catching_up(&self) -> bool {
         let behind = if self.is_member() {
             self.lags_by_more_than(WINDOW)
         } else {
@@ -113,7 +113,7 @@ impl Replica {
         behind || self.execution.height + WINDOW < self.certified()
     }
 
-    fn member_peers(&self) -> impl Iterator<Item = &Peer> {
+    pub(super) fn member_peers(&self) -> impl Iterator<Item = &Peer> {
         self.membership().members.iter().filter_map(|member| self.peers.0.get(&member.key))
     }
 }

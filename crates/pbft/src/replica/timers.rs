@@ -9,14 +9,17 @@ use crate::journal::Stage;
 use crate::message::Heartbeat;
 use crate::{Lane, Message, To};
 
+/// Often enough for a dead link to show within seconds, and seldom enough for an idle hive to cost nothing.
 const HEARTBEAT_TICKS: u64 = 5;
-/// Votes and accusations are repeated this often while nothing is being certified.
+/// Votes and accusations are repeated this often while nothing is being certified. One tick may have only just begun.
 const RESEND_TICKS: u64 = 2;
-/// An accusation that is not repeated for this long is withdrawn.
+/// An accusation that is not repeated for this long is withdrawn. Four repeats in a row may be lost.
 const ACCUSATION_TICKS: u64 = 10;
-/// While other blocks are being certified, a queue's head may wait this many times the patience.
+/// While other blocks are being certified, a queue's head may wait this many times the patience, since an honest
+/// primary under overload serves each queue only in its turn.
 const CENSORSHIP_FACTOR: u64 = 4;
-/// Patience doubles with each view in a row that fails, after the first, up to this many times.
+/// Patience doubles with each view in a row that fails, after the first, up to this many times, so that a hive
+/// recovers within half a minute of a long outage.
 const MOST_DOUBLINGS: u32 = 4;
 
 pub(super) struct Timers {
@@ -185,8 +188,24 @@ impl Replica {
             certified: self.certified(),
             pruned: self.pruned,
             clock: self.now.wall,
+            echo: self.echo(),
         };
         self.send(to, Message::Heartbeat(heartbeat));
+    }
+
+    fn echo(&self) -> Option<(PublicKey, i64)> {
+        let others = self.membership().members.iter().filter(|member| member.key != self.me);
+        let turn = (self.timers.ticks / HEARTBEAT_TICKS).checked_rem(others.clone().count() as u64)?;
+        let key = others.map(|member| member.key).nth(turn as usize)?;
+        Some((key, self.peers.0.get(&key)?.distance.quickest_ms()?))
+    }
+
+    /// Votes wait for the last of the nearest peers that make a quorum.
+    fn measure_round_trip(&mut self) {
+        let mut trips: Vec<_> = self.member_peers().map(|peer| peer.distance.round_trip).collect();
+        trips.sort_unstable();
+        trips.truncate(self.membership().quorum() - 1);
+        self.batcher.set_round_trip(trips.pop().unwrap_or_default());
     }
 
     /// Notes where a peer stands. One that is in an earlier view gets the proof of this one.
@@ -200,13 +219,20 @@ impl Replica {
             peer.shunned_until = peer.shunned_until.min(ticks + HEARTBEAT_TICKS);
         }
         (peer.certified, peer.pruned) = (heartbeat.certified, heartbeat.pruned);
-        peer.clock_ahead_ms = heartbeat.clock.millis() - wall.millis();
+        peer.distance.note_clock(heartbeat.clock.millis() - wall.millis());
+        let echo = heartbeat.echo.filter(|(about, _)| *about == self.me);
+        if let Some((_, ahead_ms)) = echo {
+            peer.distance.note_echo(ahead_ms);
+        }
         if let Stage::Entered(new_view) = &self.stage
             && remind
             && ticks >= peer.reminded_until
         {
             peer.reminded_until = ticks + RESEND_TICKS;
             self.send(To::One(from), Message::NewView(new_view.clone()));
+        }
+        if echo.is_some() {
+            self.measure_round_trip();
         }
     }
 }

@@ -8,7 +8,9 @@ fn a_paused_primary_is_replaced_after_the_patience_and_a_killed_one_at_once() {
     for (killed, most_millis) in [(false, 1600), (true, 300)] {
         let mut hive = Hive::new(4);
         hive.stop(0);
-        (1..4).filter(|_| killed).for_each(|node| hive.replica(node).disconnected(key(0).public()));
+        if killed {
+            (1..4).for_each(|node| hive.replica(node).disconnected(key(0).public()));
+        }
         hive.order(2, "waits");
         assert!(hive.run_until(|hive| hive.status(3).certified == 1) <= most_millis);
         assert_eq!((hive.status(3).view, hive.payloads(3)), (1, vec!["waits".into()]));

@@ -22,7 +22,7 @@ fn a_peer_fills_only_its_own_queue_and_a_stranger_none() {
     let mut hive = Hive::new(4);
     let now = hive.now(1);
     for (sender, number) in [3, 9].into_iter().flat_map(|sender| (0..1100).map(move |number| (sender, number))) {
-        let gossip = Gossip { lane: Lane::Bulk, envelopes: vec![envelope(format!("{sender} {number}"))] };
+        let gossip = Gossip::new(Lane::Bulk, vec![envelope(format!("{sender} {number}"))]);
         hive.replica(1).gossiped(key(sender).public(), gossip, now);
     }
     assert_eq!(hive.status(1).pool_bulk, PEER_QUEUE.count);
@@ -35,7 +35,7 @@ fn a_false_signature_is_never_ordered_and_does_not_shadow_the_true_one() {
     let forged = Envelope::from_parts(genuine.signer(), Signature([1; 64]), genuine.payload().to_vec().into());
     let now = hive.now(0);
     assert!(matches!(hive.replica(0).submit(forged.clone(), Lane::Bulk, now), Err(NotAdmitted::Envelope(_))));
-    hive.replica(0).gossiped(key(3).public(), Gossip { lane: Lane::Bulk, envelopes: vec![forged] }, now);
+    hive.replica(0).gossiped(key(3).public(), Gossip::new(Lane::Bulk, vec![forged]), now);
     hive.run(200);
     assert!(hive.payloads(0).is_empty());
     hive.order(1, "signed");
@@ -47,7 +47,7 @@ fn a_peer_that_wastes_signature_checks_is_ignored_until_the_next_tick() {
     let (mut hive, genuine) = (Hive::new(4), envelope("signed"));
     let forged = Envelope::from_parts(genuine.signer(), Signature([1; 64]), b"other"[..].into());
     let pooled_after = |hive: &mut Hive, envelope: &Envelope| {
-        let (gossip, now) = (Gossip { lane: Lane::Bulk, envelopes: vec![envelope.clone()] }, hive.now(1));
+        let (gossip, now) = (Gossip::new(Lane::Bulk, vec![envelope.clone()]), hive.now(1));
         hive.replica(1).gossiped(key(3).public(), gossip, now);
         hive.status(1).pool_bulk
     };

@@ -16,7 +16,7 @@ use credence_protocol::{
     Certified, Checkpoint, Digest, Envelope, Member, Membership, Name, PublicKey, SecretKey, Timestamp, codec,
 };
 
-use crate::{Config, Gossip, Halt, Lane, Message, Now, Replica, Status, Timing, To};
+use crate::{BallotsOwed, Config, Gossip, Halt, Lane, Message, Now, Replica, Status, Timing, To};
 
 const HIVE: Digest = Digest([7; 32]);
 
@@ -53,8 +53,8 @@ struct Node {
     /// Goes into its checkpoints.
     state: Digest,
     clock_ahead: Duration,
-    /// How long it puts off signing a checkpoint.
-    patience: Option<Duration>,
+    /// What it says of each block that it executes.
+    owed: BallotsOwed,
     halt: Option<Halt>,
 }
 
@@ -94,7 +94,7 @@ impl Hive {
             snapshot_from: Vec::new(),
             state: Digest::ZERO,
             clock_ahead: Duration::ZERO,
-            patience: None,
+            owed: BallotsOwed::default(),
             halt: None,
         };
         let nodes = (0..founders + spares).map(node).collect();
@@ -152,6 +152,16 @@ impl Hive {
         self.settle();
     }
 
+    /// Orders a block that takes this long, which is what the batcher then expects of others.
+    fn time_a_block(&mut self, millis: u64) {
+        self.submit(0, Lane::Bulk, "timed");
+        self.step(0);
+        // The backups time it from its proposal.
+        self.deliver(self.wire.len());
+        self.time += Duration::from_millis(millis);
+        self.settle();
+    }
+
     fn payloads(&self, node: usize) -> Vec<String> {
         self.nodes[node].blocks.concat()
     }
@@ -175,7 +185,12 @@ impl Hive {
 
     fn settle(&mut self) {
         (0..self.nodes.len()).for_each(|node| self.step(node));
-        while let Some((from, to, packet)) = self.wire.pop_front() {
+        self.deliver(usize::MAX);
+    }
+
+    fn deliver(&mut self, packets: usize) {
+        for _ in 0..packets {
+            let Some((from, to, packet)) = self.wire.pop_front() else { return };
             let (sender, now) = (self.nodes[from].key, self.now(to));
             let Some(replica) = &mut self.nodes[to].replica else { continue };
             match packet {
@@ -209,7 +224,7 @@ impl Hive {
                 let (log_size, log_root) = (height, chain);
                 let checkpoint =
                     Checkpoint { hive: HIVE, epoch, rules: 1, height, time, log_size, log_root, state, chain, next };
-                replica.executed(checkpoint, node.patience, now);
+                replica.executed(checkpoint, &node.owed, now);
             }
             let output = replica.poll(&node.journal, now)?.persist(|writes, sync| {
                 node.journal.apply(&writes);

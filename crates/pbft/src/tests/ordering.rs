@@ -34,15 +34,42 @@ fn every_size_needs_exactly_its_quorum() {
 fn a_checkpoint_that_is_put_off_is_proven_by_the_next_or_signed_in_time() {
     let heights = |hive: &Hive| -> Vec<_> { hive.nodes[3].certified.iter().map(|it| it.checkpoint.height).collect() };
     let mut hive = Hive::new(4);
-    hive.nodes.iter_mut().for_each(|node| node.patience = Some(Duration::from_millis(30)));
-    ["first", "second", "third"].into_iter().for_each(|payload| hive.order(0, payload));
-    assert_eq!(heights(&hive), [2]);
-    assert_eq!(hive.run_until(|hive| heights(hive) == [2, 3]), 30);
+    hive.time_a_block(20);
+    let owed = BallotsOwed { hosts: vec![key(1).public()], is_all_it_did: true };
+    hive.nodes.iter_mut().for_each(|node| node.owed = owed.clone());
+    hive.order(0, "calls");
+    assert_eq!(heights(&hive), [1]);
+    for payload in ["ballot", "another"] {
+        hive.submit(1, Lane::Urgent, payload);
+        hive.settle();
+    }
+    assert_eq!(heights(&hive), [1, 3]);
+    assert_eq!(hive.run_until(|hive| heights(hive) == [1, 3, 4]), 30);
 
     // A node that put it off still takes the certificate that the others make.
-    hive.nodes[..3].iter_mut().for_each(|node| node.patience = None);
-    hive.order(0, "fourth");
-    assert_eq!(heights(&hive), [2, 3, 4]);
+    hive.nodes.iter_mut().for_each(|node| node.owed = BallotsOwed::default());
+    hive.order(0, "signed at once");
+    hive.nodes[3].owed = BallotsOwed { hosts: vec![key(2).public()], ..owed };
+    hive.order(0, "put off by one");
+    assert_eq!(heights(&hive), [1, 3, 4, 5, 6]);
+}
+
+#[test]
+fn early_ballots_share_a_block_with_their_request_even_if_they_overtake_it() {
+    let mut hive = Hive::new(4);
+    hive.time_a_block(20);
+    let request = envelope("request").digest();
+    for node in [2, 1, 0, 3] {
+        assert_eq!(hive.payloads(0), ["timed"]);
+        if node == 1 {
+            hive.submit(1, Lane::Bulk, "request");
+        }
+        let now = hive.now(node);
+        hive.replica(node).submit_early_ballots(envelope(format!("ballot {node}")), request, now).unwrap();
+        hive.settle();
+    }
+    let block = &hive.nodes[2].blocks[1];
+    assert_eq!((block[0].as_str(), block.len()), ("request", 5));
 }
 
 #[test]
@@ -64,12 +91,12 @@ fn ballots_and_a_quiet_origin_pass_a_long_queue_and_each_origin_keeps_its_order(
     let mut hive = Hive::new(4);
     (0..500).for_each(|number| hive.submit(0, Lane::Bulk, format!("noisy {number:03}")));
     hive.submit(0, Lane::Urgent, "ballot");
-    let (quiet, now) = (Gossip { lane: Lane::Bulk, envelopes: vec![envelope("quiet")] }, hive.now(0));
+    let (quiet, now) = (Gossip::new(Lane::Bulk, vec![envelope("quiet")]), hive.now(0));
     hive.replica(0).gossiped(key(3).public(), quiet, now);
     hive.run(500);
 
     let first = &hive.nodes[1].blocks[0];
-    assert!(first[0] == "ballot" && first[1..3].contains(&"quiet".into()) && first.len() == 129);
+    assert!(first[128] == "ballot" && first[..2].contains(&"quiet".into()) && first.len() == 129);
     let noisy: Vec<_> = hive.payloads(1).into_iter().filter(|payload| payload.starts_with("noisy")).collect();
     assert!(noisy.is_sorted() && noisy.len() == 500);
 }
@@ -77,6 +104,7 @@ fn ballots_and_a_quiet_origin_pass_a_long_queue_and_each_origin_keeps_its_order(
 #[test]
 fn a_second_block_starts_beside_a_slow_one_only_after_a_wait() {
     let mut hive = Hive::new(4);
+    hive.time_a_block(20);
     hive.lose(|_, _, packet| matches!(packet, Packet::Direct(Message::Commit(_))));
     let highest = |hive: &Hive| {
         let heights = hive.sent.iter().filter_map(|(_, _, message)| match message {
@@ -87,8 +115,8 @@ fn a_second_block_starts_beside_a_slow_one_only_after_a_wait() {
     };
     hive.order(1, "slow");
     hive.order(1, "waits");
-    assert_eq!(highest(&hive), 1);
-    assert_eq!(hive.run_until(|hive| highest(hive) == 2), 20);
+    assert_eq!(highest(&hive), 2);
+    assert_eq!(hive.run_until(|hive| highest(hive) == 3), 20);
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn a_ledger_that_fell_back_is_replayed_from_the_journal_alone() {
     let replica = node.replica.as_mut().unwrap();
     let mut taken = 0;
     while let Some(block) = replica.next_block(&node.journal, now).unwrap() {
-        replica.executed(certified[block.height as usize - 1].checkpoint.clone(), None, now);
+        replica.executed(certified[block.height as usize - 1].checkpoint.clone(), &BallotsOwed::default(), now);
         taken += 1;
     }
     assert_eq!(taken, WINDOW, "execution waits for a batch to carry the certificates");

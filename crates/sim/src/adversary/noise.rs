@@ -33,7 +33,7 @@ impl Adversary {
         if self.memory.is_empty() {
             let stranger = SecretKey::from_seed([0xf1; 32]);
             let junk = (0..JUNK).map(|_| Envelope::sign_payload(&stranger, self.dice.bits().to_string().into_bytes()));
-            let offer = Message::Offer(Gossip { lane: Lane::Urgent, envelopes: junk.collect() });
+            let offer = Message::Offer(Gossip::new(Lane::Urgent, junk.collect()));
             self.memory.push_back(offer);
         }
         let mut burst = vec![message];

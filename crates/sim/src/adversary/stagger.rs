@@ -42,7 +42,7 @@ impl Stagger {
         }
         let envelopes = Vec::from_iter(self.held.back().cloned());
         let offer = if self.turns.is_multiple_of(2) {
-            Message::Offer(Gossip { lane: Lane::Bulk, envelopes })
+            Message::Offer(Gossip::new(Lane::Bulk, envelopes))
         } else {
             Message::Forward(envelopes)
         };

@@ -91,7 +91,9 @@ impl World<'_> {
             }
             let twin =
                 self.hosts.iter().rposition(|host| host.key == self.hosts[node].key).filter(|twin| *twin != node);
-            if let Some(twin) = twin.filter(|_| round.as_millis().is_multiple_of((ROUND * TWIN_ROUNDS).as_millis())) {
+            if let Some(twin) = twin
+                && round.as_millis().is_multiple_of((ROUND * TWIN_ROUNDS).as_millis())
+            {
                 let (side, shared) = (self.dice.bits() as u32, (self.dice.bits() & self.dice.bits()) as u32);
                 self.wires.part(1 << node, side & !shared, round + ROUND * TWIN_ROUNDS);
                 self.wires.part(1 << twin, !side & !shared, round + ROUND * TWIN_ROUNDS);

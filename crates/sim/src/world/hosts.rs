@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use credence_engine::{Action, Engine, Step};
+use credence_engine::{Action, Engine, Outbox, Step};
 use credence_pbft::{Gossip, Message, To};
 use credence_protocol::{Command, PublicKey};
 
@@ -38,9 +38,10 @@ impl World<'_> {
         let host = &mut self.hosts[index];
         let (now, mut actions) = (host.now(self.time), Vec::new());
         let Some(engine) = &mut host.engine else { return self.start(index) };
+        self.clients.tell(host.outbox.flush(engine, now))?;
         match engine.step(&mut host.disks, now, |action| actions.push(action)) {
             Ok(step) => {
-                host.wake = step.wake.max(self.time + Duration::from_micros(50));
+                host.wake = step.wake.min(host.outbox.wake(engine)).max(self.time + Duration::from_micros(50));
                 self.act(index, actions)?;
                 self.follow_up(index, step)?;
             }
@@ -62,6 +63,7 @@ impl World<'_> {
         let engine = Engine::open(host.config.clone(), self.network, &mut host.disks, now).map_err(stopped)?;
         (host.stored, host.engine) = (engine.replica().status(now).executed, Some(engine.into()));
         host.admitted.clear();
+        host.outbox = Outbox::default();
         for peer in 0..self.hosts.len() {
             if self.hosts[peer].engine.is_some() && self.hosts[peer].key != self.hosts[index].key {
                 for (one, other) in [(peer, index), (index, peer)] {
@@ -143,8 +145,8 @@ impl World<'_> {
                 Command::Accuse(evidence) => {
                     self.auditor.accused(&evidence)?;
                     let in_step = |it: &&Engine| it.network().latest() == it.replica().membership();
-                    if let Some(engine) =
-                        host.engine.as_deref().filter(in_step).filter(|_| self.scenario.real_signatures)
+                    if self.scenario.real_signatures
+                        && let Some(engine) = host.engine.as_deref().filter(in_step)
                     {
                         evidence.check(engine.network()).map_err(|error| Violation::Unproven(error.to_string()))?;
                     }
@@ -164,6 +166,12 @@ impl World<'_> {
             if host.is_honest() {
                 self.auditor.certified(&committed)?;
                 self.clients.hear(index, &host.disks.state.visible, &committed)?;
+            }
+            for (envelope, receipts) in committed.blocks.iter().flat_map(|(_, effects)| &effects.receipts) {
+                let settled = host.outbox.settle(envelope, receipts);
+                if host.is_honest() {
+                    self.clients.tell(settled)?;
+                }
             }
             if let Some((height, engine)) = host.disks.frozen.take().zip(host.engine.as_mut()) {
                 host.disks.state.sync();
