@@ -62,7 +62,7 @@ fn open(home: &Home, judge: Arc<dyn Judge>, shared: &Shared, erased: u64) -> Res
     let Some(name) = shared.directory.read().by_key(&home.validator_key().public()).map(|it| it.name.clone()) else {
         // A validator that was revoked will open nothing.
         if erased > 0 {
-            crate::snapshot::remove(&folder)?;
+            crate::store::snapshots::remove(&folder)?;
         }
         return Ok(None);
     };

@@ -8,9 +8,9 @@ use anyhow::{Context, Result};
 use credence_judges::Config;
 use credence_language::Embedder;
 use credence_ledger::catalogue::{self, Mark, Marks};
-use credence_protocol::kv::View;
 use credence_protocol::{Digest, Grant, Hasher, Invalid, Statement, Status};
 use credence_recall::{Admission, Error, Found, Index, Model, Query, When};
+use credence_store::View;
 use tokio::time::{Instant, sleep};
 
 use crate::Home;

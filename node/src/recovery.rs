@@ -10,17 +10,18 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use credence_engine::{Disk, Error};
 use credence_pbft::Halt;
-use credence_protocol::kv::StoreError;
 use credence_protocol::snapshot::Snapshot;
 use credence_protocol::{Member, Name, Network, PublicKey};
+use credence_store::StoreError;
 use tokio_util::sync::CancellationToken;
 
 use crate::Home;
 use crate::core::Core;
 use crate::home::{NODE_KEY, VALIDATOR_KEY};
-use crate::snapshot::{self, Draft, Dump, Snapshots, install};
-use crate::store::{DERIVED, JOURNAL, STATE, Stores};
+use crate::store::snapshots::{self, Draft, Dump, Snapshots, install};
+use crate::store::{DERIVED, JOURNAL, STATE, Stores, is_disk_full, set_aside};
 
+/// Several round trips of any real network.
 const DIAL_LIMIT: Duration = Duration::from_secs(1);
 
 /// A backup whose signatures and dump are checked.
@@ -87,7 +88,7 @@ pub fn rejoin(folder: &Path, backup: Option<&Path>) -> Result<Rejoined> {
 
     // The old key goes first and the new one comes last, so no crash leaves a key with a journal that is not its own.
     if key_path.exists() {
-        snapshot::rename(&key_path, &folder.join(format!("{NODE_KEY}.before-{}", moment())))?;
+        snapshots::rename(&key_path, &folder.join(format!("{NODE_KEY}.before-{}", moment())))?;
     }
     let set_aside = start_afresh(&data)?;
     let validator_key =
@@ -124,9 +125,9 @@ pub fn restore(home: &Home, backup: &Backup) -> Result<PathBuf> {
 
 /// Writes a backup of all that a stopped node holds. Only that node vouches for it.
 pub fn export(home: &Home, path: &Path) -> Result<Backup> {
-    let (pinned, stores) = (home.network()?, Stores::open(home)?);
+    let (pinned, stores) = (home.network()?, Stores::open(&home.data(), home.node_key())?);
     // This replays what the state lost if the node crashed.
-    let (_, core, _) = Core::open(home, &pinned, stores.clone(), None)?;
+    let (_, core, _) = Core::open(home, &pinned, stores.clone(), crate::recall::open(home, &pinned.hive())?)?;
     let name = core.shared.pulse.borrow().name_of(&home.node_key().public());
     Draft::of(stores.state(), &path.with_file_name("."), home.node_key(), &CancellationToken::new())?.finish(path)?;
     Backup::check(path, &pinned, name.as_ref())
@@ -135,21 +136,21 @@ pub fn export(home: &Home, path: &Path) -> Result<Backup> {
 /// Adds the steps to recover, if a node stopped because of its disk or its data.
 pub(crate) fn advise(error: anyhow::Error, home: &Home) -> anyhow::Error {
     let (cause, folder) = (format!("{error:#}"), home.folder().display());
-    if ["No space left", "quota exceeded", "File too large"].iter().any(|sign| cause.contains(sign)) {
+    let in_store = match error.downcast_ref() {
+        Some(Error::Store(error) | Error::Ledger(credence_ledger::Error::Store(error))) => Some(error),
+        _ => error.downcast_ref(),
+    };
+    if is_disk_full(&error) || matches!(in_store, Some(StoreError::Full(_))) {
         return anyhow!(
             "the disk is full, so this node has stopped. It has lost nothing that it signed: make room in {folder} \
              without touching its files, and start it again. The cause: {cause}"
         );
     }
-    let is_its_data = matches!(
+    let in_consensus = matches!(
         error.downcast_ref(),
-        Some(
-            Error::Store(_)
-                | Error::Ledger(credence_ledger::Error::Store(_))
-                | Error::Consensus(Halt::Diverged { .. } | Halt::Journal(_) | Halt::Pruned { .. })
-        )
+        Some(Error::Consensus(Halt::Diverged { .. } | Halt::Journal(_) | Halt::Pruned { .. }))
     );
-    if !is_its_data && !error.is::<StoreError>() {
+    if in_store.is_none() && !in_consensus {
         return error;
     }
     anyhow!(
@@ -159,17 +160,12 @@ pub(crate) fn advise(error: anyhow::Error, home: &Home) -> anyhow::Error {
     )
 }
 
-/// Inside the data folder, which may be a volume of its own.
-pub(crate) fn set_aside(data: &Path) -> PathBuf {
-    data.join("set-aside")
-}
-
 fn start_afresh(data: &Path) -> Result<PathBuf> {
     let aside = set_aside(data).join(moment());
     crate::home::create_private(&aside)?;
     // Without its journal a node does not start, so that goes first.
-    for name in [JOURNAL, STATE, snapshot::FOLDER, DERIVED].into_iter().filter(|name| data.join(name).exists()) {
-        snapshot::rename(&data.join(name), &aside.join(name))?;
+    for name in [JOURNAL, STATE, snapshots::FOLDER, DERIVED].into_iter().filter(|name| data.join(name).exists()) {
+        snapshots::rename(&data.join(name), &aside.join(name))?;
     }
     Stores::create(data)?;
     Ok(aside)

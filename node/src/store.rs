@@ -2,27 +2,31 @@
 //! can replay and so has no write-ahead log.
 
 mod files;
+mod options;
+pub(crate) mod snapshots;
 mod torn;
 
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 use credence_engine::{Disk, Frozen};
-use credence_protocol::kv::{StoreError, View, Visit, Writes};
-use rocksdb::{
-    BlockBasedOptions, Cache, DB, DBCompactionStyle, DBCompressionType, DBRawIterator, DBRecoveryMode, LogLevel,
-    Options, ReadOptions, Snapshot, WriteBatch, WriteOptions,
-};
+use credence_protocol::SecretKey;
+use credence_store::{StoreError, View, Visit, Writes};
+use nix::errno::Errno;
+use rocksdb::{DB, DBRawIterator, Options, ReadOptions, Snapshot, WriteBatch, WriteOptions};
 
-use crate::Home;
-use crate::snapshot::Snapshots;
+use self::options::{journal_options, state_options};
+use self::snapshots::Snapshots;
 
 pub(crate) const JOURNAL: &str = "journal";
 pub(crate) const STATE: &str = "state";
 /// For whatever can be rebuilt from the state. It is deleted whenever the state is replaced.
 pub(crate) const DERIVED: &str = "derived";
 const DAMAGED: &str = "the database is damaged";
+/// The ways in which a disk refuses to take more.
+const NO_ROOM: [Errno; 3] = [Errno::ENOSPC, Errno::EDQUOT, Errno::EFBIG];
 
 #[derive(Clone)]
 pub(crate) struct Stores {
@@ -37,6 +41,30 @@ pub(crate) struct Store(DB);
 /// A store as it was at one moment.
 pub(crate) struct Moment<'a>(Snapshot<'a>);
 
+self_cell::self_cell!(
+    /// A [`Moment`] that keeps its store open, so that it can go to another task.
+    pub(crate) struct KeptMoment {
+        owner: Arc<Store>,
+        #[covariant]
+        dependent: Moment,
+    }
+);
+
+impl KeptMoment {
+    pub fn of(store: Arc<Store>) -> Self {
+        Self::new(store, |store| store.moment())
+    }
+
+    pub fn view(&self) -> &dyn View {
+        self.borrow_dependent()
+    }
+}
+
+/// Where data is put that a recovery replaces. It is inside the data folder, which may be a volume of its own.
+pub(crate) fn set_aside(data: &Path) -> PathBuf {
+    data.join("set-aside")
+}
+
 impl Stores {
     /// Makes a new node's empty journal.
     pub fn create(data: &Path) -> Result<()> {
@@ -45,15 +73,14 @@ impl Stores {
         Store::open(&data.join(JOURNAL), &options).map(drop)
     }
 
-    pub fn open(home: &Home) -> Result<Self> {
-        let data = home.data();
-        let (journal, receipts) = torn::open_journal(&Self::find_journal(&data)?)?;
-        let snapshots = Arc::new(Snapshots::open(&data, home.node_key())?);
+    pub fn open(data: &Path, key: &SecretKey) -> Result<Self> {
+        let (journal, receipts) = torn::open_journal(&Self::find_journal(data)?)?;
+        let snapshots = Arc::new(Snapshots::open(data, key)?);
         let state = Arc::new(Store::open_state(&data.join(STATE))?);
         Ok(Self { journal: Arc::new(journal), state, snapshots, receipts: Arc::new(receipts) })
     }
 
-    pub fn find_journal(data: &Path) -> Result<std::path::PathBuf> {
+    pub fn find_journal(data: &Path) -> Result<PathBuf> {
         let journal = data.join(JOURNAL);
         // RocksDB would open without its write-ahead log, which holds the latest votes.
         let mut files = std::fs::read_dir(&journal).into_iter().flatten().flatten();
@@ -92,13 +119,14 @@ impl Disk for Stores {
     }
 
     fn freeze(&mut self, snapshot: Frozen<'_>) -> Result<(), StoreError> {
-        self.snapshots.freeze(&self.state, snapshot).map_err(|error| StoreError::Failed(format!("{error:#}")))
+        self.snapshots.freeze(&self.state, snapshot).map_err(store_error)
     }
 }
 
 impl Store {
     fn open(path: &Path, options: &Options) -> Result<Self> {
         DB::open(options, path).map(Self).map_err(|error| {
+            // RocksDB's C interface gives this only as text.
             if error.as_ref().contains("While lock file") {
                 anyhow!("{} is in use: this node is already running, so stop it first", path.display())
             } else {
@@ -175,50 +203,39 @@ fn walk(mut cursor: DBRawIterator<'_>, from: &[u8], visit: &mut Visit<'_>) -> Re
 fn failure(error: rocksdb::Error) -> StoreError {
     match error.kind() {
         rocksdb::ErrorKind::Corruption => StoreError::Damaged(format!("{DAMAGED} ({error})")),
+        // Its C interface passes on the system's error only as text.
+        rocksdb::ErrorKind::IOError
+            if NO_ROOM.iter().any(|errno| error.as_ref().contains(system_text(*errno).as_str())) =>
+        {
+            StoreError::Full(format!("the database failed ({error})"))
+        }
         _ => StoreError::Failed(format!("the database failed ({error})")),
     }
+}
+
+/// What the C library calls an error. Rust adds the number in brackets.
+fn system_text(errno: Errno) -> String {
+    io::Error::from(errno).to_string().replace(&format!(" (os error {})", errno as i32), "")
+}
+
+/// Keeps the kind of an error from work on the store's files.
+fn store_error(error: anyhow::Error) -> StoreError {
+    let cause = format!("{error:#}");
+    match error.downcast_ref() {
+        Some(StoreError::Damaged(_)) => StoreError::Damaged(cause),
+        _ if is_disk_full(&error) => StoreError::Full(cause),
+        _ => StoreError::Failed(cause),
+    }
+}
+
+pub(crate) fn is_disk_full(error: &anyhow::Error) -> bool {
+    let is_no_room = |error: &io::Error| NO_ROOM.iter().any(|errno| io::Error::from(*errno).kind() == error.kind());
+    error.chain().any(|cause| {
+        matches!(cause.downcast_ref(), Some(StoreError::Full(_))) || cause.downcast_ref().is_some_and(is_no_room)
+    })
 }
 
 /// Whether RocksDB found that a file fails its checksum or is cut short.
 pub(crate) fn is_damage(error: &StoreError) -> bool {
     matches!(error, StoreError::Damaged(_))
-}
-
-fn journal_options() -> Options {
-    let mut options = options(2 << 20, 1 << 20);
-    // Only a last write that is cut short may be dropped. The default would drop all that follows damage, votes included.
-    options.set_wal_recovery_mode(DBRecoveryMode::TolerateCorruptedTailRecords);
-    options
-}
-
-fn state_options() -> Options {
-    let mut options = options(6 << 20, 3 << 20);
-    options.create_if_missing(true);
-    // Most reads ask for a new belief's id, which is not there.
-    options.set_memtable_whole_key_filtering(true);
-    options.set_memtable_prefix_bloom_ratio(0.02);
-    options
-}
-
-fn options(memtable_bytes: usize, cache_bytes: usize) -> Options {
-    let mut table = BlockBasedOptions::default();
-    table.set_bloom_filter(10.0, false);
-    table.set_block_size(16 << 10);
-    table.set_block_cache(&Cache::new_lru_cache(cache_bytes));
-    let mut options = Options::default();
-    options.set_block_based_table_factory(&table);
-    options.set_write_buffer_size(memtable_bytes);
-    options.set_compression_type(DBCompressionType::Lz4);
-    // Blocks and runs of leaves are large and never change, so compaction moves only their keys.
-    options.set_enable_blob_files(true);
-    options.set_min_blob_size(2048);
-    options.set_blob_compression_type(DBCompressionType::Lz4);
-    options.set_compaction_style(DBCompactionStyle::Universal);
-    options.set_level_zero_file_num_compaction_trigger(8);
-    options.set_max_open_files(4096);
-    // An idle node writes nothing.
-    options.set_log_level(LogLevel::Warn);
-    options.set_stats_dump_period_sec(0);
-    options.set_keep_log_file_num(2);
-    options
 }

@@ -6,8 +6,8 @@
 
 use credence_ledger::{Effects, Executed, Ledger, stored_rules};
 use credence_ledger_v1 as v1;
-use credence_protocol::kv::{StoreError, View, Visit, Writes};
 use credence_protocol::{Network, NetworkError, OrderedBlock, RULES, Timestamp, codec};
+use credence_store::{StoreError, View, Visit, Writes};
 
 use crate::{Disk, Error};
 

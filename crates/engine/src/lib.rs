@@ -15,14 +15,14 @@ use std::time::Duration;
 
 use credence_ledger::{Effects, Ledger, certified};
 use credence_pbft::{BallotsOwed, Gossip, Halt, Lane, Message, NotAdmitted, Now, Replica, To};
-use credence_protocol::kv::{StoreError, View, Writes};
 use credence_protocol::{
     Assignment, Certified, Checkpoint, Command, Contents, Digest, Envelope, Name, Network, NetworkError, PublicKey,
     Role, SecretKey, limits,
 };
+use credence_store::{StoreError, View, Writes};
 
 use crate::books::Books;
-pub use crate::outbox::{Outbox, Settled};
+pub use crate::outbox::{Outbox, Settled, json_bytes};
 use crate::sampling::Sampling;
 use crate::uncertified::Uncertified;
 use crate::watch::Watch;
@@ -78,7 +78,6 @@ pub struct Frozen<'a> {
 
 /// What to do at once, in the middle of a step.
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "it is handed over and never stored")]
 pub enum Action {
     Send(To, Message),
     Publish(Gossip),

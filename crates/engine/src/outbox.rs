@@ -207,7 +207,7 @@ pub(crate) fn ballot_bytes(command: &Command) -> usize {
 }
 
 /// The most that a command takes in an envelope, since its packed form is never longer.
-fn json_bytes(command: &Command) -> usize {
+pub fn json_bytes(command: &Command) -> usize {
     struct Counter(usize);
     impl io::Write for Counter {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use credence_ledger::Ledger;
 use credence_pbft::{Now, Replica};
-use credence_protocol::kv::{StoreError, View};
 use credence_protocol::oversight::Sampler;
 use credence_protocol::{Command, PublicKey, SecretKey};
+use credence_store::{StoreError, View};
 
 /// A draw that is lost is made again, and one that is ordered twice counts once.
 const DRAW_EVERY: Duration = Duration::from_millis(500);

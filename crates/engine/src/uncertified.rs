@@ -2,7 +2,7 @@
 
 use credence_ledger::{Executed, certified};
 use credence_protocol::Certified;
-use credence_protocol::kv::{Overlay, StoreError, View, Visit, Writes};
+use credence_store::{Overlay, StoreError, View, Visit, Writes};
 
 use crate::{Committed, Disk, Frozen};
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use credence_protocol::evidence::Evidence;
-use credence_protocol::kv::{StoreError, Writes};
 use credence_protocol::{Certified, Checkpoint, Digest, Invalid, PublicKey};
+use credence_store::{StoreError, Writes};
 
 use crate::{Gossip, Message};
 

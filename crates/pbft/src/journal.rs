@@ -10,9 +10,9 @@
 //! | `v` | The view, and how this node came to it |
 
 use credence_protocol::evidence::BlockVote;
-use credence_protocol::kv::{self, Overlay, StoreError, View, Writes};
 use credence_protocol::rules::check_data_format;
 use credence_protocol::{Certified, Digest, Membership, PublicKey, RULES, codec};
+use credence_store::{self as kv, Overlay, StoreError, View, Writes};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

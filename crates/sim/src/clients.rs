@@ -8,11 +8,11 @@ use credence_engine::{Committed, Settled};
 use credence_ledger::{Reader, Receipts};
 use credence_pbft::Lane;
 use credence_protocol::api::{self, Receipt};
-use credence_protocol::kv::View;
 use credence_protocol::oversight::{CaseState, Stage, case_id};
 use credence_protocol::{
     Change, Command, Contents, Digest, Envelope, Network, RefusalCode, Stakes, Status, Submission, Verdict, Verifier,
 };
+use credence_store::View;
 
 use crate::cast::{self, Holder};
 use crate::dice::Dice;

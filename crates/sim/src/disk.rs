@@ -1,7 +1,7 @@
 //! Stores that lose what was not synced.
 
 use credence_engine::{Disk, Frozen};
-use credence_protocol::kv::{Memory, StoreError, View, Writes};
+use credence_store::{Memory, StoreError, View, Writes};
 
 use crate::dice::Dice;
 

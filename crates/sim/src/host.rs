@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use credence_engine::{Config, Engine, Outbox};
 use credence_pbft::{Now, Signer, Timing};
-use credence_protocol::kv::Memory;
 use credence_protocol::{Answer, Assignment, Command, Digest, PublicKey, Task, Timestamp, Vote};
+use credence_store::Memory;
 
 use crate::cast::{self, Holder};
 use crate::clients::Ticket;

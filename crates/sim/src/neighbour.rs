@@ -15,8 +15,8 @@ use credence_pbft::Lane;
 use credence_protocol::federation::{
     Federate, Invitation, Operation, PeerChange, Terms, TreatyAction, TreatyId, TreatyState,
 };
-use credence_protocol::kv::View;
 use credence_protocol::{Change, Command, Digest, Fraction, Grant, Name, Network, RULES, Status, Submission};
+use credence_store::View;
 
 use crate::cast::{self, Holder};
 use crate::clients::{self, Clients};

@@ -1,7 +1,7 @@
 //! Sending beliefs, and reading them.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
 use axum::extract::State;
@@ -9,7 +9,6 @@ use credence_protocol::api::{Belief, Pending};
 use credence_protocol::{Command, IdPrefix, Status, Submission, limits};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tokio::sync::oneshot;
 
 use super::caller::Caller;
 use super::input::{JsonBody, Params, Segment, Wait, json_body};
@@ -81,10 +80,9 @@ impl App {
         wait: Wait,
         request: impl FnOnce(BeliefWaiter) -> Request,
     ) -> Reply<Waited> {
-        let ((reply, answer), ordered) = (oneshot::channel(), Arc::new(AtomicBool::new(false)));
-        let Caller { actor: reader, allowance, .. } = caller;
-        self.ask(request(BeliefWaiter { reader, certify, ordered: ordered.clone(), reply, _allowance: allowance }))
-            .await?;
+        let (waiter, answer) = BeliefWaiter::new(caller.actor, certify, Arc::new(caller.allowance));
+        let ordered = waiter.ordered.clone();
+        self.ask(request(waiter)).await?;
         match tokio::time::timeout(wait.0, answer).await {
             Ok(answer) => Ok(Waited::Answered(answer.map_err(|_| Problem::stopping())??)),
             Err(_) => Ok(Waited::RanOut { ordered: ordered.load(Ordering::Relaxed) }),

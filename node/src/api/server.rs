@@ -22,8 +22,9 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
+use super::allowance::Allowance;
 use super::connections::{Connection, Connections};
-use super::{Allowance, App, origin, router};
+use super::{App, origin, router};
 use crate::core::Handle;
 use crate::tls::Tls;
 use crate::{ApiConfig, Home};

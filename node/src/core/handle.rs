@@ -1,22 +1,18 @@
 //! What the rest of the node can see of the core, and ask of it.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use credence_engine::{Disk, Engine};
-use credence_ledger::{Directory, Head, Ledger, Reader, Receipts, certified, stored_rules};
-use credence_pbft::{Gossip, Lane, Message, Now, Status};
-use credence_protocol::api::Belief;
-use credence_protocol::api::Receipt;
-use credence_protocol::kv::StoreError;
-use credence_protocol::{Actor, Assignment, Command, Digest, Envelope, Name, Network, PublicKey, RULES, Refusal};
+use credence_ledger::{Directory, Head, Ledger, Reader, certified, stored_rules};
+use credence_pbft::{Gossip, Message, Now, Status};
+use credence_protocol::{Command, Digest, Name, Network, PublicKey, RULES};
+use credence_store::StoreError;
 use parking_lot::RwLock;
-use serde_json::value::RawValue;
-use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot, watch};
+use tokio::sync::{OwnedSemaphorePermit, mpsc, watch};
 use tokio::task::JoinHandle;
 
-use crate::api::Allowance;
-use crate::snapshot::Snapshots;
+use super::requests::Request;
+use crate::store::snapshots::Snapshots;
 use crate::store::{Store, Stores};
 
 const UPGRADING: &str =
@@ -73,55 +69,14 @@ pub(crate) enum PeerEvent {
     Disconnected,
 }
 
-pub(crate) enum Request {
-    /// A token holder's belief, as the JSON of the command for this node to sign.
-    Submit {
-        command: Box<RawValue>,
-        waiter: BeliefWaiter,
-    },
-    /// Any other command of a token holder.
-    Command {
-        command: Box<RawValue>,
-        waiter: ReceiptWaiter,
-    },
-    Deliver(Delivery),
-    /// Answers once the belief has no open round.
-    Await {
-        id: Digest,
-        waiter: BeliefWaiter,
-    },
-    Inbox {
-        validator: Name,
-        reply: oneshot::Sender<Vec<Assignment>>,
-    },
-}
-
-/// A token holder that waits for its command's receipt.
-pub(crate) struct ReceiptWaiter {
-    pub agent: Name,
-    pub reply: oneshot::Sender<Receipt>,
-    /// `None` for the link to other hives, which bounds its own commands.
-    pub _allowance: Option<Allowance>,
-}
-
-/// An envelope that an actor signed.
-pub(crate) struct Delivery {
-    pub signer: Name,
-    pub envelope: Envelope,
-    pub lane: Lane,
-    pub reply: oneshot::Sender<Receipts>,
-    pub _allowance: Allowance,
-}
-
-pub(crate) struct BeliefWaiter {
-    pub reader: Arc<Actor>,
-    pub certify: bool,
-    /// Set once a certified checkpoint holds the request.
-    pub ordered: Arc<AtomicBool>,
-    /// `None` if there is no such belief for this reader.
-    pub reply: oneshot::Sender<Result<Option<Box<Belief>>, Refusal>>,
-    /// Held here, so that a request still counts while it is queued after its client has left.
-    pub _allowance: Allowance,
+impl Shared {
+    /// A read off the core has failed. If that shows damage, the node stops.
+    pub fn report(&self, error: &StoreError) {
+        tracing::error!(%error, "a read failed");
+        if crate::store::is_damage(error) {
+            self.damage.send_replace(Some(error.to_string()));
+        }
+    }
 }
 
 impl Handle {
@@ -161,12 +116,16 @@ impl Pulse {
 
     /// Why the node with this key must answer no client: its state is not the hive's present one, or not provable.
     pub fn hindrance(&self, key: &PublicKey) -> Option<&'static str> {
-        match () {
-            () if self.is_upgrading => Some(UPGRADING),
-            () if !self.is_proven => Some("this node is catching up: try again, or use another node"),
-            () if self.network.latest().by_key(key).is_some() => None,
-            () if self.network.member_ever(key).is_some() => Some("this node has been retired: use another node"),
-            () => Some("this node is joining the hive: try again, or use another node"),
+        if self.is_upgrading {
+            Some(UPGRADING)
+        } else if !self.is_proven {
+            Some("this node is catching up: try again, or use another node")
+        } else if self.network.latest().by_key(key).is_some() {
+            None
+        } else if self.network.member_ever(key).is_some() {
+            Some("this node has been retired: use another node")
+        } else {
+            Some("this node is joining the hive: try again, or use another node")
         }
     }
 

@@ -3,48 +3,61 @@
 //! It blocks on the disk, yet shares its runtime with the links to other nodes. They have nothing to do until it has
 //! finished a step, and handing each message to another thread would cost more than the message does.
 
+mod answers;
 mod handle;
-mod outbox;
+mod requests;
 mod waiters;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
-use credence_engine::{Action, Committed, Disk, Engine};
+use credence_engine::{Action, Committed, Disk, Engine, Outbox};
 use credence_ledger::{Directory, Reader};
-use credence_pbft::{Now, Timing};
-use credence_protocol::kv::Overlay;
+use credence_pbft::{Gossip, Message, Now, Timing, To};
 use credence_protocol::{Assignment, Command, Network};
 use parking_lot::RwLock;
+use tokio::runtime;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::handle::{
-    BeliefWaiter, Delivery, FromPeer, Handle, PeerEvent, Pulse, ReceiptWaiter, Request, Shared,
-};
-use self::outbox::{Asker, Outbox};
-use self::waiters::Waiters;
-use crate::network::Links;
-use crate::store::Stores;
-use crate::{Home, Rewrite};
+use self::answers::Answers;
+pub(crate) use self::handle::{FromPeer, Handle, PeerEvent, Pulse, Shared};
+pub(crate) use self::requests::{BeliefAnswer, BeliefWaiter, EnvelopeWaiter, Held, ReceiptWaiter, Request};
+use self::waiters::{CommandWaiter, Waiters};
+use crate::Home;
+use crate::store::{KeptMoment, Stores};
 
-/// How much of each queue is taken before the engine steps, so that none starves the others.
+/// How much of each queue is taken before the engine steps, so that none starves the others: about one envelope's worth.
 const TAKE_AT_ONCE: usize = 512;
+/// Two steps' worth. Senders wait while it is full.
+const QUEUED: usize = 2 * TAKE_AT_ONCE;
+/// Batches between the core and the hosted validator: more than the blocks that one step can execute.
+const BATCHES_QUEUED: usize = 64;
+/// The replica's tick, so that readiness is never staler than what it rests on.
 const PULSE_EVERY: Duration = Duration::from_millis(100);
+/// Assignments in one answer to a remote validator, which then stays within a few MiB.
 const INBOX_AT_MOST: usize = 256;
+
+/// The way to the other nodes. Nothing here may block.
+pub(crate) trait Transmit: Send + 'static {
+    fn send(&mut self, to: To, message: Message);
+
+    fn publish(&mut self, gossip: &Gossip);
+}
 
 pub(crate) struct Core {
     engine: Engine,
     stores: Stores,
-    outbox: Outbox,
+    outbox: Outbox<CommandWaiter, EnvelopeWaiter>,
     waiters: Waiters,
     shared: Arc<Shared>,
     peers: mpsc::Receiver<FromPeer>,
     requests: mpsc::Receiver<Request>,
     ballots: mpsc::Receiver<Vec<Command>>,
     assignments: mpsc::Sender<Vec<Assignment>>,
-    rewrite: Option<Rewrite>,
+    /// For waiters that must wait again.
+    requeue: mpsc::WeakSender<Request>,
     started: Instant,
     pulsed: Duration,
 }
@@ -55,11 +68,11 @@ impl Core {
         home: &Home,
         network: &Network,
         mut stores: Stores,
-        rewrite: Option<Rewrite>,
+        index: credence_recall::Index,
     ) -> Result<(Self, Handle, mpsc::Receiver<Vec<Assignment>>)> {
         let (started, key, hive) = (Instant::now(), home.node_key().clone(), network.hive());
         let consensus = credence_pbft::Config { hive, key: Arc::new(key.clone()), timing: Timing::default() };
-        let config = credence_engine::Config { consensus, key, validator: Some(home.validator_key().public()) };
+        let config = credence_engine::Config { consensus, key, validator: Some(home.validator_key().clone()) };
         let mut engine = Engine::open(config, network, &mut stores, now(started))?;
         // Replay the journal first, so that the API never shows less than it did before a crash.
         while matches!(engine.replica().status(now(started)), status if status.executed < status.certified) {
@@ -76,38 +89,43 @@ impl Core {
             state: stores.state.clone(),
             snapshots: stores.snapshots.clone(),
             damage: watch::Sender::new(None),
-            index: crate::recall::open(home, &hive)?,
+            index,
             directory: RwLock::new(directory),
             log_size: watch::Sender::new(pulse.head.log.size()),
             pulse: watch::Sender::new(pulse),
             federation: Default::default(),
         });
-        let (to_peers, peers) = mpsc::channel(1024);
-        let (to_requests, requests) = mpsc::channel(1024);
-        let (to_ballots, ballots) = mpsc::channel(16);
-        let (assignments, to_validator) = mpsc::channel(64);
+        let (to_peers, peers) = mpsc::channel(QUEUED);
+        let (to_requests, requests) = mpsc::channel(QUEUED);
+        let (to_ballots, ballots) = mpsc::channel(BATCHES_QUEUED);
+        let (assignments, to_validator) = mpsc::channel(BATCHES_QUEUED);
         let handle = Handle { shared: shared.clone(), peers: to_peers, requests: to_requests, ballots: to_ballots };
-        let (outbox, waiters, pulsed) = (Outbox::new(home.validator_key().clone()), Waiters::default(), Duration::ZERO);
         let core = Self {
             engine,
             stores,
-            outbox,
-            waiters,
+            outbox: Outbox::default(),
+            waiters: Waiters::default(),
             shared,
             peers,
             requests,
             ballots,
             assignments,
-            rewrite,
+            requeue: handle.requests.downgrade(),
             started,
-            pulsed,
+            pulsed: Duration::ZERO,
         };
         Ok((core, handle, to_validator))
     }
 
-    pub async fn run(mut self, links: Links, stop: CancellationToken) -> Result<()> {
+    /// Verdicts are read out for clients on the runtime `for_clients`.
+    pub async fn run(
+        mut self,
+        mut links: impl Transmit,
+        for_clients: runtime::Handle,
+        stop: CancellationToken,
+    ) -> Result<()> {
         while !stop.is_cancelled() {
-            let wake = self.step(&links)?;
+            let wake = self.step(&mut links, &for_clients)?;
             // What the step sent leaves before the next one blocks, and what has arrived is read for it.
             tokio::task::yield_now().await;
             if self.started.elapsed() < wake {
@@ -129,7 +147,7 @@ impl Core {
     }
 
     /// Takes what has arrived and steps the engine. Returns when to step again.
-    fn step(&mut self, links: &Links) -> Result<Duration> {
+    fn step(&mut self, links: &mut impl Transmit, for_clients: &runtime::Handle) -> Result<Duration> {
         for _ in 0..TAKE_AT_ONCE {
             let Ok(event) = self.peers.try_recv() else { break };
             self.hear(event);
@@ -144,31 +162,33 @@ impl Core {
             self.serve(request)?;
         }
         let now = now(self.started);
-        self.outbox.flush(&mut self.engine, now);
+        for refused in self.outbox.flush(&mut self.engine, now) {
+            self.waiters.tell(refused);
+        }
         let step = self.engine.step(&mut self.stores, now, |action| match action {
-            Action::Send(to, message) => match &mut self.rewrite {
-                Some(rewrite) => rewrite(to, message).iter().for_each(|(to, message)| links.send(*to, message)),
-                None => links.send(to, &message),
-            },
+            Action::Send(to, message) => links.send(to, message),
             Action::Publish(gossip) => links.publish(&gossip),
             // What a busy validator misses is offered again.
             Action::Assign(assignments) => drop(self.assignments.try_send(assignments)),
         })?;
-        let has_committed = step.committed.is_some();
-        step.committed.map(|committed| self.announce(committed, now)).transpose()?;
+        if let Some(committed) = step.committed
+            && let Some(answers) = self.announce(committed, now)?
+        {
+            for_clients.spawn(answers.send(self.shared.clone(), self.requeue.clone()));
+        }
         if !step.snapshot_from.is_empty() {
             self.shared.snapshots.want();
         }
         if self.shared.pulse.borrow().hindrance(&self.shared.key).is_some() {
             // Their clients hear at once that they must use another node.
-            self.outbox.abandon();
+            self.outbox = Outbox::default();
             self.waiters = Waiters::default();
         }
         if now.monotonic >= self.pulsed + PULSE_EVERY {
             self.pulse(now)?;
             self.waiters.drop_abandoned();
         }
-        Ok(if has_committed && self.outbox.has_queued() { now.monotonic } else { step.wake.min(self.outbox.wake()) })
+        Ok(step.wake.min(self.outbox.wake(&self.engine)))
     }
 
     fn hear(&mut self, FromPeer { peer, event }: FromPeer) {
@@ -183,12 +203,20 @@ impl Core {
 
     fn serve(&mut self, request: Request) -> Result<()> {
         match request {
-            Request::Submit { command, waiter } => self.outbox.add_command(command, Asker::Belief(waiter)),
-            Request::Command { command, waiter } => self.outbox.add_command(command, Asker::Receipt(waiter)),
-            Request::Deliver(delivery) => self.outbox.add_envelope(delivery),
+            Request::Submit { command, waiter } => {
+                self.outbox.add_command(waiter.reader.name.clone(), command, CommandWaiter::Belief(waiter));
+            }
+            Request::Command { command, waiter } => {
+                self.outbox.add_command(waiter.agent.clone(), command, CommandWaiter::Receipt(waiter));
+            }
+            Request::Deliver { signer, envelope, lane, waiter } => {
+                self.outbox.add_envelope(signer, envelope, lane, waiter)
+            }
+            // It is read here, so that no commit comes between finding its round open and waiting for the end.
             Request::Await { id, waiter } => {
-                self.waiters.add(id, waiter);
-                self.waiters.answer(&id, &mut Reader::new(self.stores.state()))?;
+                if let Some(waiter) = waiters::answer(&id, waiter, &mut Reader::new(self.stores.state()))? {
+                    self.waiters.add(id, waiter);
+                }
             }
             Request::Inbox { validator, reply } => {
                 let _ = reply.send(self.engine.inbox(&self.stores, &validator, INBOX_AT_MOST)?);
@@ -199,26 +227,27 @@ impl Core {
 
     /// Tells everyone who waits what the store now holds. Shared state goes first, so that whoever gets an answer
     /// finds the node already showing it.
-    fn announce(&mut self, Committed { certified, mut blocks, writes }: Committed, now: Now) -> Result<()> {
+    fn announce(&mut self, Committed { certified, mut blocks }: Committed, now: Now) -> Result<Option<Answers>> {
         for actor in blocks.iter_mut().flat_map(|(_, effects)| effects.actors.drain(..)) {
             self.shared.directory.write().put(actor);
         }
         self.pulse(now)?;
         self.shared.log_size.send_replace(certified.checkpoint.log_size);
-        let state = Overlay { base: self.stores.state(), writes: &writes };
-        let (mut reader, mut answered) = (Reader::new(&state), 0);
-        for (_, effects) in blocks {
-            self.shared.federation.note(&effects);
-            let mut settled = effects.decided;
-            for (envelope, receipts) in effects.receipts {
-                self.outbox.settle(&envelope, receipts, &mut self.waiters, &mut settled);
+        let blocks: Vec<_> = blocks.into_iter().map(|(_, effects)| effects).collect();
+        for effects in &blocks {
+            self.shared.federation.note(effects);
+            for (envelope, receipts) in &effects.receipts {
+                for settled in self.outbox.settle(envelope, receipts) {
+                    self.waiters.tell(settled);
+                }
             }
-            for id in &settled {
-                answered += self.waiters.answer(id, &mut reader)?;
-            }
+            self.waiters.note_decided(&effects.decided);
         }
-        self.outbox.expect_more(answered, self.started.elapsed());
-        Ok(())
+        let waiters = self.waiters.take_ready();
+        if waiters.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Answers { state: KeptMoment::of(self.stores.state.clone()), blocks, waiters }))
     }
 
     fn pulse(&mut self, now: Now) -> Result<()> {

@@ -14,6 +14,7 @@ use libp2p::swarm::NetworkBehaviour;
 /// peer can use up another's ids in advance.
 pub(super) type GossipId = [u8; 16];
 
+/// A parcel that was nearly full, and then took the largest envelope.
 const GOSSIP_BYTES: usize = 2 * limits::ENVELOPE_BYTES;
 
 #[derive(NetworkBehaviour)]

@@ -27,6 +27,7 @@ const _: () = assert!(RULES == 2);
 /// Bytes that may wait in each direction for one peer. A small message counts as [`LEAST_COST`], which bounds how many.
 const ROOM: usize = MESSAGE_BYTES;
 const LEAST_COST: usize = ROOM / 256;
+/// Under one of the replica's ticks, so that a stream that broke costs no retransmission.
 const REOPEN_AFTER: Duration = Duration::from_millis(50);
 
 /// Dropping it ends its tasks.

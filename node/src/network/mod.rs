@@ -25,10 +25,12 @@ use tokio::sync::mpsc;
 
 use self::behaviour::{Behaviour, BehaviourEvent};
 use self::direct::{Link, Outgoing};
-use crate::core::{FromPeer, Handle, PeerEvent};
+use crate::core::{FromPeer, Handle, PeerEvent, Transmit};
 use crate::{Home, transport};
 
+/// A lost peer is dialled again within a few of the replica's ticks.
 const TEND_EVERY: Duration = Duration::from_millis(250);
+/// A node that comes back is found within this, however long it was away.
 const REDIAL_AT_MOST_AFTER: Duration = Duration::from_secs(1);
 /// Peers send heartbeats, so a link this quiet is dead. TCP would take minutes to find out.
 const SILENCE: Duration = Duration::from_secs(5);
@@ -56,28 +58,41 @@ struct Peer {
     leaves: Option<Instant>,
 }
 
+/// Replaces each outgoing consensus message, so that a test network can make a node misbehave.
+pub type Rewrite = Box<dyn FnMut(To, Message) -> Vec<(To, Message)> + Send>;
+
 /// The core's side of the network. Nothing here blocks: what does not fit is dropped.
 pub(crate) struct Links {
     outgoing: Arc<RwLock<HashMap<PublicKey, Outgoing>>>,
     to_publish: mpsc::Sender<Vec<u8>>,
+    rewrite: Option<Rewrite>,
 }
 
 impl Links {
-    pub fn send(&self, to: To, message: &Message) {
+    fn send_as_it_is(&self, to: To, message: &Message) {
         let (outgoing, frame) = (self.outgoing.read(), Bytes::from(codec::encode(message)));
         match to {
             To::All => outgoing.values().for_each(|link| link.send(frame.clone())),
             To::One(peer) => outgoing.get(&peer).into_iter().for_each(|link| link.send(frame.clone())),
         }
     }
+}
 
-    pub fn publish(&self, gossip: &Gossip) {
+impl Transmit for Links {
+    fn send(&mut self, to: To, message: Message) {
+        let Some(rewrite) = &mut self.rewrite else { return self.send_as_it_is(to, &message) };
+        for (to, message) in rewrite(to, message) {
+            self.send_as_it_is(to, &message);
+        }
+    }
+
+    fn publish(&mut self, gossip: &Gossip) {
         let _ = self.to_publish.try_send(codec::encode(&(rand::random::<behaviour::GossipId>(), gossip)));
     }
 }
 
 impl Network {
-    pub fn bind(home: &Home, pinned: Membership, core: &Handle) -> Result<(Self, Links)> {
+    pub fn bind(home: &Home, pinned: Membership, core: &Handle, rewrite: Option<Rewrite>) -> Result<(Self, Links)> {
         let listen = home.config().listen;
         let mut swarm = behaviour::swarm(home.node_key())?;
         transport::listen(&mut swarm, listen).with_context(|| {
@@ -85,7 +100,7 @@ impl Network {
         })?;
         let incoming = swarm.behaviour().streams.new_control().accept(direct::PROTOCOL)?;
         let (publish, to_publish) = mpsc::channel(64);
-        let links = Links { outgoing: Arc::default(), to_publish: publish };
+        let links = Links { outgoing: Arc::default(), to_publish: publish, rewrite };
         let (outgoing, peers, core) = (links.outgoing.clone(), HashMap::new(), core.clone());
         let mut network = Self { swarm, incoming, to_publish, outgoing, peers, membership: pinned.clone(), core };
         network.adopt(pinned);
@@ -156,7 +171,10 @@ impl Network {
 
     /// The link to a connected peer, made if need be.
     fn link(&mut self, id: &PeerId) -> Option<&mut Link> {
-        let peer = self.peers.get_mut(id).filter(|_| self.swarm.is_connected(id))?;
+        if !self.swarm.is_connected(id) {
+            return None;
+        }
+        let peer = self.peers.get_mut(id)?;
         Some(peer.link.get_or_insert_with(|| {
             tracing::info!(peer = %peer.address, "connected");
             let control = self.swarm.behaviour().streams.new_control();

@@ -16,9 +16,9 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::serve::{CHUNK_BYTES, OFFER, PROTOCOL, STALL};
-use super::{DRAFTS, Draft, install};
 use crate::Home;
 use crate::core::Shared;
+use crate::store::snapshots::{DRAFTS, Draft, install};
 use crate::transport::peer_id;
 
 /// Returns once a snapshot is staged.

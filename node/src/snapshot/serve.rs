@@ -16,8 +16,8 @@ use tokio::time::{sleep, timeout};
 use tokio_util::io::ReaderStream;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Dump, LATEST};
 use crate::core::Shared;
+use crate::store::snapshots::{Dump, LATEST};
 use crate::transport::peer_id;
 
 pub(crate) const PROTOCOL: StreamProtocol = StreamProtocol::new("/credence/snapshot/1");

@@ -9,15 +9,16 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::{DRAFTS, Draft, FROZEN, LATEST, Snapshots, remove};
+use crate::Home;
 use crate::core::{Handle, Pulse};
-use crate::store::{Store, Stores, is_damage};
-use crate::{Home, recovery};
+use crate::store::snapshots::{DRAFTS, Draft, FROZEN, LATEST, Snapshots, remove};
+use crate::store::{Store, Stores, is_damage, set_aside};
 
 /// Blocks kept below a snapshot for a member that has not reached it.
 const KEPT_BLOCKS: u64 = 1024;
 /// How long peers get to reach a snapshot's height before its blocks are pruned.
 const GRACE: Duration = Duration::from_secs(2);
+/// A failed dump costs much work, and someone must make room first.
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 
 /// Ends only if it finds the database damaged. A node without room for a dump can still serve, so that is retried.
@@ -56,10 +57,10 @@ async fn catch_up(home: &Home, stores: &Stores, core: &Handle, stop: &Cancellati
     if must_erase && forgotten <= height {
         pulse.wait_for(|pulse| pulse.consensus.pruned >= height).await?;
         let (stores, set_aside, stop, started) =
-            (stores.clone(), recovery::set_aside(&home.data()), stop.clone(), Instant::now());
+            (stores.clone(), set_aside(&home.data()), stop.clone(), Instant::now());
         spawn_blocking(move || {
             remove(&set_aside)?;
-            [&stores.journal, &stores.state].iter().try_for_each(|store| store.rewrite(&stop))?;
+            stores.rewrite(&stop)?;
             stores.snapshots.note_erased(forgotten)
         })
         .await??;

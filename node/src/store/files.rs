@@ -5,13 +5,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use credence_protocol::kv::Writes;
+use credence_store::Writes;
 use rocksdb::checkpoint::Checkpoint;
 use rocksdb::{BottommostLevelCompaction, CompactOptions, properties};
 use tokio_util::sync::CancellationToken;
 
+use super::options::{JOURNAL_BLOBS_COLLECTED, STATE_BLOBS_COLLECTED};
 use super::{Store, Stores, failure, state_options};
 
+/// Short beside the compaction that is waited for.
 const POLL: Duration = Duration::from_millis(10);
 /// How long readers get to let go of old values and files.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -41,7 +43,7 @@ impl Store {
     /// Returns once no file holds a value that was deleted or replaced before the call.
     ///
     /// RocksDB reports no failure of a manual compaction, so the proof is that every file from before it is gone.
-    pub fn rewrite(&self, stop: &CancellationToken) -> Result<()> {
+    fn rewrite(&self, usually_collected: f64, stop: &CancellationToken) -> Result<()> {
         // Compaction keeps whatever an open snapshot can see.
         let deleted = self.0.latest_sequence_number();
         let oldest = || self.0.property_int_value("rocksdb.oldest-snapshot-sequence").ok().flatten();
@@ -53,8 +55,8 @@ impl Store {
         self.flush()?;
         old.extend(self.files(&["sst", "blob"])?);
         // A blob file outlives compaction unless every blob in it is moved.
-        let collect = |all| [("enable_blob_garbage_collection", all), ("blob_garbage_collection_age_cutoff", "1")];
-        self.0.set_options(&collect("true")).map_err(failure)?;
+        let collect = |share: f64| self.0.set_options(&[("blob_garbage_collection_age_cutoff", &share.to_string())]);
+        collect(1.0).map_err(failure)?;
         let mut everything = CompactOptions::default();
         everything.set_bottommost_level_compaction(BottommostLevelCompaction::Force);
         // A file that was being flushed while they were listed escapes the first pass.
@@ -62,7 +64,7 @@ impl Store {
             self.0.compact_range_opt(None::<&[u8]>, None::<&[u8]>, &everything);
             comes_true(|| old.iter().all(|file| !file.exists()), stop)
         });
-        self.0.set_options(&collect("false")).map_err(failure)?;
+        collect(usually_collected).map_err(failure)?;
         // This brings out the cause, if it was a full disk or damage.
         self.flush()?;
         ensure!(is_rewritten, "{} could not be rewritten: check that its disk has room", self.0.path().display());
@@ -80,6 +82,12 @@ impl Store {
 }
 
 impl Stores {
+    /// Returns once no file of either store holds a value that was deleted or replaced before the call.
+    pub fn rewrite(&self, stop: &CancellationToken) -> Result<()> {
+        self.journal.rewrite(JOURNAL_BLOBS_COLLECTED, stop)?;
+        self.state.rewrite(STATE_BLOBS_COLLECTED, stop)
+    }
+
     /// Ends compactions, so that whoever waits for one lets go. Nothing can be flushed afterwards.
     pub fn halt(&self) {
         [&self.journal, &self.state].iter().for_each(|store| store.0.cancel_all_background_work(true));
@@ -109,7 +117,7 @@ fn comes_true(condition: impl Fn() -> bool, stop: &CancellationToken) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use credence_protocol::kv::View;
+    use credence_store::View;
 
     use super::*;
     use crate::store::journal_options;
@@ -145,9 +153,9 @@ mod tests {
 
             let stopped = CancellationToken::new();
             stopped.cancel();
-            assert!(store.rewrite(&stopped).unwrap_err().to_string().contains("a reader"));
+            assert!(store.rewrite(0.0, &stopped).unwrap_err().to_string().contains("a reader"));
             drop(reader);
-            store.rewrite(&CancellationToken::new()).unwrap();
+            store.rewrite(0.0, &CancellationToken::new()).unwrap();
             for (key, value) in (0u8..).zip(&values) {
                 let is_kept = key % 4 >= 2;
                 assert_eq!((on_disk(value), store.get(&[key]).unwrap().is_some()), (is_kept, is_kept), "{key}");

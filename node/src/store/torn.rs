@@ -9,12 +9,12 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use credence_protocol::kv::StoreError;
+use credence_store::StoreError;
 use fs_err::File;
 use fs_err::os::unix::fs::FileExt;
 use rocksdb::{DB, DBRecoveryMode};
 
-use super::{DAMAGED, Store, failure, is_damage, journal_options};
+use super::{DAMAGED, Store, failure, is_damage, journal_options, store_error};
 
 const RECEIPT_FILE: &str = "SYNCED";
 /// It sorts after the replica's keys.
@@ -30,7 +30,7 @@ impl Receipts {
     pub fn write(&self, journal: &Store) -> Result<(), StoreError> {
         let synced = journal.0.latest_sequence_number();
         let receipt = [RECEIPT_MARK, &synced.to_be_bytes(), &(!synced).to_be_bytes()].concat();
-        self.0.write_at(&receipt, 0).map_err(|error| StoreError::Failed(error.to_string()))?;
+        self.0.write_at(&receipt, 0).map_err(|error| store_error(error.into()))?;
         journal.0.put(RECEIPT_KEY, receipt).map_err(failure)
     }
 }
@@ -87,7 +87,7 @@ fn sequence_in(receipt: &[u8]) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
-    use credence_protocol::kv::{View, Writes};
+    use credence_store::{View, Writes};
     use tempfile::TempDir;
 
     use super::*;

@@ -2,8 +2,8 @@
 
 use std::mem::take;
 
-use credence_protocol::kv::{StoreError, View};
 use credence_protocol::{Certified, Digest, PublicKey, codec};
+use credence_store::{StoreError, View};
 
 use super::{Checks, Replica};
 use crate::limits::{BLOCK_BYTES, BLOCK_ENVELOPES, HISTORY, WINDOW};

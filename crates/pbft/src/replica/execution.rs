@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use credence_protocol::kv::View;
 use credence_protocol::{Certified, Checkpoint, Digest, Invalid, OrderedBlock, PublicKey};
+use credence_store::View;
 
 use super::Replica;
 use crate::limits::WINDOW;

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use credence_protocol::kv::{StoreError, View};
 use credence_protocol::{Envelope, PublicKey};
+use credence_store::{StoreError, View};
 
 use super::{Checks, Replica};
 use crate::limits::{BLOCK_ENVELOPES, WINDOW};

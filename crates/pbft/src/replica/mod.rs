@@ -16,8 +16,8 @@ use std::mem::take;
 use std::time::Duration;
 
 use credence_protocol::evidence::Evidence;
-use credence_protocol::kv::View;
 use credence_protocol::{Certified, Digest, Endorsement, Membership, PublicKey};
+use credence_store::View;
 
 use self::catch_up::CatchUp;
 pub use self::execution::BallotsOwed;

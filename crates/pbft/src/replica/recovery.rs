@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use credence_protocol::kv::View;
 use credence_protocol::{Certified, Invalid, Membership, limits};
+use credence_store::View;
 
 use super::{CatchUp, Execution, Replica, Timers};
 use crate::batcher::Batcher;

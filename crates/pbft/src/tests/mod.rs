@@ -11,10 +11,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use credence_protocol::evidence::Evidence;
-use credence_protocol::kv::Memory;
 use credence_protocol::{
     Certified, Checkpoint, Digest, Envelope, Member, Membership, Name, PublicKey, SecretKey, Timestamp, codec,
 };
+use credence_store::Memory;
 
 use crate::{BallotsOwed, Config, Gossip, Halt, Lane, Message, Now, Replica, Status, Timing, To};
 

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use credence_protocol::kv::{View, Writes};
+use credence_store::{View, Writes};
 
 use super::*;
 use crate::limits::WINDOW;

@@ -6,7 +6,7 @@ use credence_ledger::Reader;
 use credence_pbft::Lane;
 use credence_protocol::oversight::{ActionRequest, AuthorityLevel, CaseStep, Oversee, Panel, case_id};
 use credence_protocol::standing::Ruling;
-use credence_protocol::{Change, Command, Digest, Fraction, Happening, Name, RULES, Timestamp};
+use credence_protocol::{Change, Command, Digest, EventKind, Fraction, Name, RULES, Timestamp};
 
 use super::World;
 use crate::Scenario;
@@ -60,7 +60,7 @@ impl World<'_> {
         // A loss of power can take even the genesis from the state.
         let entries = reader.entries(0..reader.head().map_or(0, |head| head.log.size()), &cast::agent()).unwrap();
         let steps = entries.into_iter().filter_map(|entry| match entry.event.what {
-            Happening::Case(event) if event.case == *case => Some((entry.event.time, event.step)),
+            EventKind::Case(event) if event.case == *case => Some((entry.event.time, event.step)),
             _ => None,
         });
         steps.collect()

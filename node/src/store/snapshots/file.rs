@@ -9,10 +9,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use credence_ledger::{REPLICATED, certified};
-use credence_protocol::kv::View;
 use credence_protocol::rules::check_data_format;
 use credence_protocol::snapshot::{Manifest, Snapshot};
 use credence_protocol::{Certified, Digest, Hasher, RULES, SecretKey, codec};
+use credence_store::View;
 use fs_err::File;
 use tempfile::NamedTempFile;
 use tokio_util::sync::CancellationToken;

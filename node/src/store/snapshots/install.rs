@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use credence_ledger::{Reader, certified};
-use credence_protocol::kv::Writes;
+use credence_store::Writes;
 
 use super::{DRAFTS, Dump, FOLDER, INCOMING, LATEST, Snapshots, remove, rename};
 use crate::store::{DERIVED, STATE, Store};
