@@ -27,7 +27,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use credence_judges::{Judge, Panel};
-use credence_pbft::{Message, To};
 use credence_store::StoreError;
 use parking_lot::Mutex;
 use tokio::runtime::Runtime;
@@ -39,6 +38,7 @@ use crate::core::Core;
 pub use crate::federation::{Call, Dialler};
 pub use crate::home::Home;
 use crate::network::Network;
+pub use crate::network::Rewrite;
 pub use crate::snapshot::{Draft, Dump};
 use crate::store::Stores;
 pub use crate::webhook::check_webhooks;
@@ -56,8 +56,6 @@ pub struct Hooks {
     /// Replaces each outgoing consensus message.
     pub outgoing: Option<Rewrite>,
 }
-
-pub type Rewrite = Box<dyn FnMut(To, Message) -> Vec<(To, Message)> + Send>;
 
 /// Why a node stopped serving, other than a failure.
 enum Ending {
@@ -87,7 +85,7 @@ pub fn run(home: Home, hooks: Hooks) -> Result<()> {
 }
 
 fn run_once(home: &Home, hooks: Hooks, signals: &Runtime, stop: &CancellationToken) -> Result<Ending> {
-    let (pinned, stores) = (home.network()?, Stores::open(home)?);
+    let (pinned, stores) = (home.network()?, Stores::open(&home.data(), home.node_key())?);
     // Each of two runtimes gets half of the cores.
     let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4));
     let build = || {
@@ -114,7 +112,8 @@ async fn serve(
     asked_to_stop: CancellationToken,
     for_clients: tokio::runtime::Handle,
 ) -> Result<Ending> {
-    let (core, handle, assignments) = Core::open(&home, &pinned, stores.clone(), hooks.outgoing)?;
+    let index = recall::open(&home, &pinned.hive())?;
+    let (core, handle, assignments) = Core::open(&home, &pinned, stores.clone(), index)?;
     let known = handle.shared.pulse.borrow().network.clone();
     let key = home.node_key().public();
     ensure!(
@@ -126,7 +125,7 @@ async fn serve(
     );
 
     let server = for_clients.spawn(api::Server::bind(home.clone())).await??;
-    let (network, links) = Network::bind(&home, pinned.latest().clone(), &handle)?;
+    let (network, links) = Network::bind(&home, pinned.latest().clone(), &handle, hooks.outgoing)?;
     let host = hosted::host(&handle.shared);
     let panel = Panel::hosted(&home.config().judges, home.folder(), &host)
         .await
@@ -142,7 +141,7 @@ async fn serve(
     }
 
     let (stop_core, draining) = (CancellationToken::new(), CancellationToken::new());
-    let mut core = tokio::spawn(core.run(links, stop_core.clone()));
+    let mut core = tokio::spawn(core.run(links, for_clients.clone(), stop_core.clone()));
     let mut api = for_clients.spawn(server.run(handle.clone(), panel, draining.clone()));
     let (mut streams, shared) = (network.streams(), handle.shared.clone());
     tokio::spawn(snapshot::serve::run(streams.accept(snapshot::serve::PROTOCOL)?, shared.clone()));

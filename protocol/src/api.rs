@@ -172,6 +172,10 @@ pub struct Delivery {
     pub ordered: bool,
     /// One for each command, in order.
     pub receipts: Vec<Receipt>,
+    /// If `verdicts` was given, one for each command too: its belief with the certificate, or null if it submitted none
+    /// or the verdict must be asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub beliefs: Vec<Option<Belief>>,
 }
 
 /// What became of one command.

@@ -86,10 +86,7 @@ impl App {
         self.check_serving()?;
         let state = self.core.shared.state.clone();
         in_turn(&self.readers, move || read(&mut Reader::new(&state.moment()))).await?.map_err(|error| {
-            tracing::error!(%error, "a read failed");
-            if crate::store::is_damage(&error) {
-                self.core.shared.damage.send_replace(Some(error.to_string()));
-            }
+            self.core.shared.report(&error);
             Problem::new(RefusalCode::Unavailable, "this node cannot read its database: use another node")
         })
     }

@@ -12,7 +12,6 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use credence_protocol::federation::Federate;
 use credence_protocol::{Actor, Command, Invalid, RefusalCode, Role, SignedRead, Token};
-use serde_json::value::RawValue;
 
 use super::allowance::Allowance;
 use super::app::{App, in_turn};
@@ -79,8 +78,8 @@ impl Caller {
         Ok(Self { allowance: app.allowances.take(&actor.name, body_bytes, connection)?, actor, has_token: false })
     }
 
-    /// The JSON of a command for this node to sign on the caller's behalf.
-    pub fn on_behalf(&self, command: Command) -> Reply<Box<RawValue>> {
+    /// A command for this node to sign on the caller's behalf.
+    pub fn on_behalf(&self, command: Command) -> Reply<Command> {
         if !self.has_token {
             // A signed read does not cover the body.
             return Err(Problem::new(
@@ -89,8 +88,7 @@ impl Caller {
             ));
         }
         refuse_credentials(&command)?;
-        let command = Command::OnBehalf { agent: self.actor.name.clone(), command: Box::new(command) };
-        Ok(serde_json::value::to_raw_value(&command).expect("a command has only string keys"))
+        Ok(Command::OnBehalf { agent: self.actor.name.clone(), command: Box::new(command) })
     }
 
     pub fn require(&self, role: Role) -> Reply<()> {

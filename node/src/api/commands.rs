@@ -1,11 +1,11 @@
 //! A token holder's commands, other than beliefs.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use axum::extract::State;
 use credence_protocol::api::{Receipt, Unordered};
 use credence_protocol::{Actor, Command, limits};
-use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 
 use super::allowance::Allowance;
@@ -32,12 +32,12 @@ pub(super) async fn send(
 pub(super) async fn order_for(
     app: &App,
     (agent, allowance): (&Actor, Allowance),
-    command: Box<RawValue>,
+    command: Command,
     wait: Duration,
 ) -> Reply<Option<Receipt>> {
     app.allowances.count_against_rate(agent, 1, SystemTime::now().into())?;
     let (reply, receipt) = oneshot::channel();
-    let waiter = ReceiptWaiter { agent: agent.name.clone(), reply, _allowance: Some(allowance) };
+    let waiter = ReceiptWaiter { agent: agent.name.clone(), reply, _allowance: Some(Arc::new(allowance)) };
     app.ask(Request::Command { command, waiter }).await?;
     let Ok(receipt) = tokio::time::timeout(wait, receipt).await else { return Ok(None) };
     match receipt.map_err(|_| Problem::stopping())? {

@@ -107,7 +107,7 @@ pub(super) async fn validate(
     let (id, deadline) = (submission.statement()?.id(), Instant::now() + wait);
     let command = caller.on_behalf(Command::Federate(Federate::Validate { peer: peer.clone(), submission }.into()))?;
     // One allowance stays with the command while it is queued, and the caller's own covers the wait.
-    let allowance = app.allowances.charge(caller.actor.name.clone(), command.get().len() + (4 << 10));
+    let allowance = app.allowances.charge(caller.actor.name.clone(), credence_engine::json_bytes(&command) + (4 << 10));
     match order_for(&app, (&caller.actor, allowance), command, wait).await? {
         Some(_) => await_opinions(&app, id, &caller.actor, OpinionQuery { peer: Some(peer), ..query }, deadline).await,
         None => Ok(accepted(&Unanswered::Unordered(Pending { id, status: Status::Pending, ordered: false }))),

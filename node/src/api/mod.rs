@@ -42,7 +42,6 @@ mod snapshot;
 mod status;
 mod vitals;
 
-pub(crate) use self::allowance::Allowance;
 use self::app::{App, AppState, in_turn};
 use self::problem::{Problem, Reply};
 use self::routes::router;

@@ -47,7 +47,7 @@ pub(super) async fn request(
     let (id, command) = (case_id(&caller.actor.name, &request.key), Oversee::Act(request));
     command.check()?;
     let command = caller.on_behalf(Command::Oversee(command.into()))?;
-    let held = app.allowances.charge(caller.actor.name.clone(), command.get().len());
+    let held = app.allowances.charge(caller.actor.name.clone(), credence_engine::json_bytes(&command));
     let wait = query.wait.unwrap_or(Wait::USUAL).0;
     let deadline = Instant::now() + wait;
     // `wait` is for the decision: even with none, the answer is a card.

@@ -151,7 +151,7 @@ impl Gateway {
         }
         let turn = self.peers.lock().entry(number).or_default().ordering.clone().try_acquire_owned();
         let turn = turn.map_err(|_| unavailable())?;
-        let command = serde_json::value::to_raw_value(command).expect("a command has only string keys");
+        let command = command.clone();
         let (requests, (reply, receipt)) = (self.core.requests.clone(), oneshot::channel());
         let waiter = ReceiptWaiter { agent: format!("peer:{number}").parse()?, reply, _allowance: None };
         // The turn is held until the command leaves the core's queue, however soon the caller gives up.
