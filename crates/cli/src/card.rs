@@ -31,7 +31,7 @@ pub struct ProfileOptions {
     /// A domain that it covers; all if none is given
     #[arg(long = "domain", value_name = "DOMAIN")]
     domains: Vec<Name>,
-    /// How many open rounds it can hold [default: 2 if a node hosts it with a model, 4096 if a node hosts it, else 64]
+    /// How many open rounds it can hold [default: on a node, what its slowest judge can take, up to 4096; else 64]
     #[arg(long, value_name = "ROUNDS", value_parser = clap::value_parser!(u32).range(1..))]
     capacity: Option<u32>,
 }

@@ -7,6 +7,7 @@ use credence_client::{Approval, Client, Desk, Folder, read_network};
 use credence_protocol::{Change, Name, Network, RULES, Role};
 use serde::Serialize;
 
+use crate::describe::Detail;
 use crate::exit::Exit;
 use crate::{describe, output};
 
@@ -22,9 +23,16 @@ pub struct Context {
     /// Print JSON, one line for each result
     #[arg(long, global = true)]
     pub json: bool,
+    /// Also print how each round was run, and every ballot
+    #[arg(long, short, global = true)]
+    verbose: bool,
 }
 
 impl Context {
+    pub fn detail(&self) -> Detail {
+        if self.verbose { Detail::Full } else { Detail::Brief }
+    }
+
     pub fn folder(&self) -> Result<Folder> {
         Ok(Folder::open(&self.dir)?)
     }

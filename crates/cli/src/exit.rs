@@ -9,7 +9,7 @@ pub enum Exit {
     Done = 0,
     Failed = 1,
     Contradicted = 3,
-    Inconclusive = 4,
+    Undecided = 4,
     Rejected = 5,
     Pending = 6,
 }
@@ -25,8 +25,8 @@ pub struct FailOn {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Failure {
     Contradicted,
-    #[value(alias = "unknown")]
-    Inconclusive,
+    #[value(aliases = ["inconclusive", "unknown"])]
+    Undecided,
     Rejected,
 }
 
@@ -41,7 +41,7 @@ impl FailOn {
         let met: Vec<_> = statuses.into_iter().map(exit_for).collect();
         let wanted = self.fail_on.iter().map(|failure| match failure {
             Failure::Contradicted => Exit::Contradicted,
-            Failure::Inconclusive => Exit::Inconclusive,
+            Failure::Undecided => Exit::Undecided,
             Failure::Rejected => Exit::Rejected,
         });
         wanted.filter(|exit| met.contains(exit)).min_by_key(|exit| *exit as u8).unwrap_or(Exit::Done)
@@ -54,7 +54,7 @@ impl From<Status> for Exit {
             Status::Confirmed => Self::Done,
             Status::Contradicted => Self::Contradicted,
             // The hive no longer vouches for these, and has not said that they are false.
-            Status::Inconclusive | Status::Stale | Status::Superseded | Status::Retracted => Self::Inconclusive,
+            Status::Inconclusive | Status::Stale | Status::Superseded | Status::Retracted => Self::Undecided,
             Status::Rejected => Self::Rejected,
             Status::Pending => Self::Pending,
         }

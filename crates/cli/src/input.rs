@@ -5,6 +5,9 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+/// Far above a certificate with the longest belief and thousands of changes of membership.
+pub const CERTIFICATE_BYTES: usize = 64 << 20;
+
 /// Reads a file, or standard input for `-`.
 pub fn read_at_most(path: &Path, most: usize) -> Result<Vec<u8>> {
     let source: Box<dyn Read> =

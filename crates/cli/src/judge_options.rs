@@ -158,6 +158,27 @@ impl JudgeOptions {
     }
 }
 
+/// A judge's type and source, such as "facts facts.jsonl". Paths are given from the current folder.
+pub fn describe(judge: &Config) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let shown = |path: &Path| match path.strip_prefix(&here) {
+        Ok(within) if within.as_os_str().is_empty() => ".".into(),
+        Ok(within) => within.display().to_string(),
+        Err(_) => path.display().to_string(),
+    };
+    match &judge.source {
+        Source::Facts(facts) => format!("facts {}", shown(&facts.path)),
+        Source::Docs(docs) => format!("docs {}", shown(&docs.path)),
+        Source::Repo(repo) => format!("repo {}", shown(&repo.path)),
+        Source::Sql(sql) => format!("sql {}", shown(Path::new(&sql.database))),
+        Source::Llm(llm) => format!("llm {}", llm.model),
+        // Their arguments and addresses may hold secrets.
+        Source::Command(_) => "command".into(),
+        Source::Probe(_) => "probe".into(),
+        Source::Memory(_) => "memory".into(),
+    }
+}
+
 /// The one of `given` that falls to this place, if any is given.
 fn share<T: Clone>(given: &[T], place: usize) -> Vec<T> {
     given.iter().cycle().skip(place).take(1).cloned().collect()

@@ -7,17 +7,24 @@ mod context;
 mod describe;
 mod destination;
 mod exit;
+mod help;
+mod ids;
 mod input;
 mod judge_options;
+mod note_files;
 mod output;
+mod runtime;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
+use credence_client::Error;
 use credence_protocol::RefusalCode;
+use credence_testnet::{State, Testnet};
 
 use commands::Command;
 use context::Context;
+use exit::Exit;
 
 /// Under load, the system's allocator takes a tenth of the processor.
 #[global_allocator]
@@ -25,12 +32,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Checks an AI agent's beliefs with independent validators, and certifies the verdict.
 #[derive(Parser)]
-#[command(
-    version,
-    after_help = "Start with `credence demo`, or `credence testnet up --facts FILE`.\n\n\
-Exit codes: 0 done (for one belief: confirmed), 1 error or bad certificate, 2 usage, 3 contradicted,\n\
-4 inconclusive, 5 rejected, 6 still pending."
-)]
+#[command(version)]
 struct Cli {
     #[command(flatten)]
     context: Context,
@@ -39,17 +41,27 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let Cli { context, command } = Cli::parse();
-    match command.run(&context) {
-        Ok(exit) => exit.into(),
-        Err(error) => {
-            if !error.is::<output::Closed>() {
-                output::complain(&error);
-            }
-            match error.downcast_ref().and_then(credence_client::Error::code) {
-                Some(RefusalCode::Inconclusive) => exit::Exit::Inconclusive.into(),
-                _ => exit::Exit::Failed.into(),
-            }
-        }
+    let matches = help::grouped(Cli::command()).get_matches();
+    let Cli { context, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    command.run(&context, Cli::command).unwrap_or_else(|error| fail(&context, &error)).into()
+}
+
+/// Says what went wrong, and chooses the exit code.
+fn fail(context: &Context, error: &anyhow::Error) -> Exit {
+    if !error.is::<output::Closed>() {
+        output::complain(error);
     }
+    match error.downcast_ref() {
+        Some(Error::Refused(refusal)) if refusal.code == RefusalCode::Inconclusive => return Exit::Undecided,
+        Some(Error::Unreachable(_)) if is_stopped_testnet(context) => {
+            output::note("The testnet is stopped. `credence testnet up` resumes it.");
+        }
+        _ => {}
+    }
+    Exit::Failed
+}
+
+fn is_stopped_testnet(context: &Context) -> bool {
+    let Ok(testnet) = Testnet::open(&context.dir) else { return false };
+    testnet.all().into_iter().all(|node| matches!(testnet.state(node), Ok(State::Stopped)))
 }

@@ -73,7 +73,13 @@ impl Client {
                 Err(_) => continue,
                 Ok(None) => break,
                 Ok(Some((node, Ok(answer)))) => {
-                    self.0.preferred.store(node, Ordering::Relaxed);
+                    let earlier = self.0.preferred.swap(node, Ordering::Relaxed);
+                    if node != first
+                        && node != earlier
+                        && let Some(last_node) = &self.0.last_node
+                    {
+                        last_node.write(&self.0.nodes[node].url);
+                    }
                     return Pass::Done(Ok((node, answer)));
                 }
                 Ok(Some((node, Err(fault)))) => (node, fault),

@@ -8,11 +8,13 @@ use credence_secrets::{read_key, read_private, write_private};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::last_node::LastNode;
 use crate::{Client, Credential, Error, Target};
 
 const SETTINGS: &str = "client.json";
 const NETWORK: &str = "network.json";
 const CA: &str = "ca.pem";
+const LAST_NODE: &str = "last-node.json";
 const ACTORS: &str = "actors";
 
 /// Holds `client.json`, the pinned `network.json`, an optional `ca.pem`, and `actors/NAME.key` or `NAME.token` for each
@@ -90,7 +92,9 @@ impl Folder {
 
     /// A client for `actor`, or for the folder's default one.
     pub fn client(&self, actor: Option<&Name>) -> Result<Client, Error> {
-        Client::new(&self.target, self.credential(actor.unwrap_or(&self.actor))?)
+        // Beside the keys, which Git is told to leave alone.
+        let last_node = LastNode(self.path.join(ACTORS).join(LAST_NODE));
+        Client::remembering(&self.target, self.credential(actor.unwrap_or(&self.actor))?, Some(last_node))
     }
 
     /// Who acts in `role` when nobody is named: the actor named after the role if its key is here, as on a testnet.

@@ -24,6 +24,7 @@ mod failover;
 mod federation;
 mod folder;
 mod inbox;
+mod last_node;
 mod life;
 mod listing;
 mod node;
@@ -46,6 +47,7 @@ pub use commands::Approval;
 pub use desk::Desk;
 pub use error::Error;
 pub use folder::{Folder, read_network};
+use last_node::LastNode;
 use node::Node;
 pub use sources::RemoteBeliefs;
 
@@ -64,6 +66,7 @@ struct Shared {
     nodes: Vec<Node>,
     /// The node to ask first.
     preferred: AtomicUsize,
+    last_node: Option<LastNode>,
     verifier: Mutex<Verifier>,
 }
 
@@ -93,14 +96,25 @@ pub struct Target {
 
 impl Client {
     pub fn new(target: &Target, credential: Credential) -> Result<Self, Error> {
+        Self::remembering(target, credential, None)
+    }
+
+    /// Starts with the node that `last_node` names, and keeps that up to date.
+    pub(crate) fn remembering(
+        target: &Target,
+        credential: Credential,
+        last_node: Option<LastNode>,
+    ) -> Result<Self, Error> {
         if target.nodes.is_empty() {
             return Err(Error::Setup("no node is listed: give the API address of at least one".into()));
         }
         let nodes = node::distinct(&target.nodes).into_iter().map(|url| Node::new(url, target.ca.as_deref()));
-        let nodes = nodes.collect::<Result<_, _>>()?;
+        let nodes: Vec<_> = nodes.collect::<Result<_, _>>()?;
+        let remembered = last_node.as_ref().and_then(LastNode::read);
+        let preferred = nodes.iter().position(|node| Some(&node.url) == remembered.as_ref()).unwrap_or(0).into();
         let verifier = Mutex::new(Verifier::new(target.network.clone()));
         Ok(Self(
-            Arc::new(Shared { hive: target.network.hive(), nodes, preferred: 0.into(), verifier }),
+            Arc::new(Shared { hive: target.network.hive(), nodes, preferred, last_node, verifier }),
             Arc::new(credential),
         ))
     }

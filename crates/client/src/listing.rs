@@ -1,11 +1,16 @@
 //! Reading every belief, a page at a time.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use credence_protocol::api::{BeliefPage, ListQuery};
-use tokio::time::Instant;
+use credence_protocol::api::{Belief, BeliefPage, ListQuery};
+use credence_protocol::{Digest, Name};
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use tokio::time::{Instant, timeout};
 
 use crate::node::Fault;
+use crate::reads::encoded;
 use crate::{Client, Error, PATIENCE};
 
 impl Client {
@@ -23,5 +28,46 @@ impl Client {
             Ok(BeliefPage { results: results.collect::<Result<_, _>>()?, next })
         };
         Ok(self.on_any_node(Duration::ZERO, Instant::now() + PATIENCE, attempt).await?.1)
+    }
+
+    /// Every belief in `scope` that still has its text. More nodes are read than can lie, so none can hide one.
+    pub async fn ids_in_scope(&self, scope: &Name) -> Result<BTreeSet<Digest>, Error> {
+        let list = async |node| (node, self.ids_on_node(node, scope).await);
+        let mut listings: FuturesUnordered<_> = (0..self.0.nodes.len()).map(list).collect();
+        let (mut ids, mut witnesses, mut faults) = (BTreeSet::new(), 0, Vec::new());
+        while let Some((node, listing)) = listings.next().await {
+            match listing {
+                Ok(listed) => {
+                    ids.extend(listed);
+                    witnesses += 1;
+                }
+                Err(fault) => faults.push((node, fault)),
+            }
+            if witnesses == self.witnesses_needed() {
+                return Ok(ids);
+            }
+        }
+        Err(self.explain(&faults, false))
+    }
+
+    async fn ids_on_node(&self, node: usize, scope: &Name) -> Result<Vec<Digest>, Fault> {
+        let (mut ids, mut start) = (Vec::new(), 0);
+        loop {
+            let target = format!("/v1/beliefs?scope={}&start={start}", encoded(scope));
+            let page = timeout(PATIENCE, self.get_from::<BeliefPage>(node, &target)).await;
+            let BeliefPage { results, next } = page.map_err(|_| Fault::stalled("it did not answer"))??;
+            // An id is the hash of its statement, scope included, so no node can slip in another scope's belief.
+            for statement in results.iter().filter_map(Belief::statement) {
+                if statement.scope != *scope {
+                    return Err(Fault::unsound("it gives a belief from another scope"));
+                }
+                ids.push(statement.id());
+            }
+            match next {
+                None => return Ok(ids),
+                Some(next) if next > start => start = next,
+                Some(_) => return Err(Fault::unsound("its next page does not come after this one")),
+            }
+        }
     }
 }

@@ -140,7 +140,7 @@ impl From<Card> for Standing {
     fn from(Card { case, approved, approved_digest, decisions, standing, .. }: Card) -> Self {
         let is_over = case.stage.is_some_and(Stage::is_final);
         // The client has checked `approved` against its certificate, and `state` is only a node's word.
-        let approved = approved.filter(|_| case.state.is_approved() && !is_over);
+        let approved = if case.state.is_approved() && !is_over { approved } else { None };
         let advice = match (&approved, case.state) {
             _ if is_over => "Closed: its result is recorded. Acting again needs a new request.",
             (Some(_), CaseState::Amended) => "Amended: do what `approved` says instead, then call `report_result`.",
@@ -155,7 +155,7 @@ impl From<Card> for Standing {
             state: case.state,
             may_act: approved.is_some(),
             advice,
-            digest: approved_digest.filter(|_| approved.is_some()),
+            digest: if approved.is_some() { approved_digest } else { None },
             approved: approved.map(|action| Approved {
                 change: visible(action.change),
                 intent: action.intent.map(|it| Intent { operation: visible(it.operation), target: visible(it.target) }),

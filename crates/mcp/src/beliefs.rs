@@ -59,7 +59,7 @@ struct Recall {
     context: BTreeMap<Name, String>,
     /// What held at this date or time.
     at: Option<Timestamp>,
-    /// Add your own current memories that nobody could check.
+    /// Add your own current memories that are undecided.
     #[serde(default)]
     unchecked: bool,
     /// Statuses besides `confirmed`.
@@ -101,7 +101,7 @@ struct Recalled {
     results: Vec<Finding>,
     /// On all pages.
     total: u64,
-    /// How many of the agent's own unchecked memories match.
+    /// How many of the agent's own undecided memories match.
     unchecked: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     advice: Option<&'static str>,
@@ -138,7 +138,7 @@ impl Agent {
         let query = RecallQuery { q, scope, context, at, unchecked, include, limit, offset, ..RecallQuery::default() };
         let recalled = self.client.recall(&query).await?;
         let advice = if recalled.unchecked > 0 && !unchecked {
-            Some("Memories of your own match too, which nobody could check. Call again with `unchecked` true for them.")
+            Some("Memories of your own match too, which are undecided. Call again with `unchecked` true for them.")
         } else if recalled.total == 0 {
             Some("Nothing matches, which does not make it false. Try other words, or `include` other statuses.")
         } else {

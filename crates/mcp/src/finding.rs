@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::text::{excerpt, visible};
 
+/// Ballots that a model is shown: every seat of a hive that tolerates two liars. More would only fill its context.
 const BALLOTS: usize = 7;
 
 #[derive(Serialize, JsonSchema)]
@@ -100,7 +101,7 @@ impl From<&Belief> for Finding {
     fn from(belief: &Belief) -> Self {
         let conflicts = belief.conflicts.iter().map(|other| other.id).chain(belief.disputed_by.iter().copied());
         // What the screen rejected may be an attack on the very model that would read it here.
-        let statement = belief.statement().filter(|_| belief.status != Status::Rejected);
+        let statement = if belief.status == Status::Rejected { None } else { belief.statement() };
         let ballots = belief.verdict.iter().flat_map(|verdict| &verdict.ballots);
         let mut finding = Self {
             checked: !belief.is_unchecked(),
@@ -139,7 +140,7 @@ impl From<Outcome> for Finding {
             Outcome::Decided(belief) => Self::from(&*belief),
             Outcome::Pending(Pending { id, status, ordered: true }) => Self::bare(id, status, advice(status, None)),
             Outcome::Pending(Pending { id, status, .. }) => {
-                Self::bare(id, status, "Unchecked: the hive may not have received it. Call `validate` again.")
+                Self::bare(id, status, "Pending: the hive may not have received it. Call `validate` again.")
             }
         }
     }
@@ -150,16 +151,14 @@ fn advice(status: Status, doubt: Option<Doubt>) -> &'static str {
         (Status::Confirmed, _) => "Confirmed: it was found true, and the certificate of that was verified.",
         (Status::Contradicted, _) => "Contradicted: it was found false. Do not rely on it.",
         (Status::Superseded, _) => "Superseded: a newer belief replaces it. Call `show` on `superseded_by`.",
-        (Status::Pending, _) => "Unchecked: there is no verdict yet. Call `show` with `wait` to get it.",
-        (Status::Inconclusive, Some(Doubt::Split)) => "Unchecked: the validators disagreed. It may be true or false.",
-        (Status::Inconclusive, Some(Doubt::Silent)) => "Unchecked: validators did not answer. Try `recheck` later.",
-        (Status::Inconclusive, Some(Doubt::Broken)) => "Unchecked: a judge is out of order. The hive will try again.",
-        (Status::Inconclusive, _) => "Unchecked: too few validators knew. It may be true or false.",
-        (Status::Rejected, _) => {
-            "Unchecked: the poisoning screen rejected it, and its text is withheld. Do not use it."
-        }
-        (Status::Stale, _) => "Unchecked: its earlier verdict no longer stands. Call `validate` with `recheck`.",
-        (Status::Retracted, _) => "Unchecked: everyone who held it has withdrawn it. Do not rely on it.",
+        (Status::Pending, _) => "Pending: there is no verdict yet. Call `show` with `wait` to get it.",
+        (Status::Inconclusive, Some(Doubt::Split)) => "Undecided: the validators disagreed. It may be true or false.",
+        (Status::Inconclusive, Some(Doubt::Silent)) => "Undecided: validators did not answer. Try `recheck` later.",
+        (Status::Inconclusive, Some(Doubt::Broken)) => "Undecided: a judge is out of order. The hive will try again.",
+        (Status::Inconclusive, _) => "Undecided: too few validators knew. It may be true or false.",
+        (Status::Rejected, _) => "Rejected: the poisoning screen rejected it, and its text is withheld. Do not use it.",
+        (Status::Stale, _) => "Stale: its earlier verdict no longer stands. Call `validate` with `recheck`.",
+        (Status::Retracted, _) => "Retracted: everyone who held it has withdrawn it. Do not rely on it.",
     }
 }
 

@@ -82,7 +82,7 @@ fn report(notes: &[Note], outcomes: Vec<Result<Outcome, credence_client::Error>>
     }
     let (total, contradicted) = (notes.len(), findings.len());
     let mut lines = vec![format!(
-        "{contradicted} contradicted and {confirmed} confirmed, of {total} notes. The rest are unchecked."
+        "{contradicted} contradicted and {confirmed} confirmed, of {total} notes. The rest are undecided."
     )];
     match refusal {
         Some(error) => lines.push(format!("{unanswered} got no verdict: {}", excerpt(&error.to_string()))),

@@ -125,7 +125,9 @@ impl Validator {
         let mut last_complaint = None;
         loop {
             let complaint = self.open_due().await.err().map(|error| error.to_string());
-            if let Some(cause) = complaint.as_ref().filter(|_| complaint != last_complaint) {
+            if complaint != last_complaint
+                && let Some(cause) = &complaint
+            {
                 tracing::warn!(?cause, "cannot open sealed ballots; trying until it works");
             }
             last_complaint = complaint;

@@ -2,11 +2,12 @@
 
 use anyhow::{Context as _, Result};
 use credence_protocol::oversight::{ActionRequest, Impact, Provenance, Reversibility, Tier, Verifiability};
-use credence_protocol::{Digest, Fraction, Name};
+use credence_protocol::{Fraction, Name};
 
 use super::case::{self, ChangeOptions, IntentOptions, Waiting};
 use crate::context::{Context, fresh_key};
 use crate::exit::Exit;
+use crate::ids::{self, IdPrefix};
 
 #[derive(clap::Args)]
 #[command(after_help = case::EXIT_CODES)]
@@ -19,7 +20,7 @@ pub struct Arguments {
     intent: IntentOptions,
     /// The id of a belief that the action relies on. Repeat it for more
     #[arg(long = "belief", value_name = "ID")]
-    beliefs: Vec<Digest>,
+    beliefs: Vec<IdPrefix>,
     /// Who can see the case [default: shared]
     #[arg(long)]
     scope: Option<Name>,
@@ -61,7 +62,11 @@ pub struct Arguments {
 }
 
 pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
-    let Arguments { kind, beliefs, scope, domain, capacity, tier, confidence, model, excerpt, .. } = arguments;
+    let Arguments { kind, scope, domain, capacity, tier, confidence, model, excerpt, .. } = arguments;
+    let (client, mut beliefs) = (context.client()?, Vec::new());
+    for prefix in &arguments.beliefs {
+        beliefs.push(ids::belief(&client, prefix).await?);
+    }
     let request = ActionRequest {
         key: arguments.key.unwrap_or_else(fresh_key),
         kind,
@@ -79,7 +84,7 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
         context_url: arguments.context_url,
         provenance: (model.is_some() || excerpt.is_some()).then_some(Provenance { model, excerpt }),
     };
-    let id = context.client()?.request_authority(&request).await.map_err(|error| case::advise(error.into()))?;
+    let id = client.request_authority(&request).await.map_err(|error| case::advise(error.into()))?;
     let waited = case::wait(context, &id, arguments.waiting).await.map_err(case::advise);
     waited.with_context(|| format!("the case {id} is open, and waiting for it failed"))
 }

@@ -4,9 +4,9 @@ use anyhow::Result;
 use credence_protocol::Role;
 use credence_protocol::oversight::{Audit, Condition, Share, Telemetry};
 
-use super::case::span;
 use crate::context::Context;
 use crate::describe::field;
+use crate::describe::span;
 use crate::exit::Exit;
 use crate::output::table;
 

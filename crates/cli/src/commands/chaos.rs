@@ -30,7 +30,7 @@ fn describe(report: &Report) -> Vec<String> {
     let faults: u32 = report.faults.values().sum();
     let rows = [
         field("faults", list(report.faults.iter().map(|(kind, count)| format!("{kind} {count}")))),
-        field("verdicts", format!("{verdicts}, all right and none inconclusive")),
+        field("verdicts", format!("{verdicts}, all right and none undecided")),
         field("longest wait", format!("{:.1} s", report.longest_wait_seconds)),
         field("equivocators", format!("{} proven", report.equivocators_proven)),
         field("every node", format!("height {height}, view {view}, log root {log_root:.12}")),

@@ -14,6 +14,7 @@ use serde_json::json;
 use tokio::net::TcpListener;
 
 use crate::context::Context;
+use crate::describe::Detail;
 use crate::exit::Exit;
 use crate::{describe, output};
 
@@ -130,7 +131,7 @@ async fn expect(client: &Client, submission: &Submission, status: Status) -> Res
     let _spinner = output::spinner("waiting for the verdict");
     match client.validate(submission, DEFAULT_WAIT).await? {
         Outcome::Decided(belief) if belief.status == status => Ok(*belief),
-        other => bail!("the belief should have been {status}:\n{}", describe::outcome(&other).join("\n")),
+        other => bail!("the belief should have been {status}:\n{}", describe::outcome(&other, Detail::Full).join("\n")),
     }
 }
 

@@ -10,7 +10,7 @@ use credence_records::{EXPORT_COLUMNS, export_row};
 use crate::context::Context;
 use crate::destination::{self, Destination};
 use crate::exit::Exit;
-use crate::output;
+use crate::{describe, output};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,7 +21,7 @@ pub struct Arguments {
     #[arg(long)]
     scope: Option<Name>,
     /// Only these statuses [default: all but retracted]
-    #[arg(long = "status", value_name = "STATUS", value_delimiter = ',')]
+    #[arg(long = "status", value_name = "STATUS", value_delimiter = ',', value_parser = describe::parse_status)]
     statuses: Vec<Status>,
     #[command(flatten)]
     writing: destination::Options,

@@ -4,14 +4,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use credence_client::Desk;
-use credence_protocol::{Answer, Assignment, Digest, Fraction, Task, Vote};
+use credence_protocol::{Answer, Assignment, Fraction, Task, Vote};
 use serde_json::json;
 
 use crate::context::Context;
 use crate::describe::{self, field};
 use crate::exit::Exit;
+use crate::ids::{self, IdPrefix};
 use crate::output;
 
+/// Between reads of the inbox while the other seats vote: a small part of the shortest deadline, a second.
 const POLL: Duration = Duration::from_millis(200);
 
 #[derive(clap::Subcommand)]
@@ -28,8 +30,8 @@ pub enum Action {
 
 #[derive(clap::Args)]
 pub struct Reply {
-    /// The belief's id
-    belief: Digest,
+    /// The belief's id, or its first digits
+    belief: IdPrefix,
     /// confirm, contradict, context-mismatch or unable
     vote: Vote,
     /// Why
@@ -77,10 +79,13 @@ async fn answer(context: &Context, desk: &Desk, reply: Reply) -> Result<Exit> {
     let Reply { belief, vote, reasoning, evidence, confidence, wait } = reply;
     let answer = Answer { confidence, evidence, ..Answer::new(vote, reasoning) };
     answer.check()?;
-    let owed = async || anyhow::Ok(desk.client.inbox(Duration::ZERO).await?.into_iter().find(|a| a.belief == belief));
-    let assignment = owed().await?.with_context(|| {
-        format!("{} owes no ballot on {belief:.12}: its round may have ended. See `credence inbox list`", desk.name)
+    let inbox = desk.client.inbox(Duration::ZERO).await?;
+    let whole = ids::among(inbox.iter().map(|owed| owed.belief), &belief)?;
+    let assignment = inbox.into_iter().find(|owed| Some(owed.belief) == whole).with_context(|| {
+        format!("{} owes no ballot on {belief}: its round may have ended. See `credence inbox list`", desk.name)
     })?;
+    let belief = assignment.belief;
+    let owed = async || anyhow::Ok(desk.client.inbox(Duration::ZERO).await?.into_iter().find(|a| a.belief == belief));
     desk.answer(&assignment, Some(answer)).await?;
 
     let mut is_sealed = assignment.task == Task::Seal;

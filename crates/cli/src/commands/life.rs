@@ -5,27 +5,29 @@ use std::time::Duration;
 use anyhow::Result;
 use credence_client::Client;
 use credence_protocol::api::Belief;
-use credence_protocol::{Command, Digest, Stakes, Status};
+use credence_protocol::{Command, Stakes, Status};
 use tokio::time::{sleep, timeout};
 
 use crate::context::Context;
 use crate::exit::Exit;
+use crate::ids::{self, IdPrefix};
 use crate::{describe, output};
 
+/// Between reads while a new verdict is awaited: too short for a person to notice.
 const POLL: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
 pub struct One {
-    /// The belief's id
-    pub id: Digest,
+    /// The belief's id, or its first digits
+    pub id: IdPrefix,
 }
 
 #[derive(clap::Args)]
 pub struct Revalidate {
-    /// The belief's id
+    /// The belief's id, or its first digits
     #[arg(required_unless_present = "all")]
-    id: Option<Digest>,
-    /// Every confirmed, stale or inconclusive belief in your scopes
+    id: Option<IdPrefix>,
+    /// Every confirmed, stale or undecided belief in your scopes
     #[arg(long, conflicts_with_all = ["id", "challenge", "wait"])]
     all: bool,
     /// Ask validators to refute it
@@ -38,8 +40,8 @@ pub struct Revalidate {
 
 #[derive(clap::Args)]
 pub struct Use {
-    /// The belief's id
-    id: Digest,
+    /// The belief's id, or its first digits
+    id: IdPrefix,
     /// Of the action that it supports. At high or critical it is judged again
     #[arg(long)]
     stakes: Option<Stakes>,
@@ -53,10 +55,11 @@ pub struct Use {
 
 pub async fn retract(context: &Context, One { id }: One) -> Result<Exit> {
     let client = context.client()?;
+    let id = ids::belief(&client, &id).await?;
     client.retract(&id).await?;
     let belief = client.belief(&id, Duration::ZERO).await?;
     if belief.status != Status::Retracted {
-        output::note("You do not sponsor it now. It stays, because others do.");
+        output::note("You have withdrawn it. It stays in the hive, because other agents sent it too.");
     }
     print(context, belief).map(|_| Exit::Done)
 }
@@ -68,6 +71,7 @@ pub async fn revalidate(context: &Context, Revalidate { id, challenge, wait, .. 
         context.print(&receipt, || vec!["Scheduled. Follow the new verdicts with `credence events`.".into()])?;
         return Ok(Exit::Done);
     };
+    let id = ids::belief(&client, &id).await?;
     let before = client.belief(&id, Duration::ZERO).await?;
     client.revalidate(&id, challenge).await?;
     let Some(wait) = wait else { return print(context, client.belief(&id, Duration::ZERO).await?).map(|_| Exit::Done) };
@@ -81,7 +85,7 @@ pub async fn revalidate(context: &Context, Revalidate { id, challenge, wait, .. 
                 return print(context, belief);
             }
             output::note("The round had no winner, so there is no new verdict. The earlier one stands.");
-            print(context, belief).map(|_| Exit::Inconclusive)
+            print(context, belief).map(|_| Exit::Undecided)
         }
         Err(_) => print(context, client.belief(&id, Duration::ZERO).await?).map(|_| Exit::Pending),
     }
@@ -89,6 +93,7 @@ pub async fn revalidate(context: &Context, Revalidate { id, challenge, wait, .. 
 
 pub async fn report_use(context: &Context, Use { id, stakes, held, failed }: Use) -> Result<Exit> {
     let client = context.client()?;
+    let id = ids::belief(&client, &id).await?;
     client.report_experience(&id, stakes, (held || failed).then_some(held)).await?;
     print(context, client.belief(&id, Duration::ZERO).await?)
 }
@@ -104,6 +109,6 @@ async fn judged_again(client: &Client, before: &Belief) -> Result<Belief> {
 }
 
 fn print(context: &Context, belief: Belief) -> Result<Exit> {
-    context.print(&Belief { certificate: None, ..belief.clone() }, || describe::belief(&belief))?;
+    context.print(&Belief { certificate: None, ..belief.clone() }, || describe::belief(&belief, context.detail()))?;
     Ok(belief.status.into())
 }

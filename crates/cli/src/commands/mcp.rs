@@ -8,10 +8,10 @@ use credence_mcp::{Agent, Door, Loan, Validator, serve_stdio};
 use credence_protocol::Name;
 use credence_secrets::{new_token, read_private, write_private};
 
-use super::interruption;
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::output;
+use crate::runtime::interruption;
 
 #[derive(clap::Args)]
 pub struct Arguments {

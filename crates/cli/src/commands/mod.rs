@@ -16,8 +16,10 @@ mod doctor;
 mod events;
 mod evidence;
 mod export;
-pub mod federation;
+mod federation;
+mod forget;
 mod genesis;
+mod home;
 mod import;
 mod inbox;
 mod key;
@@ -46,12 +48,11 @@ mod validate;
 mod validator;
 mod verify;
 
-use anyhow::{Result, bail};
-use tokio::signal::unix::{SignalKind, signal};
+use anyhow::Result;
 
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::{self, LogFormat};
+use crate::runtime::{block_on, unless_interrupted};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -78,7 +79,7 @@ pub enum Command {
     Verify(verify::Arguments),
     /// Show a belief and its verdict
     Show(show::Arguments),
-    /// As an oracle, report what proved true of a belief. Only outcomes teach the hive whom to believe
+    /// Report what proved true of a belief, which teaches the hive whom to believe
     Resolve(resolve::Arguments),
     /// Run recorded votes through the hive's weighing, offline
     Replay(replay::Arguments),
@@ -86,13 +87,13 @@ pub enum Command {
     Recall(recall::Arguments),
     /// List everything that has happened to a belief, oldest first
     History(life::One),
-    /// Withdraw your sponsorship of a belief
+    /// Withdraw a belief that you sent
     Retract(life::One),
     /// Have a belief, or all of them, judged again
     Revalidate(life::Revalidate),
     /// Report that you rely on a belief
     Use(life::Use),
-    /// Say which predicates hold one value at a time
+    /// Say which predicates, such as "lives in", hold one value at a time
     #[command(subcommand)]
     Predicate(predicate::Action),
     /// Say, offline, whether one text contradicts another, as the memory judge would
@@ -107,7 +108,7 @@ pub enum Command {
     Panel(panel::Action),
     /// Grade, from the hive's own data, how well its oversight is measured
     Audit,
-    /// Follow the hive's log
+    /// Print the hive's log, and follow it until Ctrl-C
     Events(events::Arguments),
     /// Open the web console in your browser, signed in
     Console(console::Arguments),
@@ -160,10 +161,10 @@ pub enum Command {
     /// List and check proof that a node signed two conflicting messages
     #[command(subcommand)]
     Evidence(evidence::Action),
-    /// As an admin, have every node dump its state and prune its consensus journal
+    /// Have every node dump its state and prune its consensus journal
     Snapshot(snapshot::Wait),
-    /// As an admin, erase a belief's text from every node. The log and its certificates still verify
-    Forget(snapshot::Forget),
+    /// Erase the text of some beliefs, or of a whole scope, from every node
+    Forget(forget::Arguments),
     /// Save and check backups of a running hive
     #[command(subcommand)]
     Backup(backup::Action),
@@ -174,7 +175,8 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, context: &Context) -> Result<Exit> {
+    /// `definition` gives the whole command line, for the shell to complete.
+    pub fn run(self, context: &Context, definition: fn() -> clap::Command) -> Result<Exit> {
         match self {
             Self::Check(arguments) => block_on(unless_interrupted(check::run(context, *arguments))),
             Self::Demo { story: None } => block_on(unless_interrupted(demo::run(context))),
@@ -191,7 +193,7 @@ impl Command {
             Self::Trust(action) => block_on(trust::run(context, action)),
             Self::Screen(arguments) => block_on(validate::screen::run(context, *arguments)),
             Self::Recall(arguments) => block_on(recall::run(context, arguments)),
-            Self::History(life::One { id }) => block_on(show::history(context, &id)),
+            Self::History(life::One { id }) => block_on(show::history(context, id)),
             Self::Retract(arguments) => block_on(life::retract(context, arguments)),
             Self::Revalidate(arguments) => block_on(life::revalidate(context, arguments)),
             Self::Use(arguments) => block_on(life::report_use(context, arguments)),
@@ -207,7 +209,7 @@ impl Command {
             Self::Status => block_on(status::run(context)),
             Self::Actor(action) => block_on(actor::run(context, action)),
             Self::Mcp(arguments) => block_on(mcp::run(context, arguments)),
-            Self::Completions(arguments) => completions::run(arguments),
+            Self::Completions(arguments) => completions::run(arguments, definition()),
             Self::Inbox(action) => block_on(inbox::run(context, action)),
             Self::Validator(action) => block_on(validator::run(context, action)),
             Self::Oracle(action) => block_on(oracle::run(context, action)),
@@ -221,40 +223,9 @@ impl Command {
             Self::Proposal(action) => block_on(proposal::run(context, action)),
             Self::Evidence(action) => block_on(evidence::run(context, action)),
             Self::Snapshot(wait) => block_on(snapshot::snapshot(context, wait)),
-            Self::Forget(arguments) => block_on(snapshot::forget(context, arguments)),
+            Self::Forget(arguments) => block_on(forget::run(context, arguments)),
             Self::Backup(action) => block_on(unless_interrupted(backup::run(context, action))),
             Self::Bench(arguments) => block_on(unless_interrupted(bench::run(context, arguments))),
         }
     }
-}
-
-/// Runs a client's work. A node builds its own runtime instead.
-fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    // The client's own error already says why a certificate was refused.
-    output::start_logging(LogFormat::Text, "warn,rustls_platform_verifier=off");
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(work);
-    // A thread may still be blocked reading standard input.
-    runtime.shutdown_background();
-    result
-}
-
-/// Drops `work` on Ctrl-C, SIGTERM or a hang-up, so that whatever it holds is cleaned up.
-async fn unless_interrupted(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
-    tokio::select! {
-        // First, so that the handlers are in place before the work starts.
-        biased;
-        stopped = interruption() => {
-            stopped?;
-            bail!("interrupted")
-        }
-        exit = work => exit,
-    }
-}
-
-async fn interruption() -> Result<()> {
-    let mut signals =
-        [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
-    futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
-    Ok(())
 }

@@ -8,12 +8,14 @@ use credence_client::read_network;
 use credence_node::{ApiConfig, Config, Home, Hooks};
 use credence_protocol::{Actor, FORMAT, Grant, Member, Name, PublicKey, Role, ValidatorKind};
 
-use super::{block_on, recovery};
+use super::home::HomeOption;
+use super::recovery;
 use crate::card::{Card, ProfileOptions};
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::judge_options::JudgeOptions;
 use crate::output::{self, LogFormat};
+use crate::runtime::block_on;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -23,13 +25,6 @@ pub enum Action {
     Run(Run),
     #[command(flatten)]
     Recover(recovery::Action),
-}
-
-#[derive(clap::Args)]
-pub struct HomeOption {
-    /// The folder of the node's keys, settings and data
-    #[arg(long, env = "CREDENCE_HOME", value_name = "DIR", default_value = "credence-node")]
-    pub home: PathBuf,
 }
 
 #[derive(clap::Args)]

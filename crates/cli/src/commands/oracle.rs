@@ -9,11 +9,12 @@ use credence_judges::{Judge, Panel};
 use credence_protocol::{Actor, Command, Digest, Happening, RefusalCode, Role};
 use futures::TryStreamExt;
 
-use super::{interruption, resolve};
+use super::resolve;
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::judge_options::JudgeOptions;
 use crate::output;
+use crate::runtime::interruption;
 
 /// Validators are graded on what was true when they voted, so an oracle that has fallen further behind skips ahead.
 const OLDEST_VERDICT: Duration = Duration::from_secs(300);
@@ -73,7 +74,7 @@ impl Oracle<'_> {
         let Err(error) = self.check(id).await else { return Ok(()) };
         match error.downcast_ref::<credence_client::Error>() {
             Some(cause) if cause.is_passing() || cause.code() == Some(RefusalCode::NotFound) => {
-                output::complain(&error.context(format!("{id:.12} is left unchecked")));
+                output::complain(&error.context(format!("{id:.12} gets no outcome")));
                 Ok(())
             }
             _ => Err(error),
@@ -90,7 +91,7 @@ impl Oracle<'_> {
         }
         let answer = self.panel.judge(&credence_judges::question(statement, DEADLINE)).await;
         if answer.is_broken() {
-            output::note(format!("{id:.12} is left unchecked, since the judge is {}", answer.reasoning));
+            output::note(format!("{id:.12} gets no outcome, since the judge is {}", answer.reasoning));
         }
         let Some(truth) = answer.vote.side() else { return Ok(()) };
         if belief.outcome.is_none_or(|outcome| outcome.truth != truth) {

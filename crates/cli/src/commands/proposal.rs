@@ -1,19 +1,26 @@
 //! `credence proposal`.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
+use credence_protocol::Role;
 use credence_protocol::api::Proposal;
-use credence_protocol::{Digest, Role};
 
 use crate::context::Context;
 use crate::exit::Exit;
+use crate::ids::{self, IdPrefix};
 use crate::{describe, output};
+
+/// With fewer, another admin could search out a different change whose id starts alike, and have it signed instead.
+const LEAST_DIGITS: usize = 16;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// As an admin, show each change that waits for more approvals, in full
     List,
     /// As an admin, approve one. Its id is the hash of what `list` shows, so nothing else can be signed under it
-    Approve { id: Digest },
+    Approve {
+        /// Its id, or at least the first 16 digits
+        id: IdPrefix,
+    },
 }
 
 pub async fn run(context: &Context, action: Action) -> Result<Exit> {
@@ -24,7 +31,9 @@ pub async fn run(context: &Context, action: Action) -> Result<Exit> {
         Action::List if proposals.is_empty() => output::lines(["No proposal is waiting."])?,
         Action::List => proposals.iter().try_for_each(|proposal| output::lines(in_full(proposal)?))?,
         Action::Approve { id } => {
-            let proposal = proposals.into_iter().find(|proposal| proposal.id == id);
+            ensure!(id.to_string().len() >= LEAST_DIGITS, "give at least {LEAST_DIGITS} digits of a proposal's id");
+            let whole = ids::among(proposals.iter().map(|proposal| proposal.id), &id)?;
+            let proposal = proposals.into_iter().find(|proposal| Some(proposal.id) == whole);
             let proposal = proposal.with_context(|| {
                 format!("no proposal {id} is waiting: it has taken effect or expired, so see `credence proposal list`")
             })?;

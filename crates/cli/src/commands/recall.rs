@@ -32,14 +32,14 @@ pub struct Arguments {
     /// Only beliefs with at least this confidence
     #[arg(long, value_name = "CONFIDENCE")]
     min_confidence: Option<Fraction>,
-    /// Add your own current beliefs that nobody has checked, after the confirmed ones
-    #[arg(long)]
-    unchecked: bool,
-    /// Statuses besides confirmed, such as inconclusive,stale
-    #[arg(long, value_name = "STATUS", value_delimiter = ',')]
+    /// Add your own current beliefs that are undecided, after the confirmed ones
+    #[arg(long, alias = "unchecked")]
+    undecided: bool,
+    /// Statuses besides confirmed, such as undecided,stale
+    #[arg(long, value_name = "STATUS", value_delimiter = ',', value_parser = describe::parse_status)]
     include: Vec<Status>,
     /// This status, in place of confirmed
-    #[arg(long)]
+    #[arg(long, value_parser = describe::parse_status)]
     status: Option<Status>,
     /// words or meaning [default: both, if the node has a model]
     #[arg(long)]
@@ -63,9 +63,9 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
         min_confidence: arguments.min_confidence,
         include: arguments.include,
         status: arguments.status,
-        unchecked: arguments.unchecked,
         conflict: false,
         due: false,
+        unchecked: arguments.undecided,
         by: arguments.by,
         limit: arguments.limit,
         offset: arguments.offset,
@@ -84,10 +84,10 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     } else if is_empty && total > 0 {
         output::note(format!("Nothing is left on this page. Matches in all: {total}."));
     } else if is_empty && unchecked == 0 {
-        output::note("Nothing matches. Only confirmed beliefs are searched, unless you give --unchecked or --include.");
+        output::note("Nothing matches. Only confirmed beliefs are searched, unless you give --undecided or --include.");
     }
     if unchecked > 0 && !query.unchecked {
-        output::note(format!("Your own unchecked memories that match: {unchecked}. --unchecked adds them."));
+        output::note(format!("Your own undecided beliefs that match: {unchecked}. --undecided adds them."));
     }
     Ok(Exit::Done)
 }
@@ -95,11 +95,11 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
 fn summary(Recollection { belief, score, .. }: &Recollection) -> Vec<String> {
     let grounds = belief.verdict.as_ref().and_then(|verdict| verdict.grounds);
     let grounds = grounds.map(|grounds| format!(", on the grounds of {grounds}")).unwrap_or_default();
-    let confidence = belief.confidence.map_or("unchecked".into(), |confidence| format!("{confidence:.2}{grounds}"));
-    let mut rows = vec![field("id", belief.id), field("confidence", confidence)];
+    let mut rows = vec![field("id", belief.id)];
+    rows.extend(belief.confidence.map(|confidence| field("confidence", format!("{confidence:.2}{grounds}"))));
     rows.extend(score.map(|score| field("match", format!("{score:.2}"))));
     rows.extend(describe::check_due(belief));
     rows.extend(belief.statement().iter().flat_map(describe::circumstances).chain(describe::disputes(belief)));
-    rows.extend(super::federation::describe::abroad(belief));
+    rows.extend(describe::abroad(belief));
     [describe::headline(belief)].into_iter().chain(table(rows)).collect()
 }

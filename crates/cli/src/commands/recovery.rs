@@ -9,7 +9,7 @@ use credence_protocol::Name;
 use serde_json::json;
 
 use super::backup;
-use super::node::HomeOption;
+use super::home::HomeOption;
 use crate::context::Context;
 
 #[derive(clap::Subcommand)]

@@ -10,13 +10,14 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::exit::Exit;
+use crate::ids::{self, IdPrefix};
 use crate::output;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The belief's id
+    /// The belief's id, or its first digits
     #[arg(required_unless_present = "file", requires = "truth")]
-    id: Option<Digest>,
+    id: Option<IdPrefix>,
     /// What proved true of it
     #[arg(ignore_case = true, value_parser = clap::builder::BoolishValueParser::new(), value_name = "true|false")]
     truth: Option<bool>,
@@ -37,16 +38,21 @@ struct Reported {
 }
 
 pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
-    let outcomes = match (arguments.id.zip(arguments.truth), arguments.file) {
-        (Some((belief, truth)), _) if arguments.correct => {
+    let given = match (arguments.id.zip(arguments.truth), arguments.file) {
+        (Some((prefix, truth)), _) if arguments.correct => {
+            let belief = ids::belief(&context.client_for(Role::Admin)?, &prefix).await?;
             return context.decide(Change::CorrectOutcome { belief, truth }, format!("Corrected to {truth}.")).await;
         }
         (_, Some(file)) => read(&file)?,
         (one, None) => one.into_iter().collect(),
     };
+    let (client, mut outcomes) = (context.client_for(Role::Oracle)?, Vec::new());
+    for (prefix, truth) in given {
+        outcomes.push((ids::belief(&client, &prefix).await?, truth));
+    }
     let commands: Vec<_> = outcomes.iter().map(|&(belief, truth)| Command::Resolve { belief, truth }).collect();
     let spinner = output::spinner("waiting for the hive");
-    let receipts = context.client_for(Role::Oracle)?.send(&commands).await?;
+    let receipts = client.send(&commands).await?;
     drop(spinner);
     let mut exit = Exit::Done;
     for ((id, truth), receipt) in outcomes.into_iter().zip(receipts) {
@@ -74,7 +80,7 @@ pub fn report(context: &Context, id: Digest, truth: bool, receipt: Receipt) -> R
 }
 
 /// The whole file is read first, so that a bad row stops it before anything is reported.
-fn read(path: &Path) -> Result<Vec<(Digest, bool)>, Error> {
+fn read(path: &Path) -> Result<Vec<(IdPrefix, bool)>, Error> {
     let (mut truths, mut outcomes) = (Truths::open(path)?, Vec::new());
     while let Some(row) = truths.next_row().transpose()? {
         let id = row.value.item.parse().map_err(|problem| Error::in_row(path, row.line, problem))?;

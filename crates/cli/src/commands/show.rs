@@ -12,11 +12,12 @@ use super::validate::save_certificate;
 use crate::context::Context;
 use crate::describe;
 use crate::exit::Exit;
+use crate::ids::{self, IdPrefix};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The belief's id
-    id: Digest,
+    /// The belief's id, or its first digits
+    id: IdPrefix,
     /// List everything that has happened to it, oldest first
     #[arg(long, conflicts_with_all = ["certificate", "wait"])]
     history: bool,
@@ -30,17 +31,21 @@ pub struct Arguments {
 
 pub async fn run(context: &Context, Arguments { id, history, certificate, wait }: Arguments) -> Result<Exit> {
     if history {
-        return self::history(context, &id).await;
+        return self::history(context, id).await;
     }
-    let belief = context.client()?.belief(&id, Duration::from_secs(wait.into())).await?;
-    context.print(&Belief { certificate: None, ..belief.clone() }, || describe::belief(&belief))?;
+    let client = context.client()?;
+    let id = ids::belief(&client, &id).await?;
+    let belief = client.belief(&id, Duration::from_secs(wait.into())).await?;
+    context.print(&Belief { certificate: None, ..belief.clone() }, || describe::belief(&belief, context.detail()))?;
     certificate.map(|path| save_certificate(&belief, &path)).transpose()?;
     Ok(belief.status.into())
 }
 
-pub async fn history(context: &Context, id: &Digest) -> Result<Exit> {
-    for entry in whole_history(&context.client()?, id).await? {
-        context.print(&entry, || vec![describe::entry(&entry)])?;
+pub async fn history(context: &Context, id: IdPrefix) -> Result<Exit> {
+    let client = context.client()?;
+    let id = ids::belief(&client, &id).await?;
+    for entry in whole_history(&client, &id).await? {
+        context.print(&entry, || vec![describe::entry(&entry, context.detail())])?;
     }
     Ok(Exit::Done)
 }

@@ -8,13 +8,16 @@ use serde::Serialize;
 
 use super::federation::{flood, testnets};
 use super::status::{self, Health};
-use super::{block_on, node, roster};
+use super::{node, roster};
 use crate::context::Context;
+use crate::describe::list;
 use crate::exit::Exit;
-use crate::judge_options::JudgeOptions;
+use crate::judge_options::{self, JudgeOptions};
 use crate::output::{self, LogFormat};
+use crate::runtime::{block_on, unless_interrupted};
 
 pub const DEFAULT_NODES: usize = 4;
+/// A hive takes up to 64 ports from its base for HTTP, and as many from 100 above it for its peers.
 const PORTS_A_HIVE: u16 = 200;
 
 #[derive(clap::Subcommand)]
@@ -103,12 +106,7 @@ pub fn run(context: &Context, action: Action) -> Result<Exit> {
         Action::Up(arguments) => block_on(up(context, *arguments)),
         Action::Status => operate(context, None, async |_| Ok(())),
         Action::Logs { node, lines } => logs(context, node, lines),
-        Action::Down => operate(context, None, async |testnet| {
-            for folder in &testnets::folders(&context.dir, None)[1..] {
-                Testnet::open(folder)?.down().await?;
-            }
-            testnet.down().await
-        }),
+        Action::Down => block_on(down(context)),
         Action::Kill(Which { node }) => operate(context, Some(node), async |testnet| testnet.kill(node).await),
         Action::Start(Which { node }) => operate(context, Some(node), async |testnet| testnet.start(node).await),
         Action::Pause(Which { node }) => operate(context, Some(node), async |testnet| testnet.pause(node)),
@@ -120,7 +118,7 @@ pub fn run(context: &Context, action: Action) -> Result<Exit> {
         }),
         Action::Retire(Which { node }) => operate(context, None, async |testnet| testnet.retire(node).await),
         Action::Scenario(scenario) => roster::run(context, scenario),
-        Action::Chaos(arguments) => return block_on(super::unless_interrupted(super::chaos::run(context, arguments))),
+        Action::Chaos(arguments) => return block_on(unless_interrupted(super::chaos::run(context, arguments))),
         Action::Flood(arguments) => block_on(flood::run(context, arguments)),
         Action::Node(arguments) => {
             node::start_logging(LogFormat::Text);
@@ -140,6 +138,20 @@ fn operate(context: &Context, only: Option<usize>, act: impl AsyncFnOnce(&mut Te
     })
 }
 
+async fn down(context: &Context) -> Result<()> {
+    let (mut testnet, spinner) = (Testnet::open(&context.dir)?, output::spinner("stopping the nodes"));
+    for folder in &testnets::folders(&context.dir, None)[1..] {
+        Testnet::open(folder)?.down().await?;
+    }
+    testnet.down().await?;
+    drop(spinner);
+    if context.json {
+        return report(context, &testnet, None).await;
+    }
+    let dir = context.dir.display();
+    output::lines([format!("The testnet is stopped. Its data stays in {dir}, and `credence testnet up` resumes it.")])
+}
+
 async fn up(context: &Context, arguments: Up) -> Result<()> {
     let (folders, mut hives) = (testnets::folders(&context.dir, arguments.hives), Vec::new());
     for (index, dir) in folders.iter().enumerate() {
@@ -150,7 +162,8 @@ async fn up(context: &Context, arguments: Up) -> Result<()> {
     let faults = testnet.folder().target().network.genesis().policy.faults;
     let (hive, network) = (testnet.folder().target().network.hive(), testnet.folder().network_path());
     let summary = serde_json::json!({"dir": context.dir, "hive": hive, "network": network, "nodes": testnet.nodes()});
-    context.print(&summary, || [banner(testnet, faults), testnets::banner(&hives)].concat())
+    let plans = testnet.all().into_iter().map(|index| testnet.plan_of(index)).collect::<Result<Vec<_>>>()?;
+    context.print(&summary, || [banner(testnet, faults, &judges_of(&plans)), testnets::banner(&hives)].concat())
 }
 
 /// Starts hive `index` of `hives`.
@@ -178,13 +191,18 @@ async fn bring_up(dir: &Path, arguments: &Up, index: usize, hives: usize) -> Res
     testnet.refit_validators(&earlier).await?;
     drop(spinner);
 
+    let (before, now) = (judges_of(&earlier), judges_of(&plans));
+    let dropped: Vec<_> = before.iter().filter(|judge| !now.contains(judge)).collect();
+    if !dropped.is_empty() {
+        output::note(format!("The judges given replace the earlier ones. No longer in use: {}.", list(dropped)));
+    }
     let faults = testnet.folder().target().network.genesis().policy.faults;
     if plans.iter().filter(|plan| plan.conduct != Conduct::Honest).count() > faults as usize {
         output::note(format!("This hive tolerates {faults} liars and has more, so verdicts may be wrong."));
     }
     if plans.iter().all(|plan| plan.judges.is_empty()) {
         output::note(
-            "The validators have no judges, so every belief will be inconclusive: add --docs DIR or --facts FILE.",
+            "The validators have no judges, so every belief will be undecided: add --docs DIR or --facts FILE.",
         );
     }
     Ok(testnet)
@@ -228,7 +246,18 @@ impl Up {
     }
 }
 
-fn banner(testnet: &Testnet, faults: u32) -> Vec<String> {
+/// Each distinct judge of these nodes, such as "facts facts.jsonl".
+fn judges_of(plans: &[NodePlan]) -> Vec<String> {
+    let mut named = Vec::new();
+    for judge in plans.iter().flat_map(|plan| &plan.judges).map(judge_options::describe) {
+        if !named.contains(&judge) {
+            named.push(judge);
+        }
+    }
+    named
+}
+
+fn banner(testnet: &Testnet, faults: u32, judges: &[String]) -> Vec<String> {
     let (dir, nodes) = (testnet.folder().path(), Vec::from_iter(testnet.nodes().iter().filter(|node| !node.retired)));
     let quoted = |path: &Path| format!("'{}'", path.display().to_string().replace('\'', r"'\''"));
     let rows = nodes.iter().map(|node| {
@@ -237,12 +266,19 @@ fn banner(testnet: &Testnet, faults: u32) -> Vec<String> {
     });
     let token = quoted(&testnet.folder().token_path(testnet.folder().default_actor()));
     let export = (dir != ".credence").then(|| format!("  export CREDENCE_DIR={}", quoted(dir)));
-    let mut lines = vec![format!("The testnet in {} is up (nodes: {}, f = {faults}).", dir.display(), nodes.len())];
+    let size = match (nodes.len(), faults) {
+        (1, _) => "1 node".into(),
+        (count, 0) => format!("{count} nodes, too few to do without one"),
+        (count, _) => format!("{count} nodes, of which {faults} may fail or lie"),
+    };
+    let mut lines = vec![format!("The testnet in {} is up, with {size}.", dir.display())];
     lines.extend(output::table(rows));
+    lines.push(format!("Judges: {}", if judges.is_empty() { "none".into() } else { list(judges) }));
     lines.extend(["".into(), "Try:".into()].into_iter().chain(export));
     lines.extend([
         "  credence validate 'A sentence from your facts' --certificate verdict.json".into(),
         "  credence verify verdict.json".into(),
+        "  credence console".into(),
         format!("  curl {}/v1/beliefs -H \"Authorization: Bearer $(cat {token})\" \\", nodes[0].api),
         r#"    --json '{"content": "A sentence from your facts"}'"#.into(),
         "  credence testnet kill 0".into(),

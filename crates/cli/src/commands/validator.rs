@@ -8,11 +8,11 @@ use credence_client::{Desk, RemoteBeliefs};
 use credence_judges::Panel;
 use credence_validator::{Validator, watch};
 
-use super::interruption;
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::judge_options::JudgeOptions;
 use crate::output;
+use crate::runtime::interruption;
 
 #[derive(clap::Subcommand)]
 pub enum Action {

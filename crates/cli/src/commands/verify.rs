@@ -8,13 +8,10 @@ use credence_protocol::{Certificate, Happening, Proven, Verifier};
 
 use super::case;
 use crate::context::Context;
-use crate::describe::{self, field};
+use crate::describe::{self, Detail, field};
 use crate::exit::Exit;
-use crate::input::read_at_most;
+use crate::input::{CERTIFICATE_BYTES, read_at_most};
 use crate::output;
-
-/// Far above a certificate with the longest belief and thousands of changes of membership.
-pub const CERTIFICATE_BYTES: usize = 64 << 20;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit codes: 0 all are sound, 1 one is not, 4 all are sound but an approval has expired.")]
@@ -34,11 +31,11 @@ pub fn run(context: &Context, Arguments { certificates, network }: Arguments) ->
         // Afresh each time, so that what one certificate teaches cannot change the result for another.
         match check(pinned.clone(), path) {
             Ok(Sound::Verdict(proven)) => {
-                context.print(&Report { sound: true, proven: &proven }, || describe(&proven))?
+                context.print(&Report { sound: true, proven: &proven }, || describe(&proven, context.detail()))?
             }
             Ok(Sound::Approval(proven)) => {
                 if proven.has_expired(credence_client::now()) && exit == Exit::Done {
-                    exit = Exit::Inconclusive;
+                    exit = Exit::Undecided;
                 }
                 context.print(&Report { sound: true, proven: &proven }, || case::describe_approval(&proven))?
             }
@@ -80,15 +77,25 @@ fn check(mut verifier: Verifier, path: &Path) -> Result<Sound> {
     Ok(Sound::Verdict(proven.with_context(unsound)?.into()))
 }
 
-fn describe(proven: &Proven) -> Vec<String> {
+fn describe(proven: &Proven, detail: Detail) -> Vec<String> {
     let text = proven.belief.as_ref().map_or(describe::FORGOTTEN, |belief| &belief.content);
     let mut rows = vec![field("id", proven.id)];
     rows.extend(proven.belief.iter().flat_map(describe::circumstances));
     if let Happening::Verdict(verdict) = &proven.event.what {
-        rows.push(field("verdict", describe::terms(verdict)));
+        rows.push(field(
+            "votes",
+            describe::votes(verdict.ballots.iter().map(|ballot| ballot.vote), verdict.absent.len()),
+        ));
+        if detail == Detail::Full {
+            rows.push(field("verdict", describe::terms(verdict)));
+        }
     }
     rows.push(field("as of", format!("{} (a later round may have changed it)", proven.as_of)));
     let Proven { signers, height, hive, .. } = proven;
-    rows.push(field("certificate", format!("sound; {signers} of the nodes of hive {hive:.12} signed block {height}")));
-    [format!("{}: {text}", proven.status)].into_iter().chain(output::table(rows)).collect()
+    let signed = match detail {
+        Detail::Brief => format!("sound, and signed by {signers} of the hive's nodes"),
+        Detail::Full => format!("sound; {signers} of the nodes of hive {hive:.12} signed block {height}"),
+    };
+    rows.push(field("certificate", signed));
+    [format!("{}: {text}", describe::status(proven.status))].into_iter().chain(output::table(rows)).collect()
 }

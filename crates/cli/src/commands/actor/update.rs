@@ -53,9 +53,11 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     }
     actor.owner = owner.unwrap_or(actor.owner);
     actor.key = public_key.or(actor.key);
-    actor.rate_per_minute = rate.or(actor.rate_per_minute).filter(|_| !no_rate);
+    actor.rate_per_minute = if no_rate { None } else { rate.or(actor.rate_per_minute) };
     actor.revoked &= !unrevoke;
-    actor.token = actor.token.filter(|_| actor.roles.contains(&Role::Agent));
+    if !actor.roles.contains(&Role::Agent) {
+        actor.token = None;
+    }
     let is_validator = actor.roles.contains(&Role::Validator);
     ensure!(is_validator || !profile.is_given(), "--kind, --domain and --capacity are for validators");
     let updated =

@@ -9,11 +9,11 @@ use credence_protocol::oversight::{Approval, Continuation, Oversee, SignedContin
 use credence_protocol::{Digest, RefusalCode, Role, Verifier, limits, parse_versioned};
 use serde::Serialize;
 
-use super::{ChangeOptions, IntentOptions, prov};
-use crate::commands::verify::CERTIFICATE_BYTES;
+use super::options::{ChangeOptions, IntentOptions};
+use super::prov;
 use crate::context::Context;
 use crate::exit::Exit;
-use crate::input::read_at_most;
+use crate::input::{CERTIFICATE_BYTES, read_at_most};
 use crate::output;
 
 /// In the hive's folder: one file for each continuation that the hive does not have yet.
@@ -52,7 +52,7 @@ pub struct Delivery {
 }
 
 #[derive(Serialize)]
-struct Fate {
+struct DeliveryState {
     case: Digest,
     delivered: bool,
     /// Where it is, until it is delivered.
@@ -96,9 +96,9 @@ pub async fn deliver(context: &Context, Delivery { files, wait }: Delivery) -> R
     }
     for file in files {
         match send(context, &file, deadline).await {
-            Ok(fate) => {
-                print(context, &fate)?;
-                exit = if fate.delivered || exit == Exit::Failed { exit } else { Exit::Pending };
+            Ok(state) => {
+                print(context, &state)?;
+                exit = if state.delivered || exit == Exit::Failed { exit } else { Exit::Pending };
             }
             Err(error) => {
                 output::complain(&error);
@@ -113,7 +113,9 @@ pub async fn deliver(context: &Context, Delivery { files, wait }: Delivery) -> R
 pub async fn deliver_in_passing(context: &Context) -> Result<()> {
     for file in kept(context)? {
         match send(context, &file, Instant::now()).await {
-            Ok(Fate { delivered: true, case, .. }) => output::note(format!("Delivered the continuation of {case}.")),
+            Ok(DeliveryState { delivered: true, case, .. }) => {
+                output::note(format!("Delivered the continuation of {case}."))
+            }
             Ok(_) => break,
             Err(error) => output::note(format!("warning: {error:#}")),
         }
@@ -131,7 +133,7 @@ fn kept(context: &Context) -> Result<Vec<PathBuf>> {
 }
 
 /// One in the folder is removed once the hive has it, and set aside if the hive refuses it.
-async fn send(context: &Context, file: &Path, deadline: Instant) -> Result<Fate> {
+async fn send(context: &Context, file: &Path, deadline: Instant) -> Result<DeliveryState> {
     let json = read_at_most(file, limits::REQUEST_BYTES)?;
     let signed: SignedContinuation = parse_versioned(&file.to_string_lossy(), &json)?;
     let (case, client) = (signed.continuation.case, context.client_for(Role::Admin)?);
@@ -140,10 +142,12 @@ async fn send(context: &Context, file: &Path, deadline: Instant) -> Result<Fate>
         match client.oversee(Oversee::Continue(signed.clone())).await {
             Ok(_) => {
                 is_kept.then(|| fs_err::remove_file(file)).transpose()?;
-                return Ok(Fate { case, delivered: true, file: None });
+                return Ok(DeliveryState { case, delivered: true, file: None });
             }
             Err(error) if error.is_passing() && Instant::now() < deadline => tokio::time::sleep(RETRY_EVERY).await,
-            Err(error) if error.is_passing() => return Ok(Fate { case, delivered: false, file: Some(file.into()) }),
+            Err(error) if error.is_passing() => {
+                return Ok(DeliveryState { case, delivered: false, file: Some(file.into()) });
+            }
             Err(error) => {
                 // These two are about whoever carries it.
                 let is_final = !matches!(error.code(), Some(RefusalCode::Unauthenticated | RefusalCode::Expired));
@@ -155,9 +159,9 @@ async fn send(context: &Context, file: &Path, deadline: Instant) -> Result<Fate>
     }
 }
 
-fn print(context: &Context, fate: &Fate) -> Result<()> {
-    context.print(fate, || match &fate.file {
-        None => vec![format!("The case {} is applied-manually.", fate.case)],
+fn print(context: &Context, state: &DeliveryState) -> Result<()> {
+    context.print(state, || match &state.file {
+        None => vec![format!("The case {} is applied-manually.", state.case)],
         Some(file) => vec![
             format!("The hive is out of reach. The signed continuation is in {}.", file.display()),
             "The next `credence case` command delivers it. To keep trying: credence case deliver --wait 3600".into(),

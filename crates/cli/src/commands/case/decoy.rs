@@ -11,6 +11,7 @@ use serde_json::json;
 use crate::context::{Context, fresh_key};
 use crate::exit::Exit;
 
+/// A person decides the case, so reading it more often would gain nothing.
 const POLL: Duration = Duration::from_secs(1);
 
 pub async fn seal(context: &Context, agent: &Name) -> Result<Exit> {
@@ -27,15 +28,15 @@ pub async fn seal(context: &Context, agent: &Name) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-pub async fn open(context: &Context, id: &Digest, wait: u32) -> Result<Exit> {
-    let (client, deadline) = (context.client_for(Role::Planter)?, Instant::now() + Duration::from_secs(wait.into()));
+pub async fn open(client: &Client, id: &Digest, wait: u32) -> Result<()> {
+    let deadline = Instant::now() + Duration::from_secs(wait.into());
     let left = || deadline.saturating_duration_since(Instant::now());
     // One that went ahead can still be in the queue, and a read does not wait for that.
     while client.case(id, left()).await?.case.queued && !left().is_zero() {
         tokio::time::sleep(POLL).await;
     }
-    client.oversee(Oversee::OpenDecoy { case: *id, salt: salt(&client, id)? }).await?;
-    super::print_progress(context, &client, id).await
+    client.oversee(Oversee::OpenDecoy { case: *id, salt: salt(client, id)? }).await?;
+    Ok(())
 }
 
 /// Derived from the planter's key, so that there is no salt to keep or to lose.

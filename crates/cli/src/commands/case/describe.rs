@@ -6,7 +6,7 @@ use credence_protocol::oversight::{
     Subject, Support,
 };
 
-use crate::describe::{self, FORGOTTEN, field, list};
+use crate::describe::{self, FORGOTTEN, field, list, span};
 use crate::output::table;
 
 const NOT_GIVEN: &str = "(not given)";
@@ -117,12 +117,6 @@ pub fn approval(proven: &ProvenApproval) -> Vec<String> {
     [vec![format!("{state}: {}", action.kind)], table(rows), section("change", quoted(&action.change))].concat()
 }
 
-/// A length of time in its largest unit that keeps it above 1.
-pub fn span(seconds: u64) -> String {
-    let unit = [(86_400, "d"), (3600, "h"), (60, "min")].into_iter().find(|(length, _)| seconds >= 2 * length);
-    unit.map_or(format!("{seconds} s"), |(length, unit)| format!("{} {unit}", seconds / length))
-}
-
 fn headline(card: &Card) -> String {
     let decoy = if card.case.decoy { ", and a decoy" } else { "" };
     format!("{}{decoy}: {}", card.case.state, card.case.title.as_deref().unwrap_or(FORGOTTEN))
@@ -135,7 +129,7 @@ fn circumstances(card: &Card) -> Vec<[String; 2]> {
         Subject::Petition => {
             format!("{}, asked by {} of the peer {peer}", case.kind, given(card.petition.as_ref().map(|it| &it.actor)))
         }
-        Subject::Inconclusive => "a high-stakes belief that ended inconclusive".into(),
+        Subject::Inconclusive => "a high-stakes belief that ended undecided".into(),
         Subject::Disagreement => format!("a belief on which the peer {peer} disagrees"),
         Subject::Verdict => "a sampled verdict".into(),
     };

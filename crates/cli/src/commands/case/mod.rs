@@ -17,11 +17,12 @@ use credence_protocol::oversight::{
 };
 use credence_protocol::{Change, Digest, Name, Role};
 
-pub use self::describe::{approval as describe_approval, span};
+pub use self::describe::approval as describe_approval;
 pub use self::options::{ChangeOptions, IntentOptions, Waiting};
-use super::{audit, snapshot};
+use super::{audit, forget, snapshot};
 use crate::context::{Context, fresh_key};
 use crate::exit::Exit;
+use crate::ids::{self, IdPrefix};
 use crate::output;
 
 pub const EXIT_CODES: &str = "Exit codes: 0 approved as asked, 3 amended (do only what it prints), 4 expired, \
@@ -39,7 +40,7 @@ pub enum Action {
     },
     /// Show a case's whole proposal, its beliefs, its decisions and its receipts
     Show {
-        id: Digest,
+        id: IdPrefix,
         /// Save the certificate of its approval here
         #[arg(long, value_name = "FILE")]
         certificate: Option<PathBuf>,
@@ -62,7 +63,7 @@ pub enum Action {
     },
     /// Pass a case to a reviewer or, as an admin, to a junior
     Delegate {
-        id: Digest,
+        id: IdPrefix,
         #[arg(long, value_name = "NAME")]
         to: Name,
         /// Why, in your own words. The high and critical tiers need 20 characters
@@ -72,7 +73,7 @@ pub enum Action {
     /// As its agent, wait for the decision
     #[command(after_help = EXIT_CODES)]
     Wait {
-        id: Digest,
+        id: IdPrefix,
         #[command(flatten)]
         waiting: Waiting,
     },
@@ -80,7 +81,7 @@ pub enum Action {
     Report(Report),
     /// Log time that people spent on repairing what an action did. It changes no decision
     Repair {
-        id: Digest,
+        id: IdPrefix,
         #[arg(long)]
         seconds: u32,
         #[arg(long, value_name = "TEXT")]
@@ -91,7 +92,7 @@ pub enum Action {
     /// Send the continuations that were signed during an outage
     Deliver(continuation::Delivery),
     /// Print a case's manual continuation as PROV-O, in JSON-LD
-    Prov { id: Digest },
+    Prov { id: IdPrefix },
     /// As a planter, commit to a decoy, and print the key that its agent must ask with
     SealDecoy {
         /// The agent that will send the request
@@ -100,7 +101,7 @@ pub enum Action {
     },
     /// As a planter, reveal that a decided case was a decoy
     OpenDecoy {
-        id: Digest,
+        id: IdPrefix,
         /// How long to wait for the decision
         #[arg(long, value_name = "SECONDS", default_value_t = 0)]
         wait: u32,
@@ -109,7 +110,7 @@ pub enum Action {
     Telemetry,
     /// As an admin, erase a case's free text from every node
     Forget {
-        id: Digest,
+        id: IdPrefix,
         #[command(flatten)]
         wait: snapshot::Wait,
     },
@@ -117,7 +118,7 @@ pub enum Action {
 
 #[derive(clap::Args)]
 pub struct Judgement {
-    id: Digest,
+    id: IdPrefix,
     /// Why, in your own words. The high and critical tiers need 20 characters
     #[arg(long, value_name = "TEXT")]
     rationale: Option<String>,
@@ -134,8 +135,8 @@ pub struct Judgement {
 
 #[derive(clap::Args)]
 pub struct Report {
-    id: Digest,
-    /// consumer-received, applied or not-applied. The last withdraws a case that is undecided
+    id: IdPrefix,
+    /// consumer-received, applied or not-applied. The last withdraws a case that still waits
     stage: Stage,
     #[command(flatten)]
     did: IntentOptions,
@@ -157,40 +158,58 @@ pub async fn run(context: &Context, action: Action) -> Result<Exit> {
 }
 
 async fn carry_out(context: &Context, action: Action) -> Result<Exit> {
+    // Which cases an id's first digits could mean depends on who asks.
+    let whole = async |role, prefix: &IdPrefix| ids::case(&context.client_for(role)?, prefix).await;
+    let own = async |prefix: &IdPrefix| ids::case(&context.client()?, prefix).await;
     match action {
         Action::List { all, limit } => list(context, if all { CaseList::All } else { CaseList::Queue }, limit).await,
-        Action::Show { id, certificate } => show(context, &id, certificate.as_deref()).await,
-        Action::Approve(judgement) => decide(context, Role::Reviewer, judgement.choosing(Choice::Approve)).await,
-        Action::Reject(judgement) => decide(context, Role::Reviewer, judgement.choosing(Choice::Reject)).await,
+        Action::Show { id, certificate } => {
+            show(context, &whole(Role::Reviewer, &id).await?, certificate.as_deref()).await
+        }
+        Action::Approve(judgement) => {
+            decide(context, Role::Reviewer, judgement.choosing(context, Choice::Approve).await?).await
+        }
+        Action::Reject(judgement) => {
+            decide(context, Role::Reviewer, judgement.choosing(context, Choice::Reject).await?).await
+        }
         Action::Amend { judgement, change, intent, keep_intent } => {
             let change = change.read()?.context("give the whole new change, with --change or --change-file")?;
-            let intent = if keep_intent { Some(asked_intent(context, &judgement.id).await?) } else { intent.read() };
+            let decision = judgement.choosing(context, Choice::Amend).await?;
+            let intent = if keep_intent { Some(asked_intent(context, &decision.case).await?) } else { intent.read() };
             let amendment = Some(Amendment { change, intent });
-            decide(context, Role::Reviewer, Decide { amendment, ..judgement.choosing(Choice::Amend) }).await
+            decide(context, Role::Reviewer, Decide { amendment, ..decision }).await
         }
         Action::Delegate { id, to, rationale } => {
+            let id = whole(Role::Admin, &id).await?;
             decide(context, Role::Admin, Decide { to: Some(to), rationale, ..Decide::new(id, Choice::Delegate) }).await
         }
-        Action::Wait { id, waiting } => wait(context, &id, waiting).await,
+        Action::Wait { id, waiting } => wait(context, &own(&id).await?, waiting).await,
         Action::Report(Report { id, stage, did, digest, note, repair_seconds }) => {
-            let client = context.client()?;
+            let (client, id) = (context.client()?, own(&id).await?);
             client
                 .report_action(ActionReport { case: id, stage, did: did.read(), digest, note, repair_seconds })
                 .await?;
             print_progress(context, &client, &id).await
         }
         Action::Repair { id, seconds, note } => {
-            let client = context.client_for(Role::Reviewer)?;
+            let (client, id) = (context.client_for(Role::Reviewer)?, whole(Role::Reviewer, &id).await?);
             client.oversee(Oversee::Repair(RepairReport { case: id, key: fresh_key(), seconds, note })).await?;
             print_progress(context, &client, &id).await
         }
         Action::Continue(arguments) => continuation::sign(context, arguments).await,
         Action::Deliver(delivery) => continuation::deliver(context, delivery).await,
-        Action::Prov { id } => prov::run(context, &id).await,
+        Action::Prov { id } => prov::run(context, &whole(Role::Reviewer, &id).await?).await,
         Action::SealDecoy { agent } => decoy::seal(context, &agent).await,
-        Action::OpenDecoy { id, wait } => decoy::open(context, &id, wait).await,
+        Action::OpenDecoy { id, wait } => {
+            let (client, id) = (context.client_for(Role::Planter)?, whole(Role::Planter, &id).await?);
+            decoy::open(&client, &id, wait).await?;
+            print_progress(context, &client, &id).await
+        }
         Action::Telemetry => audit::telemetry(context).await,
-        Action::Forget { id, wait } => snapshot::erase(context, Change::ForgetCase { case: id }, wait).await,
+        Action::Forget { id, wait } => {
+            let case = whole(Role::Admin, &id).await?;
+            forget::erase(context, vec![Change::ForgetCase { case }], "its text", wait).await
+        }
     }
 }
 
@@ -225,7 +244,7 @@ pub async fn wait(context: &Context, id: &Digest, Waiting { wait, certificate }:
         CaseState::Rejected => Exit::Rejected,
         CaseState::Approved if card.case.subject != Subject::Action => Exit::Done,
         // Going by what the certificate proves, and not by the state that one node gives.
-        _ if card.approved.is_none() => Exit::Inconclusive,
+        _ if card.approved.is_none() => Exit::Undecided,
         _ if card.approved == card.proposal => Exit::Done,
         _ => Exit::Contradicted,
     })
@@ -234,7 +253,9 @@ pub async fn wait(context: &Context, id: &Digest, Waiting { wait, certificate }:
 async fn list(context: &Context, list: CaseList, limit: u32) -> Result<Exit> {
     let (client, limit) = (context.client_for(Role::Reviewer)?, limit as usize);
     let mut page = client.cases(&CaseQuery { list, from: None, limit: Some(limit) }).await?;
-    while let Some(from) = page.next.filter(|_| page.cases.len() < limit) {
+    while page.cases.len() < limit
+        && let Some(from) = page.next
+    {
         let more = client.cases(&CaseQuery { list, from: Some(from), limit: Some(limit - page.cases.len()) }).await?;
         page.cases.extend(more.cases);
         // Each page must lead on from the last, or a faulty node could keep this going.
@@ -284,8 +305,9 @@ async fn save_certificate(client: &Client, id: &Digest, has_one: bool, path: Opt
 }
 
 impl Judgement {
-    fn choosing(self, choice: Choice) -> Decide {
+    async fn choosing(self, context: &Context, choice: Choice) -> Result<Decide> {
         let Self { id, rationale, supersedes, review_seconds, repair_seconds } = self;
-        Decide { rationale, supersedes, review_seconds, repair_seconds, ..Decide::new(id, choice) }
+        let id = ids::case(&context.client_for(Role::Reviewer)?, &id).await?;
+        Ok(Decide { rationale, supersedes, review_seconds, repair_seconds, ..Decide::new(id, choice) })
     }
 }

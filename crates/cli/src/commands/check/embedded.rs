@@ -18,7 +18,7 @@ use credence_protocol::{
 use credence_secrets::new_key;
 use futures::future::join_all;
 
-use super::Reply;
+use super::result::Reply;
 
 /// Rounds that are open at once: as many as the default policy lets one agent have.
 const ROUNDS: usize = 4096;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::result::{Checked, Standing};
+use super::result::{Checked, NoteStatus};
 use crate::output;
 
 /// How many characters of a note people are shown. The place leads to the rest.
@@ -21,7 +21,7 @@ pub(super) enum Format {
 
 /// With no format, every note as JSON.
 pub(super) fn print(results: &[Checked], format: Option<Format>) -> Result<()> {
-    let findings = results.iter().filter(|result| result.status == Standing::Contradicted);
+    let findings = results.iter().filter(|result| result.status == NoteStatus::Contradicted);
     match format {
         None => output::json_lines(results),
         Some(Format::Text) => output::lines(findings.flat_map(for_people)),

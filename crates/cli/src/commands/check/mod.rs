@@ -1,7 +1,6 @@
 //! `credence check`.
 
 mod embedded;
-pub(super) mod files;
 mod formats;
 mod result;
 
@@ -13,19 +12,18 @@ use clap::parser::ValueSource;
 use credence_client::DEFAULT_WAIT;
 use credence_judges::{Config, Source};
 use credence_notes::USUAL_FILES;
-use credence_protocol::api::Belief;
 use credence_protocol::{Name, Submission};
 use credence_repo::Repository;
 use futures::StreamExt;
 
-use self::files::NoteFile;
 use self::formats::Format;
-use self::result::{Checked, Standing};
-use super::import::sender::{Answer, Sender};
+use self::result::{Checked, NoteStatus, Reply};
 use super::validate::save_certificate;
+use crate::bulk::sender::{Answer, Sender};
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::judge_options::JudgeOptions;
+use crate::note_files::{self, NoteFile};
 use crate::{bulk, output};
 
 #[derive(clap::Args)]
@@ -57,9 +55,6 @@ struct HiveChoice {
     is_given: bool,
 }
 
-/// What a hive made of one note, or why it would not take it. `None` is no verdict yet.
-type Reply = Result<Option<Box<Belief>>, String>;
-
 pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     ensure!(!context.json || arguments.format == Format::Text, "give --json or --format, not both");
     if arguments.hive.is_given {
@@ -74,12 +69,12 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     let judges = arguments.judges.checked_without_node().await?;
     let root = match judges.iter().find_map(repository_of) {
         Some(root) => fs_err::canonicalize(root)?,
-        None => files::root_of(&arguments.files)?,
+        None => note_files::root_of(&arguments.files)?,
     };
     let named = arguments.files.clone();
     let files = tokio::task::spawn_blocking({
         let root = root.clone();
-        move || files::read(&root, &named)
+        move || note_files::read(&root, &named)
     });
     let files = files.await??;
     if files.is_empty() {
@@ -129,7 +124,7 @@ fn with_repository(mut judges: Vec<Config>, root: &Path) -> Vec<Config> {
 fn submissions(files: &[NoteFile], scope: Option<&Name>) -> Vec<Submission> {
     let mut submissions = Vec::new();
     for file in files {
-        for note in file.notes.iter().filter(|note| Standing::without_asking(note).is_none()) {
+        for note in file.notes.iter().filter(|note| NoteStatus::without_asking(note).is_none()) {
             submissions.push(Submission { scope: scope.cloned(), ..note.submission(&file.source) });
         }
     }
@@ -161,19 +156,22 @@ async fn ask_hive(context: &Context, arguments: &Arguments, submissions: Vec<Sub
 
 /// Prints the summary. A check that could not be made must not pass for one that found nothing.
 fn conclude(results: &[Checked], files: usize) -> Exit {
-    let count = |standing| results.iter().filter(|result| result.status == standing).count();
+    let count = |status| results.iter().filter(|result| result.status == status).count();
 
-    if let Some(first) = results.iter().find(|result| result.status == Standing::Failed) {
+    if let Some(first) = results.iter().find(|result| result.status == NoteStatus::Failed) {
         output::note(format!("error: {}:{} was not checked: {}", first.file, first.line, first.why));
     }
     if files > 0 {
         output::note(result::summary(results, files));
     }
-    if count(Standing::Contradicted) > 0 {
+    if count(NoteStatus::Contradicted) > 0 {
+        output::note(
+            "Correct each contradicted note. If one is right as it stands, put <!-- credence-ignore --> on its line.",
+        );
         Exit::Contradicted
-    } else if count(Standing::Failed) > 0 {
+    } else if count(NoteStatus::Failed) > 0 {
         Exit::Failed
-    } else if count(Standing::Pending) > 0 {
+    } else if count(NoteStatus::Pending) > 0 {
         Exit::Pending
     } else {
         Exit::Done

@@ -7,11 +7,13 @@ use credence_protocol::api::Belief;
 use credence_protocol::{Digest, Status, limits};
 use serde::Serialize;
 
-use super::Reply;
-use super::files::NoteFile;
 use crate::describe;
+use crate::note_files::NoteFile;
 
 const WITHHELD: &str = "[withheld]";
+
+/// What a hive made of one note, or why it would not take it. `None` is no verdict yet.
+pub(super) type Reply = Result<Option<Box<Belief>>, String>;
 
 /// One line of `--json`.
 #[derive(Serialize)]
@@ -20,7 +22,7 @@ pub(super) struct Checked {
     pub line: usize,
     pub end_line: usize,
     pub text: String,
-    pub status: Standing,
+    pub status: NoteStatus,
     pub why: String,
     pub evidence: Vec<String>,
     /// Its belief, in a hive that lasts.
@@ -30,10 +32,11 @@ pub(super) struct Checked {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Standing {
+pub(super) enum NoteStatus {
     Contradicted,
     Confirmed,
-    Inconclusive,
+    #[serde(rename = "inconclusive")]
+    Undecided,
     Rejected,
     Silenced,
     Withheld,
@@ -42,7 +45,7 @@ pub(super) enum Standing {
     Failed,
 }
 
-impl Standing {
+impl NoteStatus {
     /// For a note that is not sent, with the reason.
     pub fn without_asking(note: &Note) -> Option<(Self, &'static str)> {
         if note.holds_credential() {
@@ -50,7 +53,7 @@ impl Standing {
         } else if note.is_silenced {
             Some((Self::Silenced, "a comment silences it"))
         } else if note.text.len() > limits::TEXT_BYTES / 2 {
-            Some((Self::Inconclusive, "it is too long to be one note"))
+            Some((Self::Undecided, "it is too long to be one note"))
         } else {
             None
         }
@@ -60,7 +63,7 @@ impl Standing {
         match self {
             Self::Contradicted => "contradicted",
             Self::Confirmed => "confirmed",
-            Self::Inconclusive => "not settled",
+            Self::Undecided => describe::UNDECIDED,
             Self::Rejected => "rejected by the screen",
             Self::Silenced => "silenced",
             Self::Withheld => "withheld for a credential",
@@ -77,15 +80,15 @@ pub(super) fn of(files: &[NoteFile], replies: Vec<Reply>, has_ids: bool) -> Vec<
     for file in files {
         for note in &file.notes {
             let mut id = None;
-            let (status, why, evidence) = match Standing::without_asking(note) {
+            let (status, why, evidence) = match NoteStatus::without_asking(note) {
                 Some((status, why)) => (status, why.into(), Vec::new()),
                 None => match replies.next().expect("one reply for each note that was sent") {
                     Ok(Some(belief)) => {
                         id = has_ids.then_some(belief.id);
-                        standing_of(&belief)
+                        status_of(&belief)
                     }
-                    Ok(None) => (Standing::Pending, "the hive has given no verdict yet".into(), Vec::new()),
-                    Err(refusal) => (Standing::Failed, refusal, Vec::new()),
+                    Ok(None) => (NoteStatus::Pending, "the hive has given no verdict yet".into(), Vec::new()),
+                    Err(refusal) => (NoteStatus::Failed, refusal, Vec::new()),
                 },
             };
             let (text, why, evidence) = (safe(note.text.clone()), safe(why), evidence.into_iter().map(safe).collect());
@@ -96,32 +99,30 @@ pub(super) fn of(files: &[NoteFile], replies: Vec<Reply>, has_ids: bool) -> Vec<
     results
 }
 
-fn standing_of(belief: &Belief) -> (Standing, String, Vec<String>) {
+fn status_of(belief: &Belief) -> (NoteStatus, String, Vec<String>) {
     let ballots = belief.verdict.as_ref().map_or(&[][..], |verdict| &verdict.ballots);
     let deciding = ballots.iter().find(|ballot| ballot.vote.side() == belief.status.side());
     let status = match belief.status {
-        Status::Contradicted | Status::Superseded => Standing::Contradicted,
-        Status::Confirmed => Standing::Confirmed,
-        Status::Rejected => return (Standing::Rejected, describe::list(&belief.screening.factors), Vec::new()),
-        Status::Pending => Standing::Pending,
-        _ if deciding.is_some_and(|ballot| ballot.is_broken()) => Standing::Failed,
-        Status::Inconclusive | Status::Stale | Status::Retracted => Standing::Inconclusive,
+        Status::Contradicted | Status::Superseded => NoteStatus::Contradicted,
+        Status::Confirmed => NoteStatus::Confirmed,
+        Status::Rejected => return (NoteStatus::Rejected, describe::list(&belief.screening.factors), Vec::new()),
+        Status::Pending => NoteStatus::Pending,
+        _ if deciding.is_some_and(|ballot| ballot.is_broken()) => NoteStatus::Failed,
+        Status::Inconclusive | Status::Stale | Status::Retracted => NoteStatus::Undecided,
     };
     let Some(ballot) = deciding else {
         let doubt = belief.verdict.as_ref().and_then(|verdict| verdict.reason);
         return (
             status,
-            doubt.map_or_else(|| format!("it is {}", belief.status), |it| describe::doubt(it).into()),
+            doubt.map_or_else(|| format!("it is {}", describe::status(belief.status)), |it| it.explained().into()),
             Vec::new(),
         );
     };
-    // The repo judge marks its citations, and cites the whole tree for what is missing.
-    let places = ballot.evidence.iter().map(|item| item.strip_prefix("repo:").unwrap_or(item));
-    (status, ballot.reasoning.clone(), places.filter(|place| *place != ".").map(String::from).collect())
+    (status, ballot.reasoning.clone(), describe::places(ballot).map(String::from).collect())
 }
 
 pub(super) fn summary(results: &[Checked], files: usize) -> String {
-    let mut counts = BTreeMap::from([(Standing::Contradicted, 0)]);
+    let mut counts = BTreeMap::from([(NoteStatus::Contradicted, 0)]);
     for result in results {
         *counts.entry(result.status).or_default() += 1;
     }

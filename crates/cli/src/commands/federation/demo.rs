@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::{describe::terms, testnets, treaty};
 use crate::context::Context;
+use crate::describe::Detail;
 use crate::exit::Exit;
 use crate::{describe, output};
 
@@ -39,9 +40,11 @@ pub async fn run(context: &Context) -> Result<Exit> {
     let submission = Submission { shareable: true, ..Submission::text(BELIEF) };
     let belief = match shop.client()?.cross_validate(&submission, &to_carrier, DEFAULT_WAIT).await? {
         Outcome::Decided(belief) if belief.status == Status::Inconclusive => belief,
-        other => bail!("the belief should have been inconclusive:\n{}", describe::outcome(&other).join("\n")),
+        other => {
+            bail!("the belief should have been undecided:\n{}", describe::outcome(&other, Detail::Full).join("\n"))
+        }
     };
-    describe::belief(&belief).iter().try_for_each(|line| tell(&[&format!("   {line}")]))?;
+    describe::belief(&belief, context.detail()).iter().try_for_each(|line| tell(&[&format!("   {line}")]))?;
     let own = belief.verdict.as_ref().map(|verdict| verdict.status);
     ensure!(own == Some(Status::Confirmed), "the shop's validators should have confirmed it");
 
@@ -57,7 +60,7 @@ pub async fn run(context: &Context) -> Result<Exit> {
     tell(&[
         "",
         "4. All eight nodes are stopped. Each hive's certificate checks offline, against its own network.json:",
-        &format!("   shop:    {}, signed by {} of its 4 nodes.", at_shop.status, at_shop.signers),
+        &format!("   shop:    {}, signed by {} of its 4 nodes.", describe::status(at_shop.status), at_shop.signers),
         &format!("   carrier: {}, signed by {} of its 4 nodes.", at_carrier.status, at_carrier.signers),
         &format!("   The carrier's does not pass as the shop's: {flaw}."),
         "",

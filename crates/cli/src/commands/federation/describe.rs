@@ -1,45 +1,12 @@
 //! Peers, treaties and opinions in words.
 
-use credence_protocol::Grant;
-use credence_protocol::api::Belief;
 use credence_protocol::federation::{
     Disagreement, Discovery, PeerDetail, PeerList, PeerReport, Petition, ProofReport, Terms,
 };
-use credence_protocol::{Fraction, Status};
+use credence_protocol::{Fraction, Grant};
 
-use crate::describe::{field, list};
+use crate::describe::{field, list, status};
 use crate::output::table;
-
-/// Rows for the table that describes a belief.
-pub fn abroad(belief: &Belief) -> Vec<[String; 2]> {
-    let Some(abroad) = &belief.federation else { return Vec::new() };
-    let opinions = abroad.opinions.iter().map(|opinion| {
-        let said = match (&opinion.refusal, &opinion.certificate) {
-            _ if opinion.awaited => "asked, and has not answered".into(),
-            (Some(refusal), _) => format!("gave no verdict: {refusal}"),
-            (None, Some(it)) => format!("{}; {} of its nodes signed", opinion.status, it.certified.signatures.len()),
-            (None, None) => opinion.status.to_string(),
-        };
-        field(&format!("hive {}", opinion.peer), said)
-    });
-    let origins = abroad.origins.iter().map(|origin| {
-        let first = origin.path.first().filter(|_| origin.path.len() > 1).map(|hive| format!(", from hive {hive:.12}"));
-        let stance = if origin.status == Status::Confirmed {
-            "which confirmed it".into()
-        } else {
-            format!("where it is now {}", origin.status)
-        };
-        field("shared by", format!("{}{}, {stance}", origin.peer, first.unwrap_or_default()))
-    });
-    let disagreement = abroad
-        .disagreement
-        .iter()
-        .map(|it| field("disagreement", format!("this hive {} it, and {} {} it", it.ours, it.peer, it.theirs)));
-    let shared = (!abroad.shared_with.is_empty()).then(|| field("shared with", list(&abroad.shared_with)));
-    let relied =
-        belief.relied_on().map(|peer| field("usable", format!("on the word of {peer}; nobody here can check it")));
-    relied.into_iter().chain(opinions).chain(disagreement).chain(origins).chain(shared).collect()
-}
 
 pub fn peers(PeerList { uri, peers }: &PeerList) -> Vec<String> {
     let rows = peers.iter().map(|peer| {
@@ -58,8 +25,12 @@ pub fn peer(detail: &PeerDetail) -> Vec<String> {
         field("nodes", format!("{} (epoch {}, proven to block {})", list(&peer.nodes), peer.epoch, peer.height)),
         field("link", format!("{}; {} dispatches sent, {} received", link(peer), peer.sent, peer.received)),
     ];
-    let failure = peer.link.as_ref().filter(|_| peer.queued > 0).and_then(|it| Some((&it.node, it.error.as_ref()?)));
-    rows.extend(failure.map(|(node, error)| field("last attempt", format!("{node}: {error}"))));
+    if peer.queued > 0
+        && let Some(link) = &peer.link
+        && let Some(error) = &link.error
+    {
+        rows.push(field("last attempt", format!("{}: {error}", link.node)));
+    }
     rows.extend(detail.last_refusal.iter().map(|refusal| field("last refusal", refusal)));
     rows.push(field("trust", format!("{:.2}", peer.trust)));
     rows.extend(peer.relied_on.iter().map(|granted| field("relied on", format!("in {}", domains(granted)))));
@@ -110,7 +81,7 @@ pub fn disagreements(listed: &[Disagreement]) -> Vec<String> {
         return vec!["No peer disagrees with this hive.".into()];
     }
     let row = |Disagreement { belief, peer, ours, theirs, since }: &Disagreement| {
-        [belief as &dyn ToString, peer, ours, theirs, since].map(ToString::to_string)
+        [belief.to_string(), peer.to_string(), status(*ours), status(*theirs), since.to_string()]
     };
     table([["BELIEF", "PEER", "HERE", "THERE", "SINCE"].map(String::from)].into_iter().chain(listed.iter().map(row)))
 }
@@ -157,6 +128,6 @@ fn link(peer: &PeerReport) -> String {
 }
 
 fn petition(Petition { request, actor, action, domain, level, justification, approved, .. }: &Petition) -> String {
-    let decision = approved.map_or("undecided", |approved| if approved { "approved" } else { "not approved" });
+    let decision = approved.map_or("waiting", |approved| if approved { "approved" } else { "not approved" });
     format!("{request}, {decision}: {action} for {actor} in {domain} ({level}): {justification}")
 }

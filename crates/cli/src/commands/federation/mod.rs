@@ -1,7 +1,7 @@
 //! `credence federation`.
 
 pub mod demo;
-pub mod describe;
+mod describe;
 pub mod flood;
 pub mod testnets;
 mod treaty;

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use credence_records::{Error, Memory, Record, Row, Rows};
 
-use crate::commands::check::files::{root_of, source_of};
+use crate::note_files::{root_of, source_of};
 
 pub(super) fn rows(path: &Path) -> Result<Rows<Record>> {
     let mut notes = credence_notes::read(path).map_err(|problem| Error::in_file(path, problem))?;

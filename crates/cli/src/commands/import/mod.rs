@@ -2,7 +2,6 @@
 
 mod markdown;
 mod report;
-pub(super) mod sender;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -17,8 +16,8 @@ use futures::StreamExt;
 use tokio::time::timeout;
 
 use self::report::{Finding, Report};
-use self::sender::{Answer, Sender};
 use super::validate::Options;
+use crate::bulk::sender::{Answer, Sender};
 use crate::context::Context;
 use crate::destination::{self, Destination};
 use crate::exit::{Exit, FailOn};

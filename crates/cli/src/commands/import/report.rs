@@ -9,7 +9,7 @@ use credence_records::{Aside, Error};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::sender::Answer;
+use crate::bulk::sender::Answer;
 use crate::context::Context;
 use crate::destination::Destination;
 use crate::exit::Exit;
@@ -26,7 +26,8 @@ enum Kind {
     Confirmed,
     Contradicted,
     InConflict,
-    Unknown,
+    #[serde(rename = "unknown")]
+    Undecided,
     Superseded,
     Rejected,
     Pending,
@@ -36,7 +37,7 @@ const KINDS: [(Kind, &str); 7] = [
     (Kind::Confirmed, "confirmed"),
     (Kind::Contradicted, "contradicted"),
     (Kind::InConflict, "in conflict"),
-    (Kind::Unknown, "unknown"),
+    (Kind::Undecided, describe::UNDECIDED),
     (Kind::Superseded, "superseded by a newer memory"),
     (Kind::Rejected, "rejected by the screen"),
     (Kind::Pending, "pending"),
@@ -55,11 +56,11 @@ pub(super) struct Judged {
     content: String,
     scope: Name,
     was_held: bool,
-    standing: Standing,
+    assessment: Assessment,
 }
 
 /// The little of a belief that is kept for each memory.
-struct Standing {
+struct Assessment {
     kind: Kind,
     status: Status,
     reason: Option<Doubt>,
@@ -73,17 +74,17 @@ struct Standing {
 
 impl Finding {
     pub fn new(line: u64, source_id: Option<String>, statement: Statement, answer: Answer) -> Self {
-        let (standing, was_held) = match answer {
-            Answer::New(belief) => (Standing::of(&belief), false),
-            Answer::Held(belief) => (Standing::of(&belief), true),
-            Answer::Pending => (Standing::PENDING, false),
+        let (assessment, was_held) = match answer {
+            Answer::New(belief) => (Assessment::of(&belief), false),
+            Answer::Held(belief) => (Assessment::of(&belief), true),
+            Answer::Pending => (Assessment::PENDING, false),
         };
         let (id, Statement { content, scope, .. }) = (statement.id(), statement);
-        Self::Judged(Box::new(Judged { line, source_id, id, content, scope, was_held, standing }))
+        Self::Judged(Box::new(Judged { line, source_id, id, content, scope, was_held, assessment }))
     }
 }
 
-impl Standing {
+impl Assessment {
     const PENDING: Self = Self {
         kind: Kind::Pending,
         status: Status::Pending,
@@ -106,7 +107,7 @@ impl Standing {
             Status::Pending => Kind::Pending,
             _ if !conflicts.is_empty() => Kind::InConflict,
             Status::Confirmed => Kind::Confirmed,
-            Status::Inconclusive | Status::Stale | Status::Retracted => Kind::Unknown,
+            Status::Inconclusive | Status::Stale | Status::Retracted => Kind::Undecided,
         };
         let reason = belief.verdict.as_ref().and_then(|verdict| verdict.reason);
         let why = match kind {
@@ -115,7 +116,7 @@ impl Standing {
                 ballots.find(|ballot| ballot.vote == Vote::Contradict).map(grounds)
             }
             Kind::Rejected => Some(describe::list(&belief.screening.factors)),
-            Kind::Unknown => reason.map(|reason| describe::doubt(reason).into()),
+            Kind::Undecided => reason.map(|reason| reason.explained().into()),
             _ => None,
         };
         let supersedes = belief.supersedes.clone();
@@ -173,10 +174,10 @@ impl Report {
                 self.is_cut_short |= error.fatal;
             }
             Finding::Judged(judged) => {
-                *self.counts.entry(judged.standing.kind).or_default() += 1;
+                *self.counts.entry(judged.assessment.kind).or_default() += 1;
                 self.places.entry(judged.id).or_default().push(self.findings.len());
                 self.held += u64::from(judged.was_held);
-                self.is_cut_short |= judged.standing.kind == Kind::Pending;
+                self.is_cut_short |= judged.assessment.kind == Kind::Pending;
             }
         }
         self.findings.push(finding);
@@ -189,7 +190,7 @@ impl Report {
     /// The beliefs to read again: memories that another has named since their verdict, and those to be quoted.
     pub fn in_conflicts(&self) -> Vec<Digest> {
         let mut named = BTreeSet::new();
-        for Standing { conflicts, supersedes, .. } in self.judged().map(|judged| &judged.standing) {
+        for Assessment { conflicts, supersedes, .. } in self.judged().map(|judged| &judged.assessment) {
             named.extend(conflicts.first());
             named.extend(conflicts.iter().chain(supersedes).filter(|id| self.places.contains_key(id)));
         }
@@ -202,9 +203,9 @@ impl Report {
         }
         for place in self.places.get(&belief.id).into_iter().flatten() {
             if let Finding::Judged(judged) = &mut self.findings[*place] {
-                *self.counts.entry(judged.standing.kind).or_default() -= 1;
-                judged.standing = Standing::of(belief);
-                *self.counts.entry(judged.standing.kind).or_default() += 1;
+                *self.counts.entry(judged.assessment.kind).or_default() -= 1;
+                judged.assessment = Assessment::of(belief);
+                *self.counts.entry(judged.assessment.kind).or_default() += 1;
             }
         }
     }
@@ -252,9 +253,9 @@ impl Report {
                 Some(std::array::from_fn(|column| given.get(column).cloned().unwrap_or_default()))
             }
             Finding::Judged(judged) => {
-                let Judged { line, source_id, id, content, scope, standing, .. } = &**judged;
-                let Standing { kind, status, reason, confidence, conflicts, .. } = standing;
-                let why = self.why(standing);
+                let Judged { line, source_id, id, content, scope, assessment, .. } = &**judged;
+                let Assessment { kind, status, reason, confidence, conflicts, .. } = assessment;
+                let why = self.why(assessment);
                 let row =
                     json!([content, kind, why, line, source_id, scope, status, reason, confidence, conflicts, id]);
                 serde_json::from_value(row).ok()
@@ -262,7 +263,7 @@ impl Report {
         })
     }
 
-    fn why(&self, standing: &Standing) -> Option<String> {
+    fn why(&self, assessment: &Assessment) -> Option<String> {
         let name = |id: &Digest| match self.places.get(id).map(|places| &self.findings[places[0]]) {
             Some(Finding::Judged(other)) => format!("{} ({})", other.place(), other.content),
             _ => match self.quoted.get(id) {
@@ -270,23 +271,25 @@ impl Report {
                 None => format!("the belief {id}"),
             },
         };
-        let verb = if standing.status == Status::Superseded { "superseded by" } else { "conflicts with" };
-        let others = standing.conflicts.first().map(|first| match standing.conflicts.len() - 1 {
-            more @ 1.. if standing.status != Status::Superseded => format!("{verb} {}, and {more} more", name(first)),
+        let verb = if assessment.status == Status::Superseded { "superseded by" } else { "conflicts with" };
+        let others = assessment.conflicts.first().map(|first| match assessment.conflicts.len() - 1 {
+            more @ 1.. if assessment.status != Status::Superseded => format!("{verb} {}, and {more} more", name(first)),
             _ => format!("{verb} {}", name(first)),
         });
-        standing.why.clone().or(others)
+        assessment.why.clone().or(others)
     }
 
     fn listing(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for (kind, words) in KINDS.into_iter().filter(|(kind, _)| *kind != Kind::Confirmed && self.count(*kind) > 0) {
             lines.push(format!("{}{}:", words[..1].to_uppercase(), &words[1..]));
-            for judged in self.judged().filter(|judged| judged.standing.kind == kind).take(LISTED) {
+            for judged in self.judged().filter(|judged| judged.assessment.kind == kind).take(LISTED) {
                 let scope = if judged.scope == Name::SHARED { String::new() } else { format!(", {}", judged.scope) };
                 lines.push(format!("  {}{scope}: {}", judged.place(), judged.content));
-                let is_plain = kind == Kind::Unknown && judged.standing.reason == Some(Doubt::Unknown);
-                lines.extend(self.why(&judged.standing).filter(|_| !is_plain).map(|why| format!("    {why}")));
+                let is_plain = kind == Kind::Undecided && judged.assessment.reason == Some(Doubt::Unknown);
+                if !is_plain && let Some(why) = self.why(&judged.assessment) {
+                    lines.push(format!("    {why}"));
+                }
             }
             let more = self.count(kind).saturating_sub(LISTED as u64);
             lines.extend((more > 0).then(|| format!("  and {more} more: --report FILE.csv lists them all")));
@@ -298,12 +301,12 @@ impl Report {
     fn totals(&self) -> Vec<String> {
         let memories = self.judged().count();
         let mut lines = vec![format!("{memories} {}", if memories == 1 { "memory" } else { "memories" })];
-        let kinds = KINDS.into_iter().filter(|(kind, _)| *kind <= Kind::Unknown || self.count(*kind) > 0);
+        let kinds = KINDS.into_iter().filter(|(kind, _)| *kind <= Kind::Undecided || self.count(*kind) > 0);
         lines.extend(output::table(kinds.map(|(kind, words)| describe::field(words, self.count(kind)))));
         let notes = [
             ((memories - self.places.len()) as u64, "Repeats of an earlier memory"),
             (self.held, "Imported before, and judged again only with --recheck"),
-            (self.judged().filter(|it| it.standing.is_due).count() as u64, "Still waiting to be judged again"),
+            (self.judged().filter(|it| it.assessment.is_due).count() as u64, "Still waiting to be judged again"),
             (self.deleted, "Left out because marked as deleted"),
             (self.replaced, "Left out because marked as superseded"),
             (self.unread_dates, "Imported without a date, since created_at is not written like 2025-01-31"),

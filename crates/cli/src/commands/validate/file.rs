@@ -106,7 +106,7 @@ impl Tally {
 
     fn summary(&self) -> String {
         let total = self.statuses.values().sum::<u64>() + self.failed;
-        let counts = self.statuses.iter().map(|(status, count)| format!("{count} {status}"));
+        let counts = self.statuses.iter().map(|(status, count)| format!("{count} {}", describe::status(*status)));
         let counts = counts.chain((self.failed > 0).then(|| format!("{} failed", self.failed)));
         describe::list([format!("{total} {}", if total == 1 { "row" } else { "rows" })].into_iter().chain(counts))
     }

@@ -6,10 +6,10 @@ pub mod screen;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use credence_client::{DEFAULT_WAIT, Outcome};
 use credence_protocol::api::Belief;
-use credence_protocol::{Claim, Fraction, Invalid, Mode, Name, Stakes, Submission, Timestamp};
+use credence_protocol::{Claim, Fraction, Invalid, Mode, Name, RefusalCode, Stakes, Submission, Timestamp};
 
 use crate::context::Context;
 use crate::exit::{Exit, FailOn};
@@ -104,13 +104,19 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
         return file::run(context, &path, options, hive, certificate.as_deref(), wait, &fail_on).await;
     }
     let submission = options.fill(words.submission());
-    let spinner = output::spinner("waiting for the verdict");
+    let (client, spinner) = (context.client()?, output::spinner("waiting for the verdict"));
     let outcome = match &hive {
-        None => context.client()?.validate(&submission, wait).await?,
-        Some(peer) => context.client()?.cross_validate(&submission, peer, wait).await?,
+        None => client.validate(&submission, wait).await,
+        Some(peer) => client.cross_validate(&submission, peer, wait).await,
     };
     drop(spinner);
-    context.print(&without_certificate(&outcome), || describe::outcome(&outcome))?;
+    let outcome = match outcome {
+        Err(error) if error.code() == Some(RefusalCode::Forbidden) && submission.scope.is_none() && hive.is_none() => {
+            bail!("{error}\nA belief goes to the scope `shared`, unless you name another with --scope")
+        }
+        outcome => outcome?,
+    };
+    context.print(&without_certificate(&outcome), || describe::outcome(&outcome, context.detail()))?;
     if let Outcome::Decided(belief) = &outcome {
         certificate.map(|path| save_certificate(belief, &path)).transpose()?;
     }

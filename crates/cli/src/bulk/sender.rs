@@ -16,7 +16,7 @@ use futures::{StreamExt, stream};
 const TURN: Duration = Duration::from_secs(10);
 const READS_AT_ONCE: usize = 64;
 
-pub(in crate::commands) struct Sender {
+pub struct Sender {
     client: Client,
     agent: Name,
     patience: Duration,
@@ -25,7 +25,7 @@ pub(in crate::commands) struct Sender {
     answered: Cell<usize>,
 }
 
-pub(in crate::commands) enum Answer {
+pub enum Answer {
     New(Box<Belief>),
     /// From before this run.
     Held(Box<Belief>),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail};
 use credence_notes::Note;
 
-pub(super) struct NoteFile {
+pub struct NoteFile {
     /// As the user would type it.
     pub shown: String,
     /// Within the repository.
@@ -17,7 +17,7 @@ pub(super) struct NoteFile {
 
 /// The repository that holds the files, or else the one that holds the current folder, or else that folder. An agent's
 /// memory is often kept outside the repository that it is about.
-pub(in crate::commands) fn root_of(files: &[PathBuf]) -> Result<PathBuf> {
+pub fn root_of(files: &[PathBuf]) -> Result<PathBuf> {
     let here = current_dir()?;
     let own = repository_around(&here).unwrap_or(&here);
     let mut roots = Vec::new();
@@ -41,7 +41,7 @@ pub(in crate::commands) fn root_of(files: &[PathBuf]) -> Result<PathBuf> {
 }
 
 /// The files named, or else the usual ones. A file that is there under two names is read once.
-pub(super) fn read(root: &Path, named: &[PathBuf]) -> Result<Vec<NoteFile>> {
+pub fn read(root: &Path, named: &[PathBuf]) -> Result<Vec<NoteFile>> {
     let paths = if named.is_empty() { usual(root)? } else { named.to_vec() };
     let (mut files, mut seen) = (Vec::new(), HashSet::new());
     for path in paths {
@@ -59,7 +59,7 @@ pub(super) fn read(root: &Path, named: &[PathBuf]) -> Result<Vec<NoteFile>> {
 }
 
 /// A file's path from the top of `root`, or else its name alone, which tells a hive nothing of the user's disk.
-pub(in crate::commands) fn source_of(path: &Path, root: &Path) -> String {
+pub fn source_of(path: &Path, root: &Path) -> String {
     let folder = folder_of(path).unwrap_or_default();
     let within = folder.strip_prefix(root).unwrap_or(Path::new(""));
     within.join(path.file_name().unwrap_or_default()).display().to_string()

@@ -1,5 +1,7 @@
 //! A file's rows on their way through a hive: a bounded window in flight, with results in input order.
 
+pub mod sender;
+
 use credence_client::Error;
 use credence_protocol::RefusalCode;
 use futures::{Stream, StreamExt, stream};
