@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from hashlib import sha256
 
 from .errors import Unsound
@@ -9,6 +10,9 @@ from .models import Answer, Ballot, Checkpoint, Statement
 
 Field = int | str | bytes | Sequence["Field"]
 
+# The 16 leaves under a node at this level share the rest of their proofs. A lower level would share less often, and a
+# higher one less of each proof.
+_SHARED_LEVEL = 4
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -64,19 +68,26 @@ def checkpoint_digest(it: Checkpoint) -> bytes:
 
 
 def words(ballot: Ballot) -> str:
-    return digest("credence words v1", *_words(ballot))
+    return _words_digest(ballot.reasoning, ballot.evidence, ballot.conflicts)
+
+
+# A verdict's validators often say the very same, one after another, so a few entries are enough.
+@lru_cache(maxsize=8)
+def _words_digest(reasoning: str, evidence: tuple[str, ...], conflicts: tuple[str, ...]) -> str:
+    return digest("credence words v1", *_words(reasoning, evidence, conflicts))
 
 
 def seal(hive: str, belief: str, round: int, validator: str, salt: str, answer: Answer) -> str:
     seat = (raw(hive), raw(belief), round, validator, raw(salt))
-    return digest("credence seal v1", *seat, answer.vote, millionths(answer.confidence), *_words(answer))
+    said = _words(answer.reasoning, answer.evidence, answer.conflicts)
+    return digest("credence seal v1", *seat, answer.vote, millionths(answer.confidence), *said)
 
 
-def _words(ballot: Ballot | Answer) -> tuple[Field, ...]:
-    return ballot.reasoning, ballot.evidence, [raw(id) for id in ballot.conflicts]
+def _words(reasoning: str, evidence: Sequence[str], conflicts: Sequence[str]) -> tuple[Field, ...]:
+    return reasoning, evidence, [raw(id) for id in conflicts]
 
 
-def root_from_proof(leaf: bytes, index: int, size: int, proof: Sequence[str]) -> str | None:
+def root_from_proof(leaf: bytes, index: int, size: int, proof: tuple[str, ...]) -> str | None:
     """The root that an RFC 6962 inclusion proof leads to, if it has the shape of one for `index` among `size`."""
     if index >= size:
         return None
@@ -86,7 +97,16 @@ def root_from_proof(leaf: bytes, index: int, size: int, proof: Sequence[str]) ->
     if len(proof) != parted + (index >> parted).bit_count():
         return None
     node = sha256(b"\0" + leaf).digest()
-    for level, sibling in enumerate(map(raw, proof)):
+    node = _climb(node, index, parted, proof[:_SHARED_LEVEL])
+    return _climb_shared(node, index >> _SHARED_LEVEL, parted - _SHARED_LEVEL, proof[_SHARED_LEVEL:]).hex()
+
+
+def _climb(node: bytes, index: int, parted: int, siblings: tuple[str, ...]) -> bytes:
+    for level, sibling in enumerate(map(raw, siblings)):
         pair = sibling + node if level >= parted or index >> level & 1 else node + sibling
         node = sha256(b"\1" + pair).digest()
-    return node.hex()
+    return node
+
+
+# Only the very same hashes find an entry, so a proof that differs anywhere is worked out in full.
+_climb_shared = lru_cache(maxsize=64)(_climb)

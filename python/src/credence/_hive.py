@@ -14,6 +14,7 @@ from ._node import FAULTS, Connections, Node, Stalled, parse
 from ._settings import Settings
 from .credentials import Key
 from .errors import CredenceError, Refused, SetupError, TimedOut, Unreachable, Unsound
+from .models import Belief
 
 # How long a read or a command keeps trying a hive that answers but cannot serve it.
 PATIENCE_SECONDS = 30
@@ -21,11 +22,12 @@ PATIENCE_SECONDS = 30
 POLL_SECONDS = 2
 # How far past its due time an answer may be before the next node is asked too.
 _HEDGE_SECONDS = 0.5
-_BREATH_SECONDS = 0.1
+# The least pause before going round the nodes again, so that a hive in trouble is not flooded.
+_RETRY_PAUSE_SECONDS = 0.1
 # How long nodes that differ get to catch up with each other.
 _SETTLING_SECONDS = 2
 # An envelope's limits, less room for its hive, expiry and nonce.
-_ENVELOPE_BYTES = (1 << 20) - 256
+ENVELOPE_BYTES = (1 << 20) - 256
 _ENVELOPE_COMMANDS = 4096
 
 log = logging.getLogger("credence")
@@ -44,9 +46,10 @@ class Receipt(msgspec.Struct):
         return Refused(self.code, self.detail) if self.result == "refused" else None
 
 
-class _Delivery(msgspec.Struct):
+class Delivery(msgspec.Struct):
     ordered: bool
     receipts: list[Receipt]
+    beliefs: list[Belief | None] = []
 
 
 class Hive:
@@ -94,7 +97,7 @@ class Hive:
                 return max(answers, key=answers.count)
             if waited >= PATIENCE_SECONDS:
                 raise TimedOut(f"{needed} nodes must give the same answer, and {count} did")
-            await asyncio.sleep(_BREATH_SECONDS)
+            await asyncio.sleep(_RETRY_PAUSE_SECONDS)
 
     async def _ask_all(self, target: str, answer: type[T], enough: int) -> list[T]:
         """The nodes' answers, until `enough` of them are alike."""
@@ -139,19 +142,38 @@ class Hive:
 
     async def deliver(self, commands: Sequence[bytes], deadline: float) -> tuple[Node, list[Receipt]]:
         """Signs one envelope. Returns a node whose certified state holds it, and a receipt for each command."""
-        if (key := self.key) is None:
-            raise SetupError("this needs an actor with its own key: a token acts only as an agent")
 
         async def attempt(node: Node) -> tuple[Node, list[Receipt]]:
-            envelope = key.sign_commands(self.network.hive, commands)
-            delivery = await node.ask(f"/v1/envelopes?wait={POLL_SECONDS}", _Delivery, POLL_SECONDS, envelope)
-            if not delivery.ordered:
-                raise not_ordered()
-            if len(delivery.receipts) != len(commands):
-                raise Unsound("it does not give one receipt for each command")
-            return node, delivery.receipts
+            return node, (await self._post_envelope(node, commands, "")).receipts
 
         return await self.on_any_node(attempt, POLL_SECONDS, deadline)
+
+    async def deliver_for_verdicts(
+        self, commands: Sequence[bytes], deadline: float, wait: float
+    ) -> tuple[Node, Delivery]:
+        """The same for beliefs, with those verdicts that come within `wait` seconds of their being ordered."""
+
+        async def attempt(node: Node) -> tuple[Node, Delivery]:
+            try:
+                return node, await self._post_envelope(node, commands, f"&verdicts={wait:.3f}")
+            except Stalled as stalled:
+                # Waiting would not help an envelope that holds more than the agent may send in a minute.
+                if stalled.refusal and stalled.refusal.code == "rate-limited":
+                    raise stalled.refusal from None
+                raise
+
+        return await self.on_any_node(attempt, POLL_SECONDS, deadline)
+
+    async def _post_envelope(self, node: Node, commands: Sequence[bytes], query: str) -> Delivery:
+        if (key := self.key) is None:
+            raise SetupError("this needs an actor with its own key: a token acts only as an agent")
+        envelope = key.sign_commands(self.network.hive, commands)
+        delivery = await node.ask(f"/v1/envelopes?wait={POLL_SECONDS}{query}", Delivery, POLL_SECONDS, envelope)
+        if not delivery.ordered:
+            raise not_ordered()
+        if len(delivery.receipts) != len(commands):
+            raise Unsound("it does not give one receipt for each command")
+        return delivery
 
     async def on_any_node(self, attempt: Callable[[Node], Awaitable[T]], due: float, deadline: float) -> T:
         """Runs `attempt` on node after node until one succeeds. Attempts may overlap, so they must be repeatable."""
@@ -160,7 +182,7 @@ class Hive:
             if answers := await self._one_pass(attempt, due, deadline, faults):
                 return answers[0]
             pauses = [fault.retry_after for fault in faults.values() if isinstance(fault, Stalled)]
-            pause = max(min(pauses, default=0), _BREATH_SECONDS)
+            pause = max(min(pauses, default=0), _RETRY_PAUSE_SECONDS)
             if not pauses or monotonic() + pause >= deadline:
                 raise self.explain(faults)
             await asyncio.sleep(pause)
@@ -260,7 +282,7 @@ def envelopes(commands: Iterable[bytes]) -> Iterator[list[bytes]]:
     run: list[bytes] = []
     size = 0
     for command in commands:
-        if run and (size + len(command) > _ENVELOPE_BYTES or len(run) == _ENVELOPE_COMMANDS):
+        if run and (size + len(command) > ENVELOPE_BYTES or len(run) == _ENVELOPE_COMMANDS):
             yield run
             run, size = [], 0
         run.append(command)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from operator import attrgetter
 from typing import Literal, TypeVar
 
 import msgspec
@@ -68,6 +69,7 @@ class _RelianceLeaf(Struct, frozen=True):
 
 
 _LEAVES = msgspec.json.Decoder(_VerdictLeaf | _RestatedLeaf | _OutcomeLeaf)
+_TALLY = attrgetter(*Tally.__struct_fields__)
 
 
 def verify(certificate: Certificate | bytes, network: Network) -> Proven:
@@ -147,10 +149,18 @@ def _is_logged(verdict: Verdict | None, logged: _VerdictLeaf | str | None) -> bo
         return verdict is None and logged is None
     if isinstance(logged, str):
         return digest("credence verdict v1", *_verdict_fields(verdict)) == logged
-    return _verdict_fields(verdict) == _verdict_fields(logged)
+    return (
+        _TALLY(verdict) == _TALLY(logged)
+        and tuple(map(_as_logged, verdict.ballots)) == logged.ballots
+        and tuple(map(_as_logged, verdict.first_ballots)) == logged.first_ballots
+    )
 
 
-def _verdict_fields(it: Verdict | _VerdictLeaf) -> list[Field]:
+def _as_logged(it: Ballot) -> _LoggedBallot:
+    return _LoggedBallot(it.validator, it.vote, it.confidence, it.weight, it.good_standing, words(it))
+
+
+def _verdict_fields(it: Verdict) -> list[Field]:
     fields: list[Field] = [it.round, it.status, _optional(it.reason, str), _optional(it.confidence, millionths)]
     fields += [_optional(it.grounds, str), it.mode, it.stakes, millionths(it.threshold)]
     fields += [_optional(it.support, millionths), it.f, it.seats_wanted, it.seats]
@@ -158,7 +168,7 @@ def _verdict_fields(it: Verdict | _VerdictLeaf) -> list[Field]:
         fields.append(len(ballots))
         for ballot in ballots:
             fields += [ballot.validator, ballot.vote, millionths(ballot.confidence), millionths(ballot.weight)]
-            fields += [ballot.good_standing, raw(words(ballot) if isinstance(ballot, Ballot) else ballot.words)]
+            fields += [ballot.good_standing, raw(words(ballot))]
     return [*fields, it.absent, millis(it.decided_at)]
 
 

@@ -11,6 +11,7 @@ from urllib.parse import quote
 import msgspec
 
 from . import _validation
+from ._batching import Batcher
 from ._hashing import digest
 from ._hive import Hive, target, until
 from ._settings import Options, resolve
@@ -43,6 +44,7 @@ class AsyncClient:
 
     def __init__(self, **options: Unpack[Options]) -> None:
         self._hive = Hive(resolve(options))
+        self._batcher = Batcher(self._hive)
 
     @property
     def network(self) -> Network:
@@ -60,7 +62,7 @@ class AsyncClient:
 
         If `wait` seconds pass first, the status is `pending`: the hive holds the request and goes on judging.
         """
-        return await _validation.validate(self._hive, Submission(belief, **details), wait)
+        return await _validation.validate(self._batcher, Submission(belief, **details), wait)
 
     async def validate_many(
         self, beliefs: Iterable[str | Submission], /, *, wait: float = WAIT_SECONDS
@@ -80,7 +82,7 @@ class AsyncClient:
 
         if isinstance(beliefs, str):
             raise Invalid("give a list of beliefs, or call `validate` for one")
-        results = iter(await _validation.validate_many(self._hive, submissions(), wait))
+        results = iter(await _validation.validate_many(self._batcher, submissions(), wait))
         return [error or next(results) for error in places]
 
     async def show(self, id: str, /, *, wait: float = 0) -> Belief:
@@ -115,7 +117,7 @@ class AsyncClient:
     ) -> Recalled:
         """The confirmed beliefs that best match `query`, with those of the statuses in `include`.
 
-        `unchecked` adds this agent's own current memories that nobody could check, after the others.
+        `unchecked` adds this agent's own current memories that are undecided, after the others.
         """
         statuses = statuses_asked(include, unchecked=unchecked, is_dated=at is not None)
 
@@ -182,7 +184,7 @@ class AsyncClient:
         return await read_case(self._hive, digest("credence case v1", agent, key), wait, action)
 
     async def case(self, id: str, /, *, wait: float = 0) -> Case:
-        """Reads a case. One that is undecided is first given `wait` seconds."""
+        """Reads a case. One that still waits is first given `wait` seconds."""
         return await read_case(self._hive, checked_id(id), wait)
 
     async def report_result(

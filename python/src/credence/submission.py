@@ -109,6 +109,9 @@ def normalise(value: Scalar) -> str:
     if not isinstance(value, Scalar):
         raise Invalid(f"expected a string, a number or a boolean, and found {type(value).__name__}")
     text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    # Most text is already in that form, and the pattern takes ten times as long as this test.
+    if text.isascii() and text.isprintable() and "  " not in text:
+        return text.strip(" ")
     return _WHITE_SPACE.sub(" ", unicodedata.normalize("NFC", text)).strip(" ")
 
 
