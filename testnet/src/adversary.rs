@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 /// In a corruptible node's home: the name of an attack and a seed, or nothing.
 const ORDERS: &str = "attack";
+/// Soon enough that a fault starts when it is meant to, without a read of the file for every message.
 const READ_ORDERS_EVERY: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -15,9 +15,13 @@ use tokio::time::{Instant, sleep};
 
 use crate::{NodeArguments, Testnet, process};
 
+/// Long enough for every node to load its models on a busy machine.
 const START_LIMIT: Duration = Duration::from_secs(120);
+/// A node that has not flushed its files and ended by then is stuck.
 const STOP_LIMIT: Duration = Duration::from_secs(10);
+/// A running node gives its status in milliseconds.
 const STATUS_LIMIT: Duration = Duration::from_secs(2);
+/// Nodes start and stop within a few of these, and a person notices none.
 const POLL: Duration = Duration::from_millis(25);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,11 +6,13 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 
 const DEFAULT_BASE: u16 = 7400;
+/// A round number above the most nodes that a hive can have, so the two ranges never meet.
 const PEER_OFFSET: u16 = 100;
 /// Above every API port, since a hive has at most 64 nodes.
 const CLAIM_OFFSET: u16 = 99;
 /// Spare blocks lie below the range from which the system gives ports to outgoing connections.
 const SPARE_FIRST: u16 = 10_000;
+/// As many as fit below 32768, where Linux starts to hand out ports of its own.
 const SPARE_BLOCKS: u16 = 110;
 
 /// A block of loopback ports: node I serves its API on `base + I`, and its peers on `base + 100 + I`.
@@ -33,8 +35,10 @@ impl Ports {
     }
 
     fn free_for(base: u16, indexes: Range<usize>) -> Result<Self> {
-        let last = u16::try_from(usize::from(base) + usize::from(PEER_OFFSET) + indexes.end).ok().filter(|_| base > 0);
-        last.with_context(|| format!("the base port {base} is out of range: choose one from 1 to 65000"))?;
+        let last = usize::from(base) + usize::from(PEER_OFFSET) + indexes.end;
+        if base == 0 || last > usize::from(u16::MAX) {
+            anyhow::bail!("the base port {base} is out of range: choose one from 1 to 65000");
+        }
         let ports = Self { base, _claim: None };
         for address in indexes.flat_map(|index| [ports.api(index), ports.peer(index)]) {
             TcpListener::bind(address).with_context(|| {

@@ -22,6 +22,7 @@ use tokio::process::{Child, Command};
 use crate::Conduct;
 
 const LOCK: &str = "process.lock";
+/// A node outlives its folder or its owner by no more than this, and stays idle meanwhile.
 const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 
 /// The arguments of the hidden `testnet node` subcommand: the only way to a node that misbehaves.

@@ -15,7 +15,9 @@ use crate::payload::Payload;
 
 pub const VERSION: u32 = 1;
 
+/// An envelope outlasts an outage of a day, with an hour to spare.
 const OLDEST: Duration = Duration::from_secs(25 * 3600);
+/// How far two hives' clocks may differ.
 const FURTHEST_AHEAD: Duration = Duration::from_secs(300);
 const NANOS_A_MILLISECOND: i64 = 1_000_000;
 

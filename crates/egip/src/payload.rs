@@ -279,7 +279,7 @@ impl Payload {
 
     pub fn as_proof_request(&self) -> Option<ProofRequest> {
         let Self::Message(message) = self else { return None };
-        ProofRequest::deserialize(&message.content).ok().filter(|_| message.content_type == PROOF_REQUEST)
+        if message.content_type == PROOF_REQUEST { ProofRequest::deserialize(&message.content).ok() } else { None }
     }
 
     fn message(content_type: &str, content: Value, cgers: Vec<CrossReference>) -> Self {

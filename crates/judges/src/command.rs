@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use crate::{BoxFuture, Judge, broken, config};
+use crate::{BoxFuture, Judge, broken, timeout_setting};
 use process::{Fault, Process, Program};
 
 /// The least time from one start to the next, so that a program that dies at once cannot keep a core busy.
@@ -51,7 +51,7 @@ pub(crate) struct Subprocess(mpsc::Sender<(Assignment, oneshot::Sender<Answer>)>
 
 impl Subprocess {
     pub fn start(config: &CommandConfig, folder: &Path) -> Result<Self, Invalid> {
-        let timeout = config::timeout(config.timeout_seconds)?;
+        let timeout = timeout_setting::checked(config.timeout_seconds)?;
         let program = Program::new(&config.command, &config.folder_from(folder))?;
         let process = program.start().map_err(|fault| Invalid::new(format!("{program}: {fault}")))?;
         let mut dialogue = Dialogue { program, process: Some(process), started: Instant::now(), timeout, id: 0 };

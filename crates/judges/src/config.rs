@@ -1,10 +1,9 @@
 //! The `[[judges]]` tables of a node's settings.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use credence_language::Model;
-use credence_protocol::{Grant, Invalid, Name, ValidatorKind, limits};
+use credence_protocol::{Grant, Invalid, Name, ValidatorKind};
 use serde::{Deserialize, Serialize};
 
 use crate::blocking::MODEL_CAPACITY;
@@ -206,12 +205,6 @@ impl Source {
     fn discloses(&self) -> bool {
         !matches!(self, Self::Facts(_) | Self::Command(_) | Self::Memory(_))
     }
-}
-
-pub(crate) fn timeout(seconds: u32) -> Result<Duration, Invalid> {
-    let most = limits::DEADLINE_SECONDS;
-    Invalid::unless((1..=most).contains(&seconds), || format!("`timeout_seconds` must be from 1 to {most}"))?;
-    Ok(Duration::from_secs(seconds.into()))
 }
 
 #[cfg(test)]

@@ -21,6 +21,7 @@ use index::Index;
 /// How long one look at the file's metadata serves.
 const FRESH: Duration = Duration::from_millis(1);
 const FAULT: &str = "the facts file is missing, emptied or malformed; the validator's log says which";
+/// A file that changes during this many reads in a row is being rewritten without pause.
 const LOAD_ATTEMPTS: usize = 10;
 /// A load can fail for a passing reason, such as too many open files, that no change to the file will follow.
 const RETRY_AFTER: Duration = Duration::from_secs(10);

@@ -5,6 +5,7 @@ use std::error::Error;
 use reqwest::{Client, ClientBuilder, Response};
 use rustls::crypto::CryptoProvider;
 
+/// Far more than a status page or a model's reply needs, and little enough to hold for every request in flight.
 pub(crate) const BODY_BYTES: usize = 1 << 20;
 
 pub(crate) fn crypto() -> CryptoProvider {

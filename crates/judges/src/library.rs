@@ -6,6 +6,7 @@ mod folder;
 mod html;
 mod markdown;
 mod outline;
+mod passage;
 #[cfg(test)]
 mod tests;
 
@@ -13,8 +14,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use credence_protocol::{Answer, Ballot, Digest, Invalid, Statement, Submission, Vote};
-use credence_screen::refuse_credentials;
+use credence_protocol::{Answer, Ballot, Digest, Invalid, Statement, Vote};
 use parking_lot::Mutex;
 
 use crate::situation::moments;
@@ -22,6 +22,7 @@ use crate::{blocking, broken};
 pub(crate) use edition::{Edition, Found};
 pub(crate) use folder::Contents;
 use folder::Folder;
+pub(crate) use passage::Passage;
 
 /// A new passage may change a verdict if it is among this many best matches for the belief's words.
 const NEWSWORTHY: usize = 3;
@@ -42,49 +43,6 @@ struct Seen {
     latest: Option<Arc<Edition>>,
     before: Option<Arc<Edition>>,
     is_unreadable: bool,
-}
-
-pub(crate) struct Passage {
-    /// `folder/file`
-    pub file: Arc<str>,
-    pub line: usize,
-    /// The title and headings that it stands under.
-    pub headings: String,
-    /// The sentence that introduces its list, table or code, if one does.
-    pub lead_in: String,
-    pub text: String,
-}
-
-impl Passage {
-    /// `None` if it seems to hold a credential, which a ballot would quote to every node and agent.
-    fn new(file: &Arc<str>, line: usize, headings: String, lead_in: String, text: String) -> Option<Arc<Self>> {
-        let passage = Self { file: file.clone(), line, headings, lead_in, text };
-        refuse_credentials(&Submission::text(passage.with_topic())).ok()?;
-        Some(Arc::new(passage))
-    }
-
-    pub fn place(&self) -> String {
-        format!("{}:{}", self.file, self.line)
-    }
-
-    pub fn citation(&self) -> String {
-        format!("{} {}", self.place(), self.quote())
-    }
-
-    pub fn topic(&self) -> String {
-        let comma = if self.headings.is_empty() || self.lead_in.is_empty() { "" } else { ", " };
-        [&self.headings, comma, &self.lead_in].concat()
-    }
-
-    /// As a model reads it.
-    pub fn with_topic(&self) -> String {
-        let topic = self.topic();
-        if topic.is_empty() { self.text.clone() } else { format!("{topic}: {}", self.text) }
-    }
-
-    fn quote(&self) -> String {
-        format!("[{}] \"{}\"", self.topic(), self.text)
-    }
 }
 
 impl Library {

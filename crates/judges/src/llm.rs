@@ -3,88 +3,28 @@
 mod endpoint;
 mod prompt;
 mod reply;
+mod settings;
 #[cfg(test)]
 mod tests;
 
-use std::num::NonZeroU8;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use credence_language::{Model, Reranker};
+use credence_language::Reranker;
 use credence_protocol::{Answer, Assignment, Ballot, Digest, Hasher, Invalid, Statement};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
-use url::Url;
 
 use crate::library::{Contents, Library, Passage};
 use crate::{BoxFuture, Glance, Judge, blocking, broken, unable};
 use endpoint::{Endpoint, Failure};
+pub use settings::LlmConfig;
 
 /// From each folder. The right passage is nearly always among the best five, if it was found at all.
 const PASSAGES: usize = 5;
 /// A node's start waits no longer than this for the trial request.
 const TRIAL: Duration = Duration::from_secs(10);
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct LlmConfig {
-    /// The API's base, such as `http://127.0.0.1:8080/v1`.
-    pub url: Url,
-    pub model: String,
-    /// A file that holds the API key. Without one, the key is taken from the environment, if it is there.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub key_file: Option<PathBuf>,
-    /// A folder of documents whose passages the model is shown.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub docs: Option<PathBuf>,
-    /// A repository whose code the model is shown.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub code: Option<PathBuf>,
-    #[serde(default = "Model::reranking")]
-    pub reranking_model: Model,
-    #[serde(default = "default_timeout")]
-    pub timeout_seconds: u32,
-    /// Requests in flight.
-    #[serde(default = "default_parallel")]
-    pub parallel: NonZeroU8,
-    /// More fields for the request.
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
-    pub options: Map<String, Value>,
-}
-
-fn default_timeout() -> u32 {
-    20
-}
-
-fn default_parallel() -> NonZeroU8 {
-    NonZeroU8::MIN.saturating_add(1)
-}
-
-impl LlmConfig {
-    pub fn new(url: Url, model: String, docs: Option<PathBuf>) -> Self {
-        Self {
-            url,
-            model,
-            key_file: None,
-            docs,
-            code: None,
-            reranking_model: Model::reranking(),
-            timeout_seconds: default_timeout(),
-            parallel: default_parallel(),
-            options: Map::new(),
-        }
-    }
-
-    pub(crate) fn anchor(&mut self, folder: &Path) {
-        for path in [&mut self.key_file, &mut self.docs, &mut self.code].into_iter().flatten() {
-            *path = folder.join(&path);
-        }
-        self.reranking_model = self.reranking_model.anchored(folder);
-    }
-}
 
 pub(crate) struct Llm {
     endpoint: Endpoint,

@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::lookup::{Lookups, Reading, Topic, Values, default_timeout, default_watch};
-use crate::{BoxFuture, config, http};
+use crate::{BoxFuture, http, timeout_setting};
 use selector::Selector;
 
+/// Enough for a moved path and a trailing slash. More is a loop.
 const REDIRECTS: usize = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,7 +77,7 @@ pub(crate) fn start(config: &ProbeConfig) -> Result<Lookups, Invalid> {
     let client = http::client(probes.iter().any(|(url, _)| url.scheme() == "https"))
         .no_proxy()
         .redirect(same_origin)
-        .timeout(config::timeout(config.timeout_seconds)?);
+        .timeout(timeout_setting::checked(config.timeout_seconds)?);
     let client = client.build().map_err(|error| Invalid::new(http::cause(error)))?;
     Lookups::new(config.topics(), Probes { client, probes }, config.watch_seconds)
 }

@@ -3,126 +3,32 @@
 //! No text of a belief enters a query. The whole catalogue is read, and names are compared here.
 
 mod claim;
+mod database;
 mod postgres;
 mod schema;
+mod settings;
 mod sqlite;
 #[cfg(test)]
 mod tests;
 mod types;
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
 use credence_protocol::{Answer, Assignment, Ballot, Digest, Hasher, Invalid, Name, Statement, Vote};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::lookup::{self, Lookups, Poll, Reading, Topic, Values, default_timeout, default_watch};
+use crate::lookup::{self, Lookups, Poll, Reading, Values};
 use crate::situation::{Fit, Situation, is_about_the_present};
-use crate::{BoxFuture, Glance, Judge, broken, config, unable, varied_key};
+use crate::{BoxFuture, Glance, Judge, broken, timeout_setting, unable, varied_key};
 use claim::SchemaClaim;
+use database::{Database, MOST_ROWS};
 use postgres::Postgres;
 use schema::Schema;
+pub use settings::{QueryRule, SqlConfig};
 use sqlite::Sqlite;
-
-/// A query lists the values of one claim. More rows than this are a table, and would be read again every few seconds.
-const MOST_ROWS: usize = 1000;
-/// No belief states a longer value.
-const VALUE_BYTES: usize = 4096;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct SqlConfig {
-    /// A PostgreSQL URL, or the path of a SQLite file.
-    pub database: String,
-    /// Without one, the password is taken from the environment, if it is there.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub password_file: Option<PathBuf>,
-    /// Who vouches for the server's certificate, as PEM. Without it, the system's authorities do.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub ca_file: Option<PathBuf>,
-    #[serde(default = "default_timeout")]
-    pub timeout_seconds: u32,
-    /// How often a node reads the catalogue and runs every query, to notice changes. With 0 it never does.
-    #[serde(default = "default_watch")]
-    pub watch_seconds: u32,
-    /// What a belief's context must hold for this database's tables to be the ones meant.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub context: BTreeMap<Name, String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub queries: Vec<QueryRule>,
-}
-
-/// The query that gives the value of one subject and predicate.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct QueryRule {
-    pub subject: String,
-    pub predicate: String,
-    /// A `SELECT` of one column.
-    pub query: String,
-    /// Without one, the rule serves the scopes that its judge does.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub scope: Option<Name>,
-    /// Without one, its judge's.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub context: BTreeMap<Name, String>,
-}
-
-impl SqlConfig {
-    pub fn new(database: String) -> Self {
-        Self {
-            database,
-            password_file: None,
-            ca_file: None,
-            timeout_seconds: default_timeout(),
-            watch_seconds: default_watch(),
-            context: BTreeMap::new(),
-            queries: Vec::new(),
-        }
-    }
-
-    pub(crate) fn anchor(&mut self, folder: &Path) {
-        if !self.is_url() {
-            self.database = folder.join(&self.database).display().to_string();
-        }
-        for path in self.password_file.iter_mut().chain(&mut self.ca_file) {
-            *path = folder.join(&path);
-        }
-    }
-
-    pub(crate) fn forms(&self, scope: &Name, is_served: bool) -> Vec<String> {
-        let of_schema = if is_served { claim::FORMS } else { &[] };
-        of_schema.iter().map(|form| (*form).into()).chain(lookup::forms(self.topics(), scope, is_served)).collect()
-    }
-
-    fn is_url(&self) -> bool {
-        self.database.contains("://")
-    }
-
-    fn topics(&self) -> impl Iterator<Item = Topic<'_>> {
-        self.queries.iter().map(|QueryRule { subject, predicate, scope, context, .. }| Topic {
-            subject,
-            predicate,
-            scope: scope.as_ref(),
-            context: if context.is_empty() { &self.context } else { context },
-        })
-    }
-}
-
-/// Each call is read-only and has a time limit. An error goes on a ballot, so it quotes no data and no address.
-trait Database: Send + Sync {
-    /// What a ballot cites.
-    fn place(&self) -> &str;
-    fn schema(&self) -> BoxFuture<'_, Result<Schema, String>>;
-    /// The one column of at most [`MOST_ROWS`] rows, and of one more if there is one.
-    fn column<'a>(&'a self, query: &'a str) -> BoxFuture<'a, Result<Vec<Value>, String>>;
-}
-
-const NOT_ONE_COLUMN: &str = "a query must be one SELECT of one column";
 
 pub(crate) struct Sql {
     catalogue: Arc<Catalogue>,
@@ -164,7 +70,7 @@ impl Catalogue {
 impl Sql {
     /// A server that is down does not stop the start, since it may be back before the first belief.
     pub async fn start(config: &SqlConfig, folder: &Path) -> Result<Self, Invalid> {
-        let timeout = config::timeout(config.timeout_seconds)?;
+        let timeout = timeout_setting::checked(config.timeout_seconds)?;
         let database: Arc<dyn Database> = if config.is_url() {
             Arc::new(Postgres::new(config, folder, timeout)?)
         } else {

@@ -32,6 +32,7 @@ impl Error {
 
 /// A message may quote a whole cell, with whatever control characters it holds.
 fn printable(message: impl Display) -> String {
+    /// A problem may quote the row, which can be huge. This much fills a few lines of a terminal.
     const MOST_BYTES: usize = 600;
     let mut text = String::new();
     for character in message.to_string().chars() {

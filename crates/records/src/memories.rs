@@ -107,12 +107,17 @@ fn table_rows(source: Source, scope: Option<Name>) -> Result<Rows<Record>, Error
     let mut title = (table.header.len() == 1).then(|| table.header_error("this title reads as a header: remove it"));
     let mut is_abandoned = false;
     let rows = std::iter::from_fn(move || {
-        let row = table.next_row().filter(|_| !is_abandoned)?;
+        if is_abandoned {
+            return None;
+        }
+        let row = table.next_row()?;
         let mut line = 0;
         let records = row.and_then(|cells| {
             line = cells.line;
             // Under a title such as "Memory", whole rows would pass as text, and lose their owners.
-            if let Some(error) = title.take().filter(|_| is_header(cells.get(0))) {
+            if let Some(error) = title.take()
+                && is_header(cells.get(0))
+            {
                 is_abandoned = true;
                 return Err(error);
             }

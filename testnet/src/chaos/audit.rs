@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep};
 use super::{POLL, RECOVERY_LIMIT};
 use crate::Testnet;
 
+/// Enough to hide each read's round trip, and far below what a node lets one actor have in progress.
 const READS_AT_ONCE: usize = 16;
 
 /// What a client was told. The leaf holds the whole verdict, ballots included.

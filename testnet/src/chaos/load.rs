@@ -18,6 +18,7 @@ use crate::Testnet;
 
 /// While this many wait, no new belief is sent.
 const IN_FLIGHT: usize = 256;
+/// A fault lasts seconds, so asking again sooner would only add failures.
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 
 #[derive(Default)]

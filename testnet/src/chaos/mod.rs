@@ -22,6 +22,7 @@ use crate::{Conduct, NodePlan, Plan, State, Temporary, Testnet, adversary};
 
 /// How long the hive is given, once a fault has ended, to answer all that was asked before.
 const RECOVERY_LIMIT: Duration = Duration::from_secs(90);
+/// Between looks at the hive: short beside a fault, which lasts seconds.
 const POLL: Duration = Duration::from_millis(100);
 /// Every belief is a fact in each node's memory, and an answer in this process's.
 const BELIEFS_AT_MOST: u64 = 2_000_000;

@@ -9,6 +9,7 @@ use credence_protocol::Invalid;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
+/// Many times what a ballot can hold, so only a runaway program reaches it.
 const LINE_BYTES: u64 = 256 << 10;
 
 /// Its text goes into a ballot, so it never quotes the program, whose output may be about another scope's belief.

@@ -9,7 +9,9 @@ use credence_records::{Error, Fact, Row};
 use crate::situation::{Fit, Situation};
 use crate::unable;
 
+/// At 28 bytes a fact, this many take 140 MB, which a small node can still spare.
 const MOST_FACTS: usize = 5_000_000;
+/// Enough that a search even of the largest file starts among fewer than a hundred facts.
 const BUCKETS: usize = 1 << 16;
 
 pub(super) struct Index {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use credence_protocol::normalise;
 
-use super::Passage;
+use super::passage::Passage;
 
 const ENDINGS: &str = "c cc cpp cs css ex exs go gradle graphql h hpp java js jsx kt lua mjs php proto py rb rs scala \
     sh sql svelte swift tf toml ts tsx vue yaml yml zig";

@@ -8,7 +8,7 @@ use credence_language::{Error, Reranker};
 use credence_protocol::{Digest, Hasher};
 use credence_search::Passages;
 
-use super::Passage;
+use super::passage::Passage;
 
 /// Passages that are found by their words, and then looked through for the statement's own names and code.
 const FOUND: usize = 60;

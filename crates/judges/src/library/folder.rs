@@ -10,14 +10,19 @@ use credence_protocol::Invalid;
 use encoding_rs_io::DecodeReaderBytes;
 use ignore::WalkBuilder;
 
+use super::edition::Edition;
 use super::outline::Outline;
-use super::{Edition, Passage, code, html, markdown};
+use super::passage::Passage;
+use super::{code, html, markdown};
 use crate::stamp::{SETTLED, Stamp};
 
+/// A larger file is generated or is data, and nobody wrote it to be read.
 const FILE_BYTES: u64 = 8 << 20;
+/// Every passage is held in memory. A larger folder is most likely the wrong one, such as a home.
 const FOLDER_BYTES: u64 = 64 << 20;
 /// The least rest between two walks of the folder, as a multiple of what a walk takes.
 const REST: u32 = 10;
+/// However long a walk takes, a change is still noticed within seconds.
 const LONGEST_REST: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]

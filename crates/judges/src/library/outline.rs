@@ -6,12 +6,13 @@ use std::sync::Arc;
 use credence_language::words;
 use credence_protocol::normalise;
 
-use super::Passage;
+use super::passage::Passage;
 
 /// About three sentences. Entailment gets slower and less sure as a passage grows.
 const PASSAGE_BYTES: usize = 320;
 /// A sentence or line that is longer is no prose, and is left out: a part of it could say the opposite of the whole.
 const SENTENCE_BYTES: usize = 1200;
+/// A heading or lead-in goes with each passage under it, so a long one would crowd out the passage's own words.
 const LABEL_BYTES: usize = 160;
 
 #[derive(Clone, Copy, PartialEq)]

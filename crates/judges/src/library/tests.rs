@@ -2,7 +2,7 @@ use std::fs;
 
 use std::time::Instant;
 
-use credence_protocol::Name;
+use credence_protocol::{Name, Submission};
 
 use super::folder::read;
 use super::*;

@@ -10,9 +10,9 @@ use reqwest::{Client, Response, StatusCode, redirect};
 use serde_json::{Value, json};
 use url::{Host, Url};
 
-use super::LlmConfig;
 use super::prompt::Prompt;
-use crate::{config, http};
+use super::settings::LlmConfig;
+use crate::{http, timeout_setting};
 
 /// Not `OPENAI_API_KEY`: a key kept for one service must not go to whichever one is named here.
 const KEY_VARIABLE: &str = "CREDENCE_LLM_KEY";
@@ -81,7 +81,7 @@ impl Endpoint {
             client: client.build().map_err(|error| Invalid::new(http::cause(error)))?,
             url,
             key: key(config.key_file.as_ref().map(|file| folder.join(file)))?,
-            timeout: config::timeout(config.timeout_seconds)?,
+            timeout: timeout_setting::checked(config.timeout_seconds)?,
             dialect: Mutex::new(Dialect { tunes_sampling: true, format: Format::Schema }),
             config: config.clone(),
         })

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::types;
+use super::types::{self, TypeClaim};
 
 /// As agents are told them.
 pub(super) const FORMS: &[&str] = &[
@@ -32,13 +32,6 @@ pub(super) struct Identifier {
     /// In lower case, without quotes. A table's may start with its schema.
     pub name: String,
     /// It can only be a name. In "a unique column" or "the routing table", the word may be a description.
-    pub is_literal: bool,
-}
-
-#[derive(Debug)]
-pub(super) struct TypeClaim {
-    pub words: String,
-    /// It names the declared type. "Is a date" may only describe what a text column holds.
     pub is_literal: bool,
 }
 

@@ -15,9 +15,10 @@ use tokio_postgres::{Client, Config, Error, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::database::{Database, MOST_ROWS, NOT_ONE_COLUMN, VALUE_BYTES};
 use super::schema::{Column, Schema, Table};
+use super::settings::SqlConfig;
 use super::types::Dialect;
-use super::{Database, MOST_ROWS, NOT_ONE_COLUMN, SqlConfig, VALUE_BYTES};
 use crate::{BoxFuture, http};
 
 /// Not `PGPASSWORD`: a password kept for one server must not go to whichever one is named here.

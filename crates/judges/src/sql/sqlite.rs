@@ -10,9 +10,9 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
+use super::database::{Database, MOST_ROWS, NOT_ONE_COLUMN, VALUE_BYTES};
 use super::schema::{Column, Schema, Table};
 use super::types::Dialect;
-use super::{Database, MOST_ROWS, NOT_ONE_COLUMN, VALUE_BYTES};
 use crate::BoxFuture;
 
 /// Steps of SQLite's virtual machine between two looks at the clock: some tens of microseconds.

@@ -1,6 +1,11 @@
 //! Compares the type that a sentence gives a column with the one that it was declared with.
 
-use super::claim::TypeClaim;
+#[derive(Debug)]
+pub(super) struct TypeClaim {
+    pub words: String,
+    /// It names the declared type. "Is a date" may only describe what a text column holds.
+    pub is_literal: bool,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Dialect {

@@ -78,7 +78,7 @@ impl Field {
         };
         let spelt = if name.starts_with("context.") { heading } else { &name };
         // `context_window` is no pair of the context.
-        let column = Column::parse(spelt, REQUEST_COLUMNS).ok().filter(|_| !name.starts_with("context_"));
+        let column = if name.starts_with("context_") { None } else { Column::parse(spelt, REQUEST_COLUMNS).ok() };
         let is_known = column.is_some() || DROPPED.contains(&name.as_str()) || name == "states";
         match WEIGHTY.iter().find(|meant| !is_known && strsim::osa_distance(meant, &name) == 1) {
             Some(meant) => Err(Invalid::new(format!("`{heading}` looks like a misspelt `{meant}`: rename it"))),
