@@ -86,12 +86,41 @@ pub fn inclusion_proof<E>(
 
 /// The root that `proof` leads to, if it has the shape of a proof for leaf `index` of `size`.
 pub fn root_from_proof(leaf: Digest, index: u64, size: u64, proof: &[Digest]) -> Option<Digest> {
-    let siblings = siblings(index, size);
-    (index < size && siblings.len() == proof.len()).then(|| {
-        siblings.iter().zip(proof).fold(leaf, |hash, ((_, is_left), sibling)| {
-            if *is_left { node_hash(sibling, &hash) } else { node_hash(&hash, sibling) }
-        })
-    })
+    LastPath::default().root_from_proof(leaf, index, size, proof)
+}
+
+/// The inner nodes that the last proof passed through, from its leaf upwards. Neighbouring leaves share all but the
+/// lowest few, and those are not hashed again.
+#[derive(Clone, Debug, Default)]
+pub struct LastPath(Vec<InnerNode>);
+
+#[derive(Clone, Debug)]
+struct InnerNode {
+    children: [Digest; 2],
+    hash: Digest,
+}
+
+impl LastPath {
+    /// As [`root_from_proof`]. A hash is reused only for the very same two children, so all of `proof` still counts.
+    pub fn root_from_proof(&mut self, leaf: Digest, index: u64, size: u64, proof: &[Digest]) -> Option<Digest> {
+        let siblings = siblings(index, size);
+        if index >= size || siblings.len() != proof.len() {
+            return None;
+        }
+        let mut hash = leaf;
+        for (step, ((_, is_left), sibling)) in siblings.into_iter().zip(proof).enumerate() {
+            let children = if is_left { [*sibling, hash] } else { [hash, *sibling] };
+            if self.0.get(step).is_none_or(|known| known.children != children) {
+                let node = InnerNode { children, hash: node_hash(&children[0], &children[1]) };
+                match self.0.get_mut(step) {
+                    Some(known) => *known = node,
+                    None => self.0.push(node),
+                }
+            }
+            hash = self.0[step].hash;
+        }
+        Some(hash)
+    }
 }
 
 /// The root of the log as it was when leaf `index` was its last, from that leaf's proof among `size`. So a sound
@@ -122,7 +151,7 @@ mod tests {
         assert!(leaf_hash(b"").to_string().starts_with("6e340b9cffb37a98"));
         let leaves: Vec<Digest> = (0..40u8).map(|n| leaf_hash(&[n])).collect();
         let subtree = |tree: Subtree| reference_root(&leaves[(tree.index as usize) << tree.level..][..1 << tree.level]);
-        let mut frontier = Frontier::default();
+        let (mut frontier, mut last) = (Frontier::default(), LastPath::default());
         for (size, leaf) in (1..).zip(&leaves) {
             frontier.push(*leaf, |tree, hash| assert_eq!(*hash, subtree(tree)));
             let root = reference_root(&leaves[..size as usize]);
@@ -134,6 +163,13 @@ mod tests {
                 for claimed in 0..=size {
                     let found = root_from_proof(leaves[index as usize], claimed, size, &proof);
                     assert_eq!(found == Some(root), claimed == index);
+                }
+                // A path that was just checked excuses no part of another proof.
+                for step in 0..proof.len() {
+                    let mut altered = proof.clone();
+                    altered[step] = Digest::ZERO;
+                    assert_eq!(last.root_from_proof(leaves[index as usize], index, size, &proof), Some(root));
+                    assert_ne!(last.root_from_proof(leaves[index as usize], index, size, &altered), Some(root));
                 }
             }
         }
