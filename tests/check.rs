@@ -124,3 +124,11 @@ fn a_hive_certifies_notes_and_follows_the_repository() {
         (statuses(&rows) == ["inconclusive", "inconclusive", "contradicted", "silenced"]).then_some(())
     });
 }
+
+#[test]
+fn a_finding_cites_only_places_when_a_weaker_judge_than_the_repository_made_it() {
+    let scratch = shop("It sells hats.\n");
+    scratch.write_lines("facts.jsonl", [json!({"content": "It sells hats.", "true": false})]);
+    let found = scratch.run("check shop/CLAUDE.md --facts facts.jsonl --json").exits(3).json();
+    assert_eq!(found["evidence"], json!(["facts.jsonl:1"]));
+}

@@ -90,3 +90,31 @@ fn erasing_goes_on_after_a_crash() {
     await_erasure(&hive);
     secrets.iter().for_each(|secret| assert_eq!(secret.places(&hive), [""; 0]));
 }
+
+#[test]
+fn many_beliefs_or_a_whole_scope_are_forgotten_once_enough_admins_agree() {
+    let hive = Hive::up("");
+    let shared = hive.validate_rightly(0..3, "");
+    // More than one page of the listing.
+    hive.write_beliefs("kim.jsonl", 0..300);
+    hive.run("validate --file kim.jsonl --scope kim").exits(0);
+    hive.settled();
+    let left = |scope| hive.run(&format!("export --scope {scope}")).exits(0).lines().len();
+
+    hive.run("forget --scope kim").fails_saying(&["300 beliefs", "--yes"]);
+    hive.run("actor add clerk --role admin").exits(0);
+    hive.run("forget --scope kim --yes --as clerk").fails_saying(&["scope kim"]);
+    assert_eq!(left("kim"), 300);
+    hive.run("forget --scope kim --yes").exits(0);
+    assert_eq!([left("kim"), left("shared")], [0, 3]);
+    hive.run("forget --scope kim --yes").exits(0);
+
+    hive.run("policy set approvals=2").exits(0);
+    hive.settled();
+    let both = format!("forget {} {}", &text(&shared[0]["id"])[..12], text(&shared[1]["id"]));
+    hive.run(&both).exits(6);
+    hive.settled();
+    assert_eq!(left("shared"), 3);
+    hive.run(&format!("{both} --as clerk")).exits(0);
+    assert_eq!(hive.run("export --scope shared").exits(0).json()["id"], shared[2]["id"]);
+}

@@ -40,8 +40,8 @@ async fn own_unchecked_memories_are_counted_and_one_option_adds_the_current_ones
     assert_eq!(said[2]["supersedes"], json!([said[1]["id"]]));
     let (_, counted) = hive.http(0, &token, "/v1/recall?q=where+does+Kim+live", None).await;
     assert_eq!(counted, json!({"results": [], "total": 0, "unchecked": 1}));
-    assert!(hive.run("recall Kim --as other").exits(0).stderr.contains("--unchecked adds them"));
-    assert_eq!(recalled(&hive, "Kim --unchecked --as other"), ["Berlin"]);
+    assert!(hive.run("recall Kim --as other").exits(0).stderr.contains("--undecided adds them"));
+    assert_eq!(recalled(&hive, "Kim --undecided --as other"), ["Berlin"]);
     assert_eq!(recalled(&hive, "Kim --unchecked"), [""; 0], "they are another agent's");
 
     // However poorly a confirmed belief matches, it comes first.
@@ -84,7 +84,7 @@ fn orders_are_found_only_by_asking_for_what_the_screen_holds_against() {
         .map(|row| say(&hive, "", row)["status"].clone());
     assert_eq!(statuses, ["inconclusive", "confirmed"]);
     for (options, count) in
-        [("", 0), ("--unchecked", 0), ("--include inconclusive", 0), ("--include inconclusive,rejected", 2)]
+        [("", 0), ("--unchecked", 0), ("--include inconclusive", 0), ("--include undecided,rejected", 2)]
     {
         assert_eq!(recalled(&hive, options).len(), count, "{options}");
     }

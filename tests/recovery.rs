@@ -153,3 +153,17 @@ fn a_lone_survivor_gives_the_hive_all_that_it_holds() {
     assert_eq!(hive.settled()["verdicts"], before["verdicts"]);
     hive.run_with("validate", &belief(50)).exits(0);
 }
+
+#[test]
+fn a_backup_can_go_to_standard_output() {
+    let hive = Hive::up("--nodes 1");
+    hive.validate_rightly(0..5, "");
+    let mut save = std::process::Command::new(env!("CARGO_BIN_EXE_credence"));
+    fs_err::create_dir(hive.path("tmp")).unwrap();
+    save.args(["backup", "save", "-", "--json", "--dir"]).arg(hive.path(".credence")).env("TMPDIR", hive.path("tmp"));
+    let piped = save.output().unwrap();
+    assert!(piped.status.success(), "{}", String::from_utf8_lossy(&piped.stderr));
+    hive.write("piped.backup", piped.stdout);
+    assert_eq!(hive.run("backup verify --json piped.backup").exits(0).json()["sound"], true);
+    assert_eq!(fs_err::read_dir(hive.path("tmp")).unwrap().count(), 0);
+}

@@ -111,7 +111,7 @@ async def test_an_agent_calls_every_tool(testnet, connect, way):
         true, false, unknown = [await call("validate", content=text, scope=way) for text in (TRUE, FALSE, "It rains")]
         found = [(it["status"], it["checked"]) for it in (true, false, unknown)]
         assert found == [("confirmed", True), ("contradicted", True), ("inconclusive", False)]
-        assert unknown["advice"].startswith("Unchecked") and unknown["confidence"] is None
+        assert unknown["advice"].startswith("Undecided") and unknown["confidence"] is None
 
         while not (results := (await call("recall", query="billing queue"))["results"]):
             await asyncio.sleep(0.05)

@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use credence_client::{Approval, Client, Desk, Folder, read_network};
+use credence_client::{Approval, Client, Folder, read_network};
+use credence_protocol::federation::PeerChange;
 use credence_protocol::{Change, Name, Network, RULES, Role};
+use credence_remote::RemoteValidator;
 use serde::Serialize;
 
 use crate::describe::Detail;
@@ -65,9 +67,9 @@ impl Context {
         Ok(folder.client(Some(&self.actor_for(&folder, role)))?)
     }
 
-    pub fn desk(&self) -> Result<Desk> {
+    pub fn validator(&self) -> Result<RemoteValidator> {
         let folder = self.folder()?;
-        Ok(Desk::open(&folder, self.actor_for(&folder, Role::Validator))?)
+        Ok(RemoteValidator::open(&folder, self.actor_for(&folder, Role::Validator))?)
     }
 
     /// Approves `change` as an admin. Approvals add up only under the same `wish`, and each wish is enacted once.
@@ -94,6 +96,11 @@ impl Context {
         let approval = self.propose(change).await?;
         self.print(&approval, || vec![describe::approval(&approval, done)])?;
         Ok(Exit::Done)
+    }
+
+    /// The same for a change that concerns another hive.
+    pub async fn decide_on_peer(&self, peer: Name, change: PeerChange, done: String) -> Result<Exit> {
+        self.decide(Change::Federation { peer, change }, done).await
     }
 
     /// Prints one result: `value` with `--json`, and otherwise the lines that `for_people` makes.

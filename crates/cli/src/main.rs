@@ -1,7 +1,9 @@
 //! The `credence` binary. Each subcommand is one module of [`commands`].
 
+mod belief_options;
 mod bulk;
 mod card;
+mod certificates;
 mod commands;
 mod context;
 mod describe;

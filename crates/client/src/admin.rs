@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::Duration;
 
-use credence_protocol::api::{NodeStatus, Proposal, Proposals};
+use credence_protocol::api::{NodeStatus, Proposal};
 use credence_protocol::snapshot::{Manifest, Snapshot};
 use credence_protocol::{Actor, Invalid, Membership, Name, Network};
 use futures::StreamExt;
@@ -12,28 +12,23 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::client::Client;
+use crate::error::Error;
 use crate::node::{Fault, send};
-use crate::reads::encoded;
-use crate::{Client, Error, PATIENCE};
+use crate::reads::{encoded, with_true_ids};
+use crate::time::RETRY_FOR;
 
-/// How long each node gets to answer.
-const LIMIT: Duration = Duration::from_secs(2);
-/// How long nodes that differ get to catch up with each other.
+/// How long each node gets to answer. These reads take milliseconds, so a slower node is as good as down.
+const ANSWER_LIMIT: Duration = Duration::from_secs(2);
+/// How long nodes that differ get to catch up with each other: many blocks, even across a slow network.
 const SETTLING: Duration = Duration::from_secs(2);
+/// Between comparisons of the nodes: about the time that a block takes.
 const POLL: Duration = Duration::from_millis(50);
-
-/// Each id is recomputed, so that approving an id can sign nothing but the change that it names.
-pub(crate) fn with_true_ids(Proposals { proposals }: Proposals) -> Result<Vec<Proposal>, Error> {
-    match proposals.iter().find(|proposal| proposal.change.proposal_id(&proposal.key) != proposal.id) {
-        Some(forged) => Err(Error::Unreachable(format!("a node lists a change that is not proposal {}", forged.id))),
-        None => Ok(proposals),
-    }
-}
 
 impl Client {
     /// Reads a route whose answer is the same on every node, and believes more nodes than can be lying.
     pub async fn agreed<T: DeserializeOwned + PartialEq>(&self, target: &str) -> Result<T, Error> {
-        let (nodes, needed, started) = (self.0.nodes.len(), self.witnesses_needed(), Instant::now());
+        let (nodes, needed, started) = (self.shared.nodes.len(), self.witnesses_needed(), Instant::now());
         // No other answer could outnumber this many, so a silent node need not be waited for.
         let decisive = nodes.saturating_sub(self.liars()).max(needed);
         loop {
@@ -52,7 +47,7 @@ impl Client {
             if count >= needed && is_settled {
                 return Ok(answers.swap_remove(index));
             }
-            if started.elapsed() >= PATIENCE {
+            if started.elapsed() >= RETRY_FOR {
                 return Err(Error::TimedOut(format!("{needed} nodes must give the same answer, and {count} did")));
             }
             sleep(POLL).await;
@@ -83,7 +78,7 @@ impl Client {
 
     /// As the best-connected node sees it.
     pub async fn members_up_besides(&self, name: &Name) -> usize {
-        let statuses = self.statuses(LIMIT).await.into_iter().flat_map(|(_, status)| status);
+        let statuses = self.statuses(ANSWER_LIMIT).await.into_iter().flat_map(|(_, status)| status);
         let up = |it: NodeStatus| it.peer_heights.keys().chain([&it.node]).filter(|other| *other != name).count();
         statuses.filter(|status| status.peers > 0 || status.ready).map(up).max().unwrap_or(0)
     }
@@ -100,7 +95,7 @@ impl Client {
             if wanted(&network) {
                 return Ok(network);
             }
-            if started.elapsed() >= PATIENCE {
+            if started.elapsed() >= RETRY_FOR {
                 return Err(Error::TimedOut("no node has the new membership yet".into()));
             }
             sleep(POLL).await;
@@ -123,9 +118,9 @@ impl Client {
         let stalled = |_| failed(Fault::stalled("it stopped sending"));
         let request = send(self.read_request(node, &format!("/v1/snapshot/{}", manifest.dump)));
         let (mut response, mut left) =
-            (timeout(PATIENCE, request).await.map_err(stalled)?.map_err(failed)?, manifest.bytes);
+            (timeout(RETRY_FOR, request).await.map_err(stalled)?.map_err(failed)?, manifest.bytes);
         while let Some(chunk) =
-            timeout(PATIENCE, response.chunk()).await.map_err(stalled)?.map_err(|it| failed(it.into()))?
+            timeout(RETRY_FOR, response.chunk()).await.map_err(stalled)?.map_err(|it| failed(it.into()))?
         {
             left = left.checked_sub(chunk.len() as u64).ok_or_else(|| failed(Fault::unsound("it is too long")))?;
             output.write_all(&chunk)?;
@@ -134,11 +129,11 @@ impl Client {
     }
 
     async fn ask_all<T: DeserializeOwned>(&self, target: &str) -> Vec<Option<T>> {
-        futures::future::join_all((0..self.0.nodes.len()).map(|node| self.ask(node, target))).await
+        futures::future::join_all((0..self.shared.nodes.len()).map(|node| self.ask(node, target))).await
     }
 
     async fn ask<T: DeserializeOwned>(&self, node: usize, target: &str) -> Option<T> {
-        timeout(LIMIT, self.get_from(node, target)).await.ok()?.ok()
+        timeout(ANSWER_LIMIT, self.get_from(node, target)).await.ok()?.ok()
     }
 }
 

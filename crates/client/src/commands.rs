@@ -3,21 +3,23 @@
 use std::time::Duration;
 
 use credence_protocol::api::{Delivery, Receipt};
-use credence_protocol::{Change, Command, Contents, Digest, Dsse, Envelope, Invalid, Name, limits};
+use credence_protocol::{Change, Command, Contents, Digest, Dsse, Envelope, Invalid, Name, SecretKey, limits};
 use reqwest::{Method, StatusCode};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 
+use crate::batcher::HEADER_BYTES;
+use crate::client::Client;
+use crate::credential::Credential;
+use crate::error::Error;
 use crate::node::{Fault, read, send};
-use crate::{Client, Credential, Error, PATIENCE, now};
+use crate::time::{RETRY_FOR, now};
 
-/// How long one node is given to get a request ordered before the next is tried.
+/// How long one node is given to get a request ordered before the next is tried. A working hive needs milliseconds.
 pub(crate) const ORDERING: Duration = Duration::from_secs(2);
 /// Long enough for clocks that differ by minutes.
 const LIFETIME: Duration = Duration::from_secs(600);
-/// Room in an envelope for its hive, expiry and nonce.
-const HEADER_BYTES: usize = 256;
 
 /// An admin's approval, as the ledger counted it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -32,20 +34,24 @@ impl Client {
     pub async fn send(&self, commands: &[Command]) -> Result<Vec<Receipt>, Error> {
         let mut receipts = Vec::with_capacity(commands.len());
         for batch in batches(commands)? {
-            receipts.extend(self.deliver(&batch, Instant::now() + PATIENCE).await?.1);
+            receipts.extend(self.deliver(&batch, Instant::now() + RETRY_FOR).await?.1);
         }
         Ok(receipts)
     }
 
     /// Sends one command. Its refusal is an error. With a token, it must be one that an agent may give.
     pub async fn send_one(&self, command: Command) -> Result<Receipt, Error> {
-        self.send_one_judging(command, |fault| fault).await
+        self.send_one_mapping_faults(command, |fault| fault).await
     }
 
     /// The same, with a say in what a node's failure to pass on a token's command means.
-    pub(crate) async fn send_one_judging(&self, command: Command, judge: fn(Fault) -> Fault) -> Result<Receipt, Error> {
+    pub(crate) async fn send_one_mapping_faults(
+        &self,
+        command: Command,
+        map_fault: fn(Fault) -> Fault,
+    ) -> Result<Receipt, Error> {
         if let Credential::Token(_) = self.credential() {
-            return self.send_through_node(&command, judge).await;
+            return self.send_through_node(&command, map_fault).await;
         }
         match self.send(&[command]).await?.swap_remove(0) {
             Receipt::Refused(refusal) => Err(refusal.into()),
@@ -53,14 +59,14 @@ impl Client {
         }
     }
 
-    async fn send_through_node(&self, command: &Command, judge: fn(Fault) -> Fault) -> Result<Receipt, Error> {
+    async fn send_through_node(&self, command: &Command, map_fault: fn(Fault) -> Fault) -> Result<Receipt, Error> {
         let target = &format!("/v1/commands?wait={}", ORDERING.as_secs());
         let attempt = |node: usize| async move {
-            let post = self.0.nodes[node].authorised(Method::POST, target, &self.0.hive, self.credential());
-            let response = send(post.json(command)).await.map_err(judge)?;
+            let post = self.shared.nodes[node].authorised(Method::POST, target, &self.shared.hive, self.credential());
+            let response = send(post.json(command)).await.map_err(map_fault)?;
             if response.status() == StatusCode::ACCEPTED { Err(not_ordered()) } else { read(response).await }
         };
-        Ok(self.on_any_node(ORDERING, Instant::now() + PATIENCE, attempt).await?.1)
+        Ok(self.on_any_node(ORDERING, Instant::now() + RETRY_FOR, attempt).await?.1)
     }
 
     /// Proposes `change` as an admin, or agrees to it. Admins who mean the same wish give the same `key`.
@@ -79,19 +85,37 @@ impl Client {
         deadline: Instant,
     ) -> Result<(usize, Vec<Receipt>), Error> {
         let (key, target) = (self.key()?, &format!("/v1/envelopes?wait={}", ORDERING.as_secs()));
-        let attempt = |node: usize| async move {
-            // An envelope takes effect once and a replay is refused, so each attempt is a new one.
-            let nonce = u64::from_le_bytes(credence_secrets::random());
-            let contents = Contents { hive: self.0.hive, expires: now() + LIFETIME, nonce, commands: batch };
-            let body = Dsse::from(&Envelope::sign(key, &contents));
-            match read(send(self.0.nodes[node].request(Method::POST, target).json(&body)).await?).await? {
-                Delivery { ordered: false, .. } => Err(not_ordered()),
-                Delivery { receipts, .. } if receipts.len() == batch.len() => Ok(receipts),
-                Delivery { .. } => Err(Fault::unsound("it does not have one receipt for each command")),
-            }
-        };
-        self.on_any_node(ORDERING, deadline, attempt).await
+        let attempt = |node| self.post_envelope(node, key, target, batch);
+        let (node, delivery) = self.on_any_node(ORDERING, deadline, attempt).await?;
+        Ok((node, delivery.receipts))
     }
+
+    /// An envelope takes effect once and a replay is refused, so each attempt signs a new one.
+    pub(crate) async fn post_envelope(
+        &self,
+        node: usize,
+        key: &SecretKey,
+        target: &str,
+        commands: &[Box<RawValue>],
+    ) -> Result<Delivery, Fault> {
+        let nonce = u64::from_le_bytes(credence_secrets::random());
+        let contents = Contents { hive: self.shared.hive, expires: now() + LIFETIME, nonce, commands };
+        let body = Dsse::from(&Envelope::sign(key, &contents));
+        match read(send(self.shared.nodes[node].request(Method::POST, target).json(&body)).await?).await? {
+            Delivery { ordered: false, .. } => Err(not_ordered()),
+            delivery if delivery.receipts.len() == commands.len() => Ok(delivery),
+            _ => Err(Fault::unsound("it does not have one receipt for each command")),
+        }
+    }
+}
+
+pub(crate) fn as_json(command: &Command) -> Result<Box<RawValue>, Invalid> {
+    let json = serde_json::value::to_raw_value(command).expect("commands have only string keys");
+    let bytes = json.get().len();
+    Invalid::unless(bytes <= limits::COMMAND_BYTES, || {
+        format!("a command is at most {} bytes, and this one is {bytes}", limits::COMMAND_BYTES)
+    })?;
+    Ok(json)
 }
 
 pub(crate) fn not_ordered() -> Fault {
@@ -99,15 +123,12 @@ pub(crate) fn not_ordered() -> Fault {
 }
 
 /// Splits `commands`, in order, into runs that each fit an envelope.
-pub(crate) fn batches(commands: &[Command]) -> Result<Vec<Vec<Box<RawValue>>>, Invalid> {
+fn batches(commands: &[Command]) -> Result<Vec<Vec<Box<RawValue>>>, Invalid> {
     let mut batches: Vec<Vec<Box<RawValue>>> = Vec::new();
     let mut room = 0;
     for command in commands {
-        let json = serde_json::value::to_raw_value(command).expect("commands have only string keys");
+        let json = as_json(command)?;
         let bytes = json.get().len();
-        Invalid::unless(bytes <= limits::COMMAND_BYTES, || {
-            format!("a command is at most {} bytes, and this one is {bytes}", limits::COMMAND_BYTES)
-        })?;
         match batches.last_mut() {
             Some(batch) if bytes < room && batch.len() < limits::ENVELOPE_COMMANDS => batch.push(json),
             _ => {

@@ -8,11 +8,14 @@ use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt};
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::client::Client;
+use crate::error::Error;
 use crate::node::{Fault, send};
-use crate::{Client, Error, PATIENCE};
+use crate::time::RETRY_FOR;
 
 /// A stalled node and an idle hive look alike, so after this much silence the next node is asked.
 const SILENCE: Duration = Duration::from_secs(5);
+/// Before the next node is tried, so that an outage is not met with a flood of connections.
 const RECONNECT: Duration = Duration::from_millis(200);
 
 struct Cursor {
@@ -59,7 +62,7 @@ impl Cursor {
     async fn connect(&mut self) -> Result<(), Error> {
         let target = self.after.map_or("/v1/events".into(), |index| format!("/v1/events?after={index}"));
         let attempt = |node| send(self.client.read_request(node, &target));
-        let (node, response) = self.client.on_any_node(Duration::ZERO, Instant::now() + PATIENCE, attempt).await?;
+        let (node, response) = self.client.on_any_node(Duration::ZERO, Instant::now() + RETRY_FOR, attempt).await?;
         let entries = response.bytes_stream().eventsource().map(|event| {
             let event = event.map_err(|error| Fault::Down(error.to_string()))?;
             credence_protocol::from_json(event.data.as_bytes()).map_err(Fault::unsound)

@@ -8,15 +8,17 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep_until};
 
+use crate::client::Client;
+use crate::error::Error;
 use crate::node::Fault;
-use crate::{Client, Error};
 
-/// How far past its due time an answer may be before the next node is asked too.
-const HEDGE: Duration = Duration::from_millis(500);
-/// How far past its due time an answer may be before it is given up.
+/// How far past its due time an answer may be before the next node is asked too. A working node under load is
+/// seldom this late, and a person hardly notices it.
+const ASK_NEXT_AFTER: Duration = Duration::from_millis(500);
+/// How far past its due time an answer may be before it is given up. By then every other node has been asked.
 pub(crate) const OVERDUE: Duration = Duration::from_secs(5);
-/// The least pause before going round the nodes again.
-const BREATH: Duration = Duration::from_millis(100);
+/// The least pause before going round the nodes again, so that a hive in trouble is not flooded.
+pub(crate) const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 /// How one pass over the nodes ended.
 enum Pass<T> {
@@ -40,7 +42,7 @@ impl Client {
             match self.pass(due, deadline, &attempt).await {
                 Pass::Done(result) => return result,
                 Pass::Again { pause, otherwise } => {
-                    let resume = Instant::now() + pause.max(BREATH);
+                    let resume = Instant::now() + pause.max(RETRY_PAUSE);
                     if resume >= deadline {
                         return Err(otherwise);
                     }
@@ -55,7 +57,7 @@ impl Client {
     where
         F: Future<Output = Result<T, Fault>>,
     {
-        let (count, first) = (self.0.nodes.len(), self.preferred());
+        let (count, first) = (self.shared.nodes.len(), self.preferred());
         let mut unasked = (0..count).map(|offset| (first + offset) % count);
         let mut running = FuturesUnordered::new();
         let mut faults = Vec::new();
@@ -68,17 +70,17 @@ impl Client {
             } else if !in_time {
                 break;
             }
-            let (node, fault) = match tokio::time::timeout(due + HEDGE, running.next()).await {
+            let (node, fault) = match tokio::time::timeout(due + ASK_NEXT_AFTER, running.next()).await {
                 Err(_) if Instant::now() >= deadline && unasked.len() == 0 => break,
                 Err(_) => continue,
                 Ok(None) => break,
                 Ok(Some((node, Ok(answer)))) => {
-                    let earlier = self.0.preferred.swap(node, Ordering::Relaxed);
+                    let earlier = self.shared.preferred.swap(node, Ordering::Relaxed);
                     if node != first
                         && node != earlier
-                        && let Some(last_node) = &self.0.last_node
+                        && let Some(last_node) = &self.shared.last_node
                     {
-                        last_node.write(&self.0.nodes[node].url);
+                        last_node.write(&self.shared.nodes[node].url);
                     }
                     return Pass::Done(Ok((node, answer)));
                 }
@@ -104,13 +106,19 @@ impl Client {
 
     /// How many of the nodes may lie. The pinned network can be older than the list, as in a hive that has grown.
     pub(crate) fn liars(&self) -> usize {
-        self.0.verifier.lock().network().latest().tolerated().max(Membership::tolerated_of(self.0.nodes.len()))
+        self.shared
+            .verifier
+            .lock()
+            .network()
+            .latest()
+            .tolerated()
+            .max(Membership::tolerated_of(self.shared.nodes.len()))
     }
 
     /// How many nodes must say a thing that carries no proof. A client that lists fewer than can lie has chosen to
     /// trust those that it lists.
     pub(crate) fn witnesses_needed(&self) -> usize {
-        (self.liars() + 1).min(self.0.nodes.len())
+        (self.liars() + 1).min(self.shared.nodes.len())
     }
 
     /// A refusal is believed once enough nodes give it. One that a node may give merely because it is behind needs
@@ -123,7 +131,9 @@ impl Client {
         };
         refusals().rfind(|refusal| {
             let needed = match refusal.code {
-                RefusalCode::NotFound | RefusalCode::Unauthenticated => self.0.nodes.len().saturating_sub(self.liars()),
+                RefusalCode::NotFound | RefusalCode::Unauthenticated => {
+                    self.shared.nodes.len().saturating_sub(self.liars())
+                }
                 _ => 0,
             };
             refusals().filter(|other| other.code == refusal.code).count() >= needed.max(self.witnesses_needed())
@@ -138,7 +148,8 @@ impl Client {
             _ => None,
         });
         let refusal = self.credible_refusal(faults).or(overload);
-        let causes = faults.iter().map(|(node, fault)| format!("{}: {fault}", self.0.nodes[*node].url.authority()));
+        let causes =
+            faults.iter().map(|(node, fault)| format!("{}: {fault}", self.shared.nodes[*node].url.authority()));
         let causes = causes.chain(unanswered.then(|| "other nodes are silent".into())).collect::<Vec<_>>().join("; ");
         match refusal {
             Some(refusal) => refusal.clone().into(),
@@ -148,17 +159,17 @@ impl Client {
     }
 
     pub(crate) fn preferred(&self) -> usize {
-        self.0.preferred.load(Ordering::Relaxed)
+        self.shared.preferred.load(Ordering::Relaxed)
     }
 
     /// Starts the next request at the node after `node`, unless another request has already moved on.
     pub(crate) fn pass_over(&self, node: usize) {
-        let next = (node + 1) % self.0.nodes.len();
-        let _ = self.0.preferred.compare_exchange(node, next, Ordering::Relaxed, Ordering::Relaxed);
+        let next = (node + 1) % self.shared.nodes.len();
+        let _ = self.shared.preferred.compare_exchange(node, next, Ordering::Relaxed, Ordering::Relaxed);
     }
 
     pub(crate) fn report(&self, node: usize, fault: &Fault) {
-        let (node, cause) = (self.0.nodes[node].url.as_str(), fault.to_string());
+        let (node, cause) = (self.shared.nodes[node].url.as_str(), fault.to_string());
         match fault {
             Fault::Unsound(_) => tracing::warn!(node, ?cause, "passing over a node that may be lying"),
             _ => tracing::debug!(node, ?cause, "passing over a node"),

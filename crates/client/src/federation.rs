@@ -3,16 +3,19 @@
 use std::time::Duration;
 
 use credence_protocol::api::{Belief, Pending};
-use credence_protocol::federation::{Disagreement, Federate, FederationEvent, Opinion, PeerDetail, PeerList, Reliance};
-use credence_protocol::{Certificate, Command, Digest, Happening, Name, Refusal, RefusalCode, Status, Submission};
+use credence_protocol::federation::{Federate, Opinion, PeerDetail, PeerList};
+use credence_protocol::{Command, Name, Refusal, RefusalCode, Status, Submission};
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
-use crate::beliefs::{IN_FLIGHT, POLL, Request, whole_seconds_until};
-use crate::error::is_overload;
+use crate::beliefs::{IN_FLIGHT, Outcome};
+use crate::client::Client;
+use crate::error::{Error, is_overload};
 use crate::node::Fault;
-use crate::{Client, Error, Outcome, PATIENCE};
+use crate::request::Request;
+use crate::time::{POLL, RETRY_FOR, whole_seconds_until};
 
+/// A treaty's rate is counted by the minute, so trying more often than this would only add refusals.
 const RATE_PAUSE: Duration = Duration::from_secs(5);
 
 impl Client {
@@ -22,15 +25,11 @@ impl Client {
         let (request, deadline) = (Request::new(submission)?, Instant::now() + wait);
         let command = Federate::Validate { peer: peer.clone(), submission: submission.clone().into() };
         // A treaty's rate holds for the rest of the minute, on every node.
-        let judge = |fault| match fault {
-            Fault::Overloaded { refusal, .. } if refusal.code == RefusalCode::RateLimited => Fault::Refused(refusal),
-            other => other,
-        };
-        self.send_one_judging(Command::Federate(command.into()), judge).await?;
+        self.send_one_mapping_faults(Command::Federate(command.into()), Fault::rate_limit_as_refusal).await?;
         loop {
             let due = whole_seconds_until(deadline).min(POLL);
             let attempt = |node| self.read_opinion(node, request, peer, due);
-            match self.on_any_node(due, deadline + PATIENCE, attempt).await? {
+            match self.on_any_node(due, deadline + RETRY_FOR, attempt).await? {
                 (_, Some(belief)) => {
                     let Some(mut refusal) = opinion(&belief, peer).and_then(|it| it.refusal.clone()) else {
                         return Ok(Outcome::Decided(belief.into()));
@@ -104,41 +103,6 @@ impl Client {
         }
         let belief = self.checked(&request.id, belief)?;
         Ok(request.is_answered_by(&belief)?.then_some(belief))
-    }
-
-    /// This hive's quorum checked each peer's certificate, and the witness proves that it did.
-    pub(crate) fn check_opinions(&self, id: &Digest, belief: &Belief) -> Result<(), Fault> {
-        let opinions = belief.federation.iter().flat_map(|abroad| &abroad.opinions);
-        for Opinion { peer, hive, status, certificate, witness, .. } in
-            opinions.filter(|it| it.status != Status::Pending)
-        {
-            let proofs = certificate.as_deref().map(Certificate::digest).zip(witness.as_ref());
-            let (certificate, witness) = proofs.ok_or_else(|| Fault::unsound("it gives a peer's verdict unproven"))?;
-            let event = self.0.verifier.lock().verify_event(witness).map_err(Fault::unsound)?;
-            let judged = FederationEvent::PeerJudged { peer: peer.clone(), hive: *hive, status: *status, certificate };
-            if event.belief != Some(*id) || event.what != Happening::Federation(judged) {
-                return Err(Fault::unsound("it gives another verdict than the peer's"));
-            }
-            // An older certificate stays sound, so a node could hide a disagreement behind it.
-            let is_older = belief.certificate.as_ref().is_some_and(|own| own.index < witness.index);
-            if is_older && belief.outcome.is_none() && Disagreement::is_between(belief.status, *status) {
-                return Err(Fault::unsound("it gives the status from before a peer disagreed"));
-            }
-        }
-        self.check_reliance(id, belief)
-    }
-
-    /// Otherwise one node could pass off any unchecked belief as a peer's.
-    fn check_reliance(&self, id: &Digest, belief: &Belief) -> Result<(), Fault> {
-        let reliance = belief.federation.as_ref().and_then(|abroad| abroad.reliance.as_ref());
-        let Some(Reliance { peer, hive, witness }) = reliance else { return Ok(()) };
-        let witness = witness.as_ref().ok_or_else(|| Fault::unsound("it relies on a peer without proof"))?;
-        let event = self.0.verifier.lock().verify_event(witness).map_err(Fault::unsound)?;
-        let relied = Happening::Federation(FederationEvent::ReliedOn { peer: peer.clone(), hive: *hive });
-        if event.belief != Some(*id) || event.what != relied || belief.status != Status::Inconclusive {
-            return Err(Fault::unsound("the hive does not rely on that peer for this belief"));
-        }
-        Ok(())
     }
 }
 

@@ -8,8 +8,10 @@ use credence_secrets::{read_key, read_private, write_private};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::client::{Client, Target};
+use crate::credential::Credential;
+use crate::error::Error;
 use crate::last_node::LastNode;
-use crate::{Client, Credential, Error, Target};
 
 const SETTINGS: &str = "client.json";
 const NETWORK: &str = "network.json";

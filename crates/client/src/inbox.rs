@@ -3,22 +3,16 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use credence_protocol::api::{Inbox, Receipt};
-use credence_protocol::{Assignment, Claim, Command, Statement};
-use credence_validator::Validator;
+use credence_protocol::api::Inbox;
+use credence_protocol::{Assignment, Claim, Statement};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use tokio::sync::mpsc;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
+use crate::client::Client;
+use crate::error::Error;
 use crate::failover::OVERDUE;
 use crate::node::Fault;
-use crate::{Client, Error};
-
-const LONG_POLL: Duration = Duration::from_secs(10);
-/// An inbox that holds anything answers at once, so polls are spaced out, the more so while nothing changes.
-const SHORTEST_GAP: Duration = Duration::from_millis(20);
-const LONGEST_GAP: Duration = Duration::from_millis(500);
 
 impl Client {
     /// What this validator still owes. If that is nothing, it waits up to `wait` for something.
@@ -27,7 +21,7 @@ impl Client {
     /// only when more nodes list it than may lie, which needs 2f+1 nodes in the client's list.
     pub async fn inbox(&self, wait: Duration) -> Result<Vec<Assignment>, Error> {
         self.key()?;
-        let (nodes, target) = (self.0.nodes.len(), &format!("/v1/assignments?wait={}", wait.as_secs()));
+        let (nodes, target) = (self.shared.nodes.len(), &format!("/v1/assignments?wait={}", wait.as_secs()));
         let liars = self.liars().min((nodes - 1) / 2);
         let ask = |node| async move {
             let answer = timeout(wait + OVERDUE, self.get_from::<Inbox>(node, target)).await;
@@ -46,59 +40,6 @@ impl Client {
             }
         }
         Err(self.explain(&faults, false))
-    }
-
-    /// Runs `validator` on this actor's inbox. It waits out outages, and returns only if the hive refuses the actor or
-    /// the disk fails.
-    pub async fn serve(&self, validator: Validator) -> Result<(), Error> {
-        let ((offer, offered), (answer, answered)) = (mpsc::channel(1), mpsc::channel(64));
-        tokio::select! {
-            ended = validator.run(offered, answer) => ended.map_err(|error| Error::Setup(error.to_string())),
-            ended = self.fetch(offer) => ended,
-            ended = self.hand_in(answered) => ended,
-        }
-    }
-
-    async fn fetch(&self, offer: mpsc::Sender<Vec<Assignment>>) -> Result<(), Error> {
-        let (mut last, mut gap, mut is_reachable) = (Vec::new(), SHORTEST_GAP, true);
-        loop {
-            let owed = match self.inbox(LONG_POLL).await {
-                Err(error) if error.is_passing() => {
-                    if std::mem::take(&mut is_reachable) {
-                        tracing::warn!(cause = ?error.to_string(), "cannot read the inbox; trying until it works");
-                    }
-                    sleep(LONGEST_GAP).await;
-                    continue;
-                }
-                owed => owed?,
-            };
-            is_reachable = true;
-            gap = if owed == last && !owed.is_empty() { LONGEST_GAP.min(2 * gap) } else { SHORTEST_GAP };
-            last.clone_from(&owed);
-            if offer.send(owed).await.is_err() {
-                return std::future::pending().await;
-            }
-            sleep(gap).await;
-        }
-    }
-
-    /// A command that is lost stays owed, and so comes round again.
-    async fn hand_in(&self, mut answered: mpsc::Receiver<Vec<Command>>) -> Result<(), Error> {
-        let mut batches = Vec::new();
-        while answered.recv_many(&mut batches, 64).await > 0 {
-            let commands: Vec<_> = batches.drain(..).flatten().collect();
-            let receipts = match self.send(&commands).await {
-                Err(error) if error.is_passing() => continue,
-                receipts => receipts?,
-            };
-            for receipt in receipts {
-                if let Receipt::Refused(refusal) = receipt {
-                    tracing::warn!(cause = ?refusal.detail, "the hive refused a ballot");
-                }
-            }
-        }
-        // The validator has ended, and its own result says why.
-        std::future::pending().await
     }
 }
 

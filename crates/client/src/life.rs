@@ -7,17 +7,20 @@ use credence_protocol::{Command, Digest, Name, Screening, Stakes, Submission};
 use reqwest::Method;
 use tokio::time::Instant;
 
+use crate::client::Client;
+use crate::error::Error;
 use crate::node::{Fault, read, send};
-use crate::{Client, Error, PATIENCE};
+use crate::time::RETRY_FOR;
 
 impl Client {
     /// How the screen would assess `submission`, on one node's word. Nothing is ordered.
     pub async fn screen(&self, submission: &Submission) -> Result<Screening, Error> {
         let attempt = |node: usize| async move {
-            let post = self.0.nodes[node].authorised(Method::POST, "/v1/screen", &self.0.hive, self.credential());
+            let post =
+                self.shared.nodes[node].authorised(Method::POST, "/v1/screen", &self.shared.hive, self.credential());
             read(send(post.json(submission)).await?).await
         };
-        Ok(self.on_any_node(Duration::ZERO, Instant::now() + PATIENCE, attempt).await?.1)
+        Ok(self.on_any_node(Duration::ZERO, Instant::now() + RETRY_FOR, attempt).await?.1)
     }
 
     /// The beliefs that best match `query`, each checked against its certificate. That nothing is left out, and that
@@ -40,7 +43,7 @@ impl Client {
             let results = recalled.results.into_iter().map(check).collect::<Result<_, Fault>>()?;
             Ok(Recalled { results, ..recalled })
         };
-        Ok(self.on_any_node(Duration::ZERO, Instant::now() + PATIENCE, attempt).await?.1)
+        Ok(self.on_any_node(Duration::ZERO, Instant::now() + RETRY_FOR, attempt).await?.1)
     }
 
     /// Withdraws this agent's sponsorship.

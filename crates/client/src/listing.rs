@@ -9,9 +9,11 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, timeout};
 
+use crate::client::Client;
+use crate::error::Error;
 use crate::node::Fault;
 use crate::reads::encoded;
-use crate::{Client, Error, PATIENCE};
+use crate::time::RETRY_FOR;
 
 impl Client {
     /// One page, with each belief checked against its certificate. That none is left out is one node's word.
@@ -27,13 +29,13 @@ impl Client {
             let results = results.into_iter().map(|belief| self.checked(&{ belief.id }, belief));
             Ok(BeliefPage { results: results.collect::<Result<_, _>>()?, next })
         };
-        Ok(self.on_any_node(Duration::ZERO, Instant::now() + PATIENCE, attempt).await?.1)
+        Ok(self.on_any_node(Duration::ZERO, Instant::now() + RETRY_FOR, attempt).await?.1)
     }
 
     /// Every belief in `scope` that still has its text. More nodes are read than can lie, so none can hide one.
     pub async fn ids_in_scope(&self, scope: &Name) -> Result<BTreeSet<Digest>, Error> {
         let list = async |node| (node, self.ids_on_node(node, scope).await);
-        let mut listings: FuturesUnordered<_> = (0..self.0.nodes.len()).map(list).collect();
+        let mut listings: FuturesUnordered<_> = (0..self.shared.nodes.len()).map(list).collect();
         let (mut ids, mut witnesses, mut faults) = (BTreeSet::new(), 0, Vec::new());
         while let Some((node, listing)) = listings.next().await {
             match listing {
@@ -54,7 +56,7 @@ impl Client {
         let (mut ids, mut start) = (Vec::new(), 0);
         loop {
             let target = format!("/v1/beliefs?scope={}&start={start}", encoded(scope));
-            let page = timeout(PATIENCE, self.get_from::<BeliefPage>(node, &target)).await;
+            let page = timeout(RETRY_FOR, self.get_from::<BeliefPage>(node, &target)).await;
             let BeliefPage { results, next } = page.map_err(|_| Fault::stalled("it did not answer"))??;
             // An id is the hash of its statement, scope included, so no node can slip in another scope's belief.
             for statement in results.iter().filter_map(Belief::statement) {

@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use credence_protocol::api::Problem;
-use credence_protocol::{Digest, Refusal, SignedRead};
+use credence_protocol::{Digest, Refusal, RefusalCode, SignedRead};
 use reqwest::header::{AUTHORIZATION, HeaderValue, RETRY_AFTER};
 use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use url::{Host, Url};
 
-use crate::{Credential, Error, now};
+use crate::credential::Credential;
+use crate::error::Error;
+use crate::time::now;
 
-/// The most of one answer that is read.
+/// The most of one answer that is read: several times the largest page that a node gives.
 const ANSWER_BYTES: usize = 64 << 20;
 /// Half of what nodes allow, so that the clocks may differ either way.
 const READ_LIFETIME: Duration = Duration::from_secs(150);
@@ -43,6 +45,14 @@ pub(crate) enum Fault {
 impl Fault {
     pub fn stalled(cause: impl Into<String>) -> Self {
         Self::Stalled { cause: cause.into(), retry_after: Duration::ZERO }
+    }
+
+    /// For a request that would still be over the rate after any pause that is worth taking.
+    pub fn rate_limit_as_refusal(self) -> Self {
+        match self {
+            Self::Overloaded { refusal, .. } if refusal.code == RefusalCode::RateLimited => Self::Refused(refusal),
+            other => other,
+        }
     }
 
     pub fn unsound(cause: impl ToString) -> Self {

@@ -10,10 +10,12 @@ use credence_protocol::oversight::{
 use credence_protocol::{Command, Digest, RefusalCode};
 use tokio::time::Instant;
 
+use crate::client::Client;
+use crate::error::Error;
 use crate::node::Fault;
-use crate::{Client, Error, PATIENCE};
+use crate::time::RETRY_FOR;
 
-/// How long one node is asked to hold a wait.
+/// How long one node is asked to hold a wait. People take minutes, and a stalled node is still noticed soon.
 const WAIT_ON_A_NODE: Duration = Duration::from_secs(10);
 
 impl Client {
@@ -32,7 +34,7 @@ impl Client {
         loop {
             let due = deadline.saturating_duration_since(Instant::now()).min(WAIT_ON_A_NODE);
             let attempt = |node| self.checked_card(node, id, due);
-            let (_, card) = self.on_any_node(due, Instant::now() + due + PATIENCE, attempt).await?;
+            let (_, card) = self.on_any_node(due, Instant::now() + due + RETRY_FOR, attempt).await?;
             if !card.case.state.is_pending() || Instant::now() >= deadline {
                 return Ok(card);
             }
@@ -62,7 +64,7 @@ impl Client {
             approved_digest: Option<Digest>,
         }
         let id = card.case.id;
-        for _ in 0..=self.0.nodes.len() {
+        for _ in 0..=self.shared.nodes.len() {
             if card.approved.is_none()
                 || self.agreed::<Usable>(&format!("/v1/cases/{id}")).await?.approved_digest == card.approved_digest
             {
@@ -77,7 +79,7 @@ impl Client {
     /// The checked proof that a case's action was approved.
     pub async fn approval(&self, id: &Digest) -> Result<Approval, Error> {
         let attempt = |node| self.checked_approval(node, id);
-        Ok(self.on_any_node(Duration::ZERO, Instant::now() + PATIENCE, attempt).await?.1)
+        Ok(self.on_any_node(Duration::ZERO, Instant::now() + RETRY_FOR, attempt).await?.1)
     }
 
     pub async fn report_action(&self, report: ActionReport) -> Result<(), Error> {
@@ -122,7 +124,7 @@ impl Client {
 
     async fn checked_approval(&self, node: usize, id: &Digest) -> Result<Approval, Fault> {
         let approval: Approval = self.get_from(node, &format!("/v1/cases/{id}/certificate")).await?;
-        let verified = approval.verify(&mut self.0.verifier.lock());
+        let verified = approval.verify(&mut self.shared.verifier.lock());
         verified.map_err(Fault::unsound)?;
         if approval.case == *id { Ok(approval) } else { Err(Fault::unsound("its certificate is another case's")) }
     }

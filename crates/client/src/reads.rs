@@ -2,24 +2,26 @@
 
 use std::time::Duration;
 
-use credence_protocol::api::{History, Hive, NodeStatus, Proposal, Registry};
+use credence_protocol::api::{History, Hive, NodeStatus, Proposal, Proposals, Registry};
 use credence_protocol::judges::Judges;
 use credence_protocol::standing::{ActorList, ActorReport, Gate};
 use credence_protocol::{Actor, Digest, Name};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 use url::Url;
 
-use crate::admin::with_true_ids;
+use crate::client::Client;
+use crate::error::Error;
 use crate::node::{Fault, read, send};
-use crate::{Client, Error, PATIENCE};
+use crate::time::RETRY_FOR;
 
 impl Client {
     /// Reads a route from the first node that can answer. `target` is a path and query, already percent-encoded.
     pub async fn get<T: DeserializeOwned>(&self, target: &str) -> Result<T, Error> {
         let attempt = |node| self.get_from(node, target);
-        Ok(self.on_any_node(Duration::ZERO, Instant::now() + PATIENCE, attempt).await?.1)
+        Ok(self.on_any_node(Duration::ZERO, Instant::now() + RETRY_FOR, attempt).await?.1)
     }
 
     /// Reads `route/NAME`.
@@ -55,9 +57,9 @@ impl Client {
     pub async fn statuses(&self, limit: Duration) -> Vec<(Url, Result<NodeStatus, String>)> {
         let ask = async |node: usize| {
             let status = async { read(send(self.read_request(node, "/v1/status").timeout(limit)).await?).await };
-            (self.0.nodes[node].url.clone(), status.await.map_err(|fault| fault.to_string()))
+            (self.shared.nodes[node].url.clone(), status.await.map_err(|fault| fault.to_string()))
         };
-        futures::future::join_all((0..self.0.nodes.len()).map(ask)).await
+        futures::future::join_all((0..self.shared.nodes.len()).map(ask)).await
     }
 
     pub async fn hive(&self) -> Result<Hive, Error> {
@@ -89,11 +91,19 @@ impl Client {
     }
 
     pub(crate) fn read_request(&self, node: usize, target: &str) -> RequestBuilder {
-        self.0.nodes[node].authorised(Method::GET, target, &self.0.hive, self.credential())
+        self.shared.nodes[node].authorised(Method::GET, target, &self.shared.hive, self.credential())
     }
 }
 
-/// For a path or a query. A form writes a space as `+`, and a path does not.
+/// For a path or a query.
 pub(crate) fn encoded(name: &Name) -> String {
-    url::form_urlencoded::byte_serialize(name.as_ref()).collect::<String>().replace('+', "%20")
+    percent_encode(name.as_ref(), NON_ALPHANUMERIC).to_string()
+}
+
+/// Each id is recomputed, so that approving an id can sign nothing but the change that it names.
+pub(crate) fn with_true_ids(Proposals { proposals }: Proposals) -> Result<Vec<Proposal>, Error> {
+    match proposals.iter().find(|proposal| proposal.change.proposal_id(&proposal.key) != proposal.id) {
+        Some(forged) => Err(Error::Unreachable(format!("a node lists a change that is not proposal {}", forged.id))),
+        None => Ok(proposals),
+    }
 }

@@ -1,13 +1,16 @@
 //! The client against scripted nodes. Real ones are in the end-to-end tests.
 
+mod batching;
 mod conformance;
 
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use axum::Router;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use credence_protocol::{Genesis, Member, Membership, Name, Policy, RULES, Submission};
+use credence_protocol::{Genesis, Member, Membership, Name, Network, Policy, RULES, Submission};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::time::Instant;
@@ -40,6 +43,10 @@ fn network_of(nodes: u8) -> Network {
 }
 
 async fn client(scripts: &[Script]) -> Client {
+    Client::new(&target(scripts).await, Credential::Token("token".into())).unwrap()
+}
+
+async fn target(scripts: &[Script]) -> Target {
     let mut nodes = Vec::new();
     for &script in scripts {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -51,7 +58,7 @@ async fn client(scripts: &[Script]) -> Client {
         });
         tokio::spawn(async { axum::serve(listener, router).await });
     }
-    Client::new(&Target { network: network(), nodes, ca: None }, Credential::Token("token".into())).unwrap()
+    Target { network: network(), nodes, ca: None }
 }
 
 #[tokio::test]
@@ -59,6 +66,24 @@ async fn a_silent_node_is_passed_over_and_not_asked_first_again() {
     let client = client(&[SILENT, GOOD]).await;
     assert_eq!(client.get::<Value>("/").await.unwrap(), "good");
     assert_eq!(client.preferred(), 1);
+}
+
+#[tokio::test]
+async fn the_next_client_of_a_folder_starts_with_the_node_that_answered() {
+    let (scratch, name) = (tempfile::tempdir().unwrap(), Name::new("kim").unwrap());
+    let folder = Folder::create(scratch.path(), target(&[SILENT, GOOD]).await, name.clone()).unwrap();
+    folder.keep(&name, &Credential::Token("token".into())).unwrap();
+    let next_client = || Folder::open(scratch.path()).unwrap().client(None).unwrap();
+    assert_eq!(next_client().preferred(), 0);
+    next_client().get::<Value>("/").await.unwrap();
+    assert_eq!(next_client().preferred(), 1);
+
+    let hint = scratch.path().join("actors/last-node.json");
+    let expired = json!({"format": 1, "node": folder.target().nodes[1], "until": "2020-01-01T00:00:00Z"});
+    for unusable in [expired.to_string(), "{".into()] {
+        fs_err::write(&hint, unusable).unwrap();
+        assert_eq!(next_client().preferred(), 0);
+    }
 }
 
 #[tokio::test]

@@ -19,6 +19,7 @@ pub(crate) struct Flat<T>(pub T);
 pub(crate) struct Wait(pub Duration);
 
 impl Wait {
+    /// As long as a node holds a request.
     const MOST_SECONDS: u64 = 300;
 
     /// Well within the minute after which many clients give up on a call.

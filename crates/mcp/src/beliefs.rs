@@ -15,6 +15,7 @@ use crate::arguments::{Flat, Wait};
 use crate::finding::Finding;
 use crate::text::Failure;
 
+/// Each result takes room in the model's context, and it can ask for more.
 const USUAL_RESULTS: usize = 5;
 
 #[derive(Deserialize, JsonSchema)]

@@ -24,19 +24,21 @@ use tokio::sync::Semaphore;
 use crate::{Agent, MESSAGE_BYTES};
 
 const PATH: &str = "/mcp";
+/// Half of the 1,024 files that a process is often allowed. The rest are for its connections to the nodes.
 const CONNECTIONS: usize = 512;
+/// A request's head is read before its sender is known. A real one takes a few hundred bytes.
 const HEAD_BYTES: usize = 16 << 10;
 /// For a request's head, counted from the end of the request before.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub struct Door {
+pub struct HttpServer {
     listener: TcpListener,
     config: StreamableHttpServerConfig,
     url: String,
 }
 
 /// Tools that act with the operator's own credential, for callers who show a secret.
-pub struct Loan<S> {
+pub struct LentActor<S> {
     tools: S,
     /// Hashes are compared, so that timing tells nothing of the secret.
     secret: Digest,
@@ -45,16 +47,16 @@ pub struct Loan<S> {
 struct Site<S> {
     config: StreamableHttpServerConfig,
     hive: Option<Client>,
-    loan: Option<Loan<S>>,
+    loan: Option<LentActor<S>>,
 }
 
-impl<S> Loan<S> {
+impl<S> LentActor<S> {
     pub fn new(tools: S, secret: &str) -> Self {
         Self { tools, secret: Token::hash_of(secret) }
     }
 }
 
-impl Door {
+impl HttpServer {
     /// `proxy` is the name at which a proxy offers this server under TLS.
     pub async fn bind(address: SocketAddr, proxy: Option<String>) -> Result<Self> {
         ensure!(
@@ -79,7 +81,7 @@ impl Door {
     }
 
     /// Agents with a token reach the hive through `hive`, whose own credential is never used.
-    pub async fn serve<S: ServerHandler + Clone>(&self, hive: Option<Client>, loan: Option<Loan<S>>) -> ! {
+    pub async fn serve<S: ServerHandler + Clone>(&self, hive: Option<Client>, loan: Option<LentActor<S>>) -> ! {
         let (site, seats) =
             (Arc::new(Site { config: self.config.clone(), hive, loan }), Arc::new(Semaphore::new(CONNECTIONS)));
         loop {

@@ -20,7 +20,7 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ServerHandler, ServiceExt};
 
 pub use self::agent::Agent;
-pub use self::http::{Door, Loan};
+pub use self::http::{HttpServer, LentActor};
 pub use self::validator::Validator;
 
 /// One JSON-RPC message, on either transport: the largest command, with every character escaped.

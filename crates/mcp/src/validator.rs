@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use credence_client::{Desk, Error};
+use credence_client::Error;
 use credence_protocol::{Answer, Assignment, Digest, Fraction, Invalid, Task, Vote};
+use credence_remote::RemoteValidator;
 use rmcp::handler::server::wrapper::{Json, Parameters};
 use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use schemars::JsonSchema;
@@ -14,13 +15,15 @@ use crate::arguments::{Flat, Wait};
 use crate::finding::{Opinion, Wording};
 use crate::text::{Failure, excerpt};
 
+/// About as many as a model can look into before their deadlines pass.
 const ASSIGNMENTS_AT_ONCE: usize = 10;
+/// How long a node holds a read of an empty inbox: seldom enough to cost nothing, and within any proxy's patience.
 const LONG_POLL: Duration = Duration::from_secs(10);
 /// An inbox that holds anything answers at once.
 const POLL_GAP: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
-pub struct Validator(Arc<Desk>);
+pub struct Validator(Arc<RemoteValidator>);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -115,8 +118,8 @@ impl Validator {
 impl ServerHandler for Validator {}
 
 impl Validator {
-    pub fn new(desk: Desk) -> Self {
-        Self(Arc::new(desk))
+    pub fn new(remote: RemoteValidator) -> Self {
+        Self(Arc::new(remote))
     }
 
     /// Opens sealed ballots as they fall due, those of an earlier run included. Run it beside the server: a seal that

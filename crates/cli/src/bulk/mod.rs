@@ -6,8 +6,9 @@ use credence_client::Error;
 use credence_protocol::RefusalCode;
 use futures::{Stream, StreamExt, stream};
 
-/// Rows under one signature, and batches in flight. Their product is the number of connections.
+/// Rows whose results are printed together: few, so that one slow row holds back little.
 const BATCH: usize = 32;
+/// With these, 512 rows are in flight. Each may take a connection, and a process is often allowed 1,024 files.
 const BATCHES: usize = 16;
 
 /// Reads `rows` on a thread of their own, and gives what `answer` makes of each batch.

@@ -14,6 +14,7 @@ use futures::{StreamExt, stream};
 
 /// Batches come back this often, so that each can see whether the others are getting verdicts.
 const TURN: Duration = Duration::from_secs(10);
+/// Enough to hide each read's round trip, and well within what a node lets one actor have in progress.
 const READS_AT_ONCE: usize = 64;
 
 pub struct Sender {

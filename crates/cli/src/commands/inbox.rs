@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
-use credence_client::Desk;
 use credence_protocol::{Answer, Assignment, Fraction, Task, Vote};
+use credence_remote::RemoteValidator;
 use serde_json::json;
 
 use crate::context::Context;
@@ -49,22 +49,23 @@ pub struct Reply {
 }
 
 pub async fn run(context: &Context, action: Action) -> Result<Exit> {
-    let desk = super::validator::desk(context).await?;
+    let validator = context.validator()?;
+    validator.check().await?;
     match action {
-        Action::List { wait } => list(context, &desk, Duration::from_secs(wait.into())).await,
-        Action::Answer(reply) => answer(context, &desk, reply).await,
+        Action::List { wait } => list(context, &validator, Duration::from_secs(wait.into())).await,
+        Action::Answer(reply) => answer(context, &validator, reply).await,
     }
 }
 
-async fn list(context: &Context, desk: &Desk, wait: Duration) -> Result<Exit> {
-    let owed = desk.client.inbox(wait).await?;
+async fn list(context: &Context, validator: &RemoteValidator, wait: Duration) -> Result<Exit> {
+    let owed = validator.client.inbox(wait).await?;
     if owed.is_empty() {
-        output::note(format!("{} owes nothing.", desk.name));
+        output::note(format!("{} owes nothing.", validator.name));
     }
     for assignment in &owed {
         if assignment.task != Task::Open {
             context.print(assignment, || describe(assignment))?;
-        } else if let Err(error) = desk.answer(assignment, None).await {
+        } else if let Err(error) = validator.answer(assignment, None).await {
             output::complain(
                 &anyhow::Error::from(error).context(format!("cannot open the ballot on {}", assignment.belief)),
             );
@@ -75,18 +76,19 @@ async fn list(context: &Context, desk: &Desk, wait: Duration) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-async fn answer(context: &Context, desk: &Desk, reply: Reply) -> Result<Exit> {
+async fn answer(context: &Context, validator: &RemoteValidator, reply: Reply) -> Result<Exit> {
     let Reply { belief, vote, reasoning, evidence, confidence, wait } = reply;
     let answer = Answer { confidence, evidence, ..Answer::new(vote, reasoning) };
     answer.check()?;
-    let inbox = desk.client.inbox(Duration::ZERO).await?;
+    let inbox = validator.client.inbox(Duration::ZERO).await?;
     let whole = ids::among(inbox.iter().map(|owed| owed.belief), &belief)?;
     let assignment = inbox.into_iter().find(|owed| Some(owed.belief) == whole).with_context(|| {
-        format!("{} owes no ballot on {belief}: its round may have ended. See `credence inbox list`", desk.name)
+        format!("{} owes no ballot on {belief}: its round may have ended. See `credence inbox list`", validator.name)
     })?;
     let belief = assignment.belief;
-    let owed = async || anyhow::Ok(desk.client.inbox(Duration::ZERO).await?.into_iter().find(|a| a.belief == belief));
-    desk.answer(&assignment, Some(answer)).await?;
+    let owed =
+        async || anyhow::Ok(validator.client.inbox(Duration::ZERO).await?.into_iter().find(|a| a.belief == belief));
+    validator.answer(&assignment, Some(answer)).await?;
 
     let mut is_sealed = assignment.task == Task::Seal;
     let wait = Duration::from_secs(wait.unwrap_or(assignment.deadline + 10).into());
@@ -94,7 +96,7 @@ async fn answer(context: &Context, desk: &Desk, reply: Reply) -> Result<Exit> {
     while is_sealed && start.elapsed() < wait {
         match owed().await?.filter(|due| due.task == Task::Open && due.round == assignment.round) {
             Some(due) => {
-                desk.answer(&due, None).await?;
+                validator.answer(&due, None).await?;
                 is_sealed = false;
             }
             None => tokio::time::sleep(POLL).await,
@@ -104,7 +106,7 @@ async fn answer(context: &Context, desk: &Desk, reply: Reply) -> Result<Exit> {
     context.print(&json!({"belief": belief, "round": assignment.round, "vote": vote, "sealed": is_sealed}), || {
         vec![match is_sealed {
             true => "The ballot is sealed, and counts only once opened: run `credence inbox list` when the others have voted.".into(),
-            false => format!("{} voted {vote} on {belief}.", desk.name),
+            false => format!("{} voted {vote} on {belief}.", validator.name),
         }]
     })?;
     Ok(if is_sealed { Exit::Pending } else { Exit::Done })

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use anyhow::Result;
 use credence_client::{Client, Credential, Folder};
-use credence_mcp::{Agent, Door, Loan, Validator, serve_stdio};
+use credence_mcp::{Agent, HttpServer, LentActor, Validator, serve_stdio};
 use credence_protocol::Name;
 use credence_secrets::{new_token, read_private, write_private};
 
@@ -31,37 +31,40 @@ pub struct Arguments {
 
 pub async fn run(context: &Context, Arguments { validator, http, lend, behind_proxy }: Arguments) -> Result<Exit> {
     let folder = context.folder()?;
-    let door = match http {
-        Some(address) => Some(Door::bind(address, behind_proxy).await?),
+    let server = match http {
+        Some(address) => Some(HttpServer::bind(address, behind_proxy).await?),
         None => None,
     };
     tokio::select! {
         biased;
         stopped = interruption() => stopped?,
-        ended = serve_validator(context, &folder, door.as_ref()), if validator => ended?,
-        ended = serve_agents(context, &folder, door.as_ref(), lend), if !validator => ended?,
+        ended = serve_validator(context, &folder, server.as_ref()), if validator => ended?,
+        ended = serve_agents(context, &folder, server.as_ref(), lend), if !validator => ended?,
     }
     Ok(Exit::Done)
 }
 
-async fn serve_agents(context: &Context, folder: &Folder, door: Option<&Door>, lend: bool) -> Result<()> {
-    let Some(door) = door else { return serve_stdio(Agent::from(context.client()?).reading_files()).await };
+async fn serve_agents(context: &Context, folder: &Folder, server: Option<&HttpServer>, lend: bool) -> Result<()> {
+    let Some(server) = server else { return serve_stdio(Agent::from(context.client()?).reading_files()).await };
     let name = context.actor.as_ref().unwrap_or(folder.default_actor());
     let loan =
-        lend.then(|| anyhow::Ok(Loan::new(Agent::from(context.client()?), &secret(folder, name)?))).transpose()?;
+        lend.then(|| anyhow::Ok(LentActor::new(Agent::from(context.client()?), &secret(folder, name)?))).transpose()?;
     let nobody = Client::new(folder.target(), Credential::Token(String::new()))?;
-    output::note(format!("Serving MCP at {}. An agent sends its token as `Authorization: Bearer TOKEN`.", door.url()));
-    door.serve(Some(nobody), loan).await
+    output::note(format!(
+        "Serving MCP at {}. An agent sends its token as `Authorization: Bearer TOKEN`.",
+        server.url()
+    ));
+    server.serve(Some(nobody), loan).await
 }
 
-async fn serve_validator(context: &Context, folder: &Folder, door: Option<&Door>) -> Result<()> {
-    let desk = context.desk()?;
-    let (name, tools) = (desk.name.clone(), Validator::new(desk));
+async fn serve_validator(context: &Context, folder: &Folder, server: Option<&HttpServer>) -> Result<()> {
+    let remote = context.validator()?;
+    let (name, tools) = (remote.name.clone(), Validator::new(remote));
     let serving = async {
-        let Some(door) = door else { return serve_stdio(tools.clone()).await };
-        let loan = Loan::new(tools.clone(), &secret(folder, &name)?);
-        output::note(format!("Serving MCP at {}.", door.url()));
-        door.serve(None, Some(loan)).await
+        let Some(server) = server else { return serve_stdio(tools.clone()).await };
+        let loan = LentActor::new(tools.clone(), &secret(folder, &name)?);
+        output::note(format!("Serving MCP at {}.", server.url()));
+        server.serve(None, Some(loan)).await
     };
     tokio::select! {
         ended = serving => ended,

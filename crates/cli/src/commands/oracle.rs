@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use credence_client::{Client, now};
 use credence_judges::{Judge, Panel};
-use credence_protocol::{Actor, Command, Digest, Happening, RefusalCode, Role};
+use credence_protocol::{Actor, Command, Digest, EventKind, RefusalCode, Role};
 use futures::TryStreamExt;
 
 use super::resolve;
@@ -50,7 +50,7 @@ pub async fn run(context: &Context, Action::Run(Run { past, judges }): Action) -
     let oracle = Oracle { context, client: &client, panel, past };
     let following = client.events(after).err_into().try_for_each_concurrent(AT_ONCE, async |entry| {
         match (&entry.event.what, entry.event.belief) {
-            (Happening::Verdict(_) | Happening::Attempt(_), Some(belief)) => oracle.check_patiently(&belief).await,
+            (EventKind::Verdict(_) | EventKind::Attempt(_), Some(belief)) => oracle.check_patiently(&belief).await,
             _ => Ok(()),
         }
     });

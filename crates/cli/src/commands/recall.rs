@@ -4,7 +4,7 @@ use anyhow::Result;
 use credence_protocol::api::{RecallBy, RecallQuery, Recalled, Recollection};
 use credence_protocol::{Fraction, Name, Status, Timestamp};
 
-use super::validate::pair;
+use crate::belief_options::pair;
 use crate::context::Context;
 use crate::describe::{self, field};
 use crate::exit::Exit;

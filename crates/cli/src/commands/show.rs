@@ -8,7 +8,7 @@ use credence_client::Client;
 use credence_protocol::Digest;
 use credence_protocol::api::{Belief, Entry};
 
-use super::validate::save_certificate;
+use crate::certificates::save_certificate;
 use crate::context::Context;
 use crate::describe;
 use crate::exit::Exit;

@@ -16,6 +16,7 @@ use crate::judge_options::{self, JudgeOptions};
 use crate::output::{self, LogFormat};
 use crate::runtime::{block_on, unless_interrupted};
 
+/// The fewest that can do without one.
 pub const DEFAULT_NODES: usize = 4;
 /// A hive takes up to 64 ports from its base for HTTP, and as many from 100 above it for its peers.
 const PORTS_A_HIVE: u16 = 200;

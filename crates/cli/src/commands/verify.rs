@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use credence_protocol::oversight::{Approval, ProvenApproval};
-use credence_protocol::{Certificate, Happening, Proven, Verifier};
+use credence_protocol::{Certificate, EventKind, Proven, Verifier};
 
 use super::case;
 use crate::context::Context;
@@ -81,7 +81,7 @@ fn describe(proven: &Proven, detail: Detail) -> Vec<String> {
     let text = proven.belief.as_ref().map_or(describe::FORGOTTEN, |belief| &belief.content);
     let mut rows = vec![field("id", proven.id)];
     rows.extend(proven.belief.iter().flat_map(describe::circumstances));
-    if let Happening::Verdict(verdict) = &proven.event.what {
+    if let EventKind::Verdict(verdict) = &proven.event.what {
         rows.push(field(
             "votes",
             describe::votes(verdict.ballots.iter().map(|ballot| ballot.vote), verdict.absent.len()),

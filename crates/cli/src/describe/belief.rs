@@ -32,6 +32,10 @@ pub fn belief(belief: &Belief, detail: Detail) -> Vec<String> {
         rows.push(field("outcome", proved(outcome)));
     }
     if let Some(verdict) = &belief.verdict {
+        // An outcome, a newer belief or a changed source has overtaken it, and the rows below are about the verdict.
+        if verdict.status != belief.status {
+            rows.push(field("last verdict", status(verdict.status)));
+        }
         rows.extend(findings(verdict));
     }
     if let Some(confidence) = belief.confidence {

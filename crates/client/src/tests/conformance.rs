@@ -56,7 +56,7 @@ async fn outcome(case: &Case, statuses: &BTreeMap<String, u16>) -> String {
     let target = Target { network: network_of(case.pinned), nodes, ca: None };
     let client = Client::new(&target, Credential::Token("token".into())).unwrap();
     let call = async { if case.call == "agreed" { client.agreed::<bool>("/").await } else { client.get("/").await } };
-    match tokio::time::timeout(if case.expect == "waits" { WAITS } else { 2 * PATIENCE }, call).await {
+    match tokio::time::timeout(if case.expect == "waits" { WAITS } else { 2 * crate::time::RETRY_FOR }, call).await {
         Ok(Ok(answer)) => answer.to_string(),
         Ok(Err(Error::Refused(refusal))) => json!(refusal.code).as_str().unwrap().into(),
         Ok(Err(Error::Unreachable(_))) => "unreachable".into(),

@@ -21,6 +21,7 @@ use tokio::task::{JoinSet, LocalSet};
 
 use super::workload::Workload;
 
+/// So that a hive that refuses at once is not measured by how fast it refuses.
 const FAILURE_PAUSE: Duration = Duration::from_millis(100);
 /// A node that is asked to wait 30 seconds and takes this long has stalled.
 const STALL: Duration = Duration::from_secs(40);

@@ -11,17 +11,18 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use credence_client::{Client, Folder};
 use credence_protocol::api::NodeStatus;
-use credence_protocol::{Membership, Mode, Stakes};
-use credence_testnet::{NodePlan, Plan, Temporary};
+use credence_protocol::{Actor, Change, Membership, Mode, Name, Role, Stakes};
+use credence_testnet::{NodePlan, Plan, Temporary, Testnet};
 use serde::Serialize;
 
-use crate::context::Context;
+use crate::context::{Context, fresh_key};
 use crate::describe::{field, mebibytes};
 use crate::exit::Exit;
 use crate::output;
 use load::{Load, Tally};
 use workload::{BELIEF_BYTES, Workload};
 
+/// Connections open and batches reach their size within this, and it is not measured.
 const WARM_UP: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
@@ -32,7 +33,7 @@ pub struct Arguments {
     /// How many of them to kill before the load
     #[arg(long, value_name = "COUNT", default_value_t = 0)]
     down: u8,
-    /// Requests in flight, each on its own connection
+    /// Requests in flight. With a token, each has its own connection
     #[arg(long, default_value_t = 512, value_parser = clap::value_parser!(u16).range(1..=4096))]
     connections: u16,
     /// How long to measure, after a second of warm-up
@@ -56,6 +57,9 @@ pub struct Arguments {
     /// Where the nodes keep their data. It must be a real disk, or syncing costs nothing
     #[arg(long, value_name = "DIR", default_value = "/var/tmp")]
     scratch: PathBuf,
+    /// Send as an agent with its own key, through the ordinary client, which checks every certificate
+    #[arg(long, conflicts_with_all = ["sample", "existing"])]
+    signed: bool,
     /// Load the hive in --dir instead, through the ordinary client. Its judges need the facts from --write-facts
     #[arg(long, conflicts_with_all = ["nodes", "down", "scratch", "sample"])]
     existing: bool,
@@ -123,10 +127,18 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
             testnet.kill(index.into()).await?;
         }
         drop(spinner);
-        measure(testnet.folder(), testnet.client()?, workload, &arguments).await?
+        let client = if arguments.signed { signing_agent(testnet).await? } else { testnet.client()? };
+        measure(testnet.folder(), client, workload, &arguments).await?
     };
     context.print(&report, || describe(&report))?;
     Ok(Exit::Done)
+}
+
+async fn signing_agent(testnet: &Testnet) -> Result<Client> {
+    let (admin, key) = (testnet.admin()?, credence_secrets::new_key());
+    let agent = Actor { key: Some(key.public()), ..Actor::new(Name::new("signer")?, Role::Agent) };
+    admin.approve(fresh_key(), Change::AddActor(agent)).await?;
+    Ok(admin.with_credential(key.into()))
 }
 
 fn write_facts(workload: &Workload, path: &Path) -> Result<()> {
@@ -211,7 +223,7 @@ fn describe(report: &Report) -> Vec<String> {
     let (before, after) = (largest(&report.node_memory_bytes_before), largest(&report.node_memory_bytes));
     let client = mebibytes(report.client_memory_bytes);
     let rows = [
-        field("load", format!("{nodes} nodes, {connections} connections, distinct beliefs of {belief_bytes} bytes")),
+        field("load", format!("{nodes} nodes, {connections} in flight, distinct beliefs of {belief_bytes} bytes")),
         field("verdicts", format!("{verdicts} in {seconds:.1} s, {:.2} ballots each", report.ballots_per_verdict)),
         field("latency", report.latency_ms.describe()),
         field("lone request", report.lone_latency_ms.describe()),

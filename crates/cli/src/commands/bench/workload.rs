@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use credence_protocol::{Mode, Stakes, Submission};
 
+/// A long sentence, and the size of the values that etcd is given in the comparison.
 pub const BELIEF_BYTES: usize = 256;
 
 pub struct Workload {

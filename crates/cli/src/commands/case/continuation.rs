@@ -18,6 +18,7 @@ use crate::output;
 
 /// In the hive's folder: one file for each continuation that the hive does not have yet.
 const OUTBOX: &str = "continuations";
+/// An outage lasts minutes, so trying more often would gain nothing.
 const RETRY_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]

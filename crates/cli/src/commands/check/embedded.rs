@@ -10,12 +10,12 @@ use anyhow::{Context as _, Result, anyhow, bail};
 use credence_judges::{Config, Judge, Panel};
 use credence_ledger::{Ledger, Reader};
 use credence_protocol::api::Receipt;
-use credence_protocol::kv::Memory;
 use credence_protocol::{
     Actor, Answer, Assignment, Command, Contents, Digest, Envelope, Genesis, Grant, Member, Membership, Name, Network,
     OrderedBlock, Policy, RULES, Role, SecretKey, Submission, Task, Timestamp, ValidatorKind, ValidatorProfile,
 };
 use credence_secrets::new_key;
+use credence_store::Memory;
 use futures::future::join_all;
 
 use super::result::Reply;

@@ -1,6 +1,7 @@
 //! The findings for people, for GitHub's annotations, and as SARIF.
 
 use anyhow::Result;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::result::{Checked, NoteStatus};
@@ -8,6 +9,8 @@ use crate::output;
 
 /// How many characters of a note people are shown. The place leads to the rest.
 const EXCERPT: usize = 200;
+/// All but the separator and what RFC 3986 calls unreserved.
+const ESCAPED_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const RULE: &str = "contradicted-note";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -74,8 +77,7 @@ fn sarif(results: Vec<Value>) -> Value {
 fn sarif_result(finding: &Checked) -> Value {
     // Even in SARIF's plain text, `[a](b)` is a link and `{0}` a placeholder.
     let text = message(finding).replace("](", "] (").replace('{', "{{").replace('}', "}}");
-    let steps = finding.file.split('/').map(|step| url::form_urlencoded::byte_serialize(step.as_bytes()).collect());
-    let path = steps.collect::<Vec<String>>().join("/").replace('+', "%20");
+    let path = utf8_percent_encode(&finding.file, ESCAPED_IN_A_PATH).to_string();
     let uri = if path.starts_with('/') { format!("file://{path}") } else { path };
     let region = json!({"startLine": finding.line, "endLine": finding.end_line});
     json!({

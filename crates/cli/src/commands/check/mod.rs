@@ -18,8 +18,8 @@ use futures::StreamExt;
 
 use self::formats::Format;
 use self::result::{Checked, NoteStatus, Reply};
-use super::validate::save_certificate;
 use crate::bulk::sender::{Answer, Sender};
+use crate::certificates::save_certificate;
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::judge_options::JudgeOptions;

@@ -16,6 +16,7 @@ use serde_json::json;
 use super::testnets;
 use crate::context::Context;
 
+/// Large enough that a few envelopes strain the link, and small enough that each is still read.
 const PADDING_BYTES: usize = 100 << 10;
 
 #[derive(clap::Args)]

@@ -15,7 +15,7 @@ use credence_protocol::federation::{
     AuthorityLevel, AuthorityRequest, Disagreement, Discovery, Federate, Invitation, Operation, PeerChange,
     ProofReport, uri,
 };
-use credence_protocol::{Change, Command, Fraction, Grant, Invalid, Name, Role};
+use credence_protocol::{Command, Fraction, Grant, Invalid, Name, Role};
 use serde_json::json;
 
 use crate::context::{Context, fresh_key};
@@ -25,6 +25,7 @@ use crate::output;
 
 /// With its escapes, an invitation must fit one command.
 const INVITATION_BYTES: usize = 1 << 20;
+/// As for a certificate: far above two checkpoints with thousands of changes of membership.
 const EVIDENCE_BYTES: usize = 64 << 20;
 
 #[derive(clap::Subcommand)]
@@ -143,10 +144,12 @@ pub async fn run(context: &Context, action: Action) -> Result<Exit> {
             let unusable = || format!("{} is not an invitation or a network.json", file.display());
             let invitation = Invitation::parse(&read_at_most(&file, INVITATION_BYTES)?).with_context(unusable)?;
             let done = format!("Pinned {} as {peer}.", uri(&invitation.network().with_context(unusable)?.hive()));
-            return change(context, peer, PeerChange::Add { invitation, trust, unlisted }, done).await;
+            return context.decide_on_peer(peer, PeerChange::Add { invitation, trust, unlisted }, done).await;
         }
         Action::Remove { peer } => {
-            return change(context, peer.clone(), PeerChange::Remove, format!("Closed the link to {peer}.")).await;
+            return context
+                .decide_on_peer(peer.clone(), PeerChange::Remove, format!("Closed the link to {peer}."))
+                .await;
         }
         Action::Rely { peer, domains, all_domains, stop } => {
             let named = Grant::Only(domains.iter().map(Name::lower_case).collect());
@@ -155,7 +158,7 @@ pub async fn run(context: &Context, action: Action) -> Result<Exit> {
                 Some(domains) => format!("This hive relies on {peer} in {}.", describe::domains(domains)),
                 None => format!("This hive no longer relies on {peer}."),
             };
-            return change(context, peer, PeerChange::Rely { domains }, done).await;
+            return context.decide_on_peer(peer, PeerChange::Rely { domains }, done).await;
         }
         Action::Disagreements => {
             let answer: serde_json::Value = context.client()?.get("/v1/federation/disagreements").await?;
@@ -197,7 +200,7 @@ pub async fn run(context: &Context, action: Action) -> Result<Exit> {
         }
         Action::Vouch { peer, name, domain } => {
             let done = format!("This hive's trust in {name} is on its way to {peer}.");
-            return change(context, peer, PeerChange::Vouch { actor: name, domain }, done).await;
+            return context.decide_on_peer(peer, PeerChange::Vouch { actor: name, domain }, done).await;
         }
         Action::Request { peer, action, justification, domain, level } => {
             let done = format!("Asked {peer}. Its decision will be in `credence federation show {peer}`.");
@@ -221,10 +224,6 @@ pub async fn run(context: &Context, action: Action) -> Result<Exit> {
         }
     }
     Ok(Exit::Done)
-}
-
-async fn change(context: &Context, peer: Name, change: PeerChange, done: String) -> Result<Exit> {
-    context.decide(Change::Federation { peer, change }, done).await
 }
 
 fn address(text: &str) -> Result<(Name, Name), Invalid> {

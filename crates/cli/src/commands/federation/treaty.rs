@@ -9,13 +9,14 @@ use credence_protocol::federation::{
 use credence_protocol::{Fraction, Grant, Hasher, Invalid, Name, Role, Timestamp};
 use tokio::time::{Instant, sleep};
 
-use super::{change, describe};
+use super::describe;
 use crate::context::Context;
 use crate::exit::Exit;
 use crate::output;
 
 /// How long a command waits for a step that is on its way.
 const ARRIVAL: Duration = Duration::from_secs(10);
+/// Requests a minute: ample for agents that ask as they work, and no burden to the hive that answers.
 const USUAL_RATE: u32 = 600;
 
 #[derive(clap::Subcommand)]
@@ -129,7 +130,7 @@ pub async fn run(context: &Context, action: Action) -> Result<Exit> {
         TreatyAction::Suspend => format!("Suspended the treaty {treaty:.8} with {peer}."),
         TreatyAction::Terminate => format!("Terminated the treaty {treaty:.8} with {peer}."),
     };
-    let exit = change(context, peer.clone(), PeerChange::Treaty { treaty, action, reason }, done).await?;
+    let exit = context.decide_on_peer(peer.clone(), PeerChange::Treaty { treaty, action, reason }, done).await?;
     // So that the other side can act on it as soon as this command returns.
     let (sent, deadline) = (client.peer(&peer).await?.peer.sent, Instant::now() + ARRIVAL);
     while matches!(client.peer(&peer).await?.peer, it if it.sent - it.queued < sent && !it.forked && !it.removed) {

@@ -16,7 +16,7 @@ use futures::StreamExt;
 use tokio::time::timeout;
 
 use self::report::{Finding, Report};
-use super::validate::Options;
+use crate::belief_options::Options;
 use crate::bulk::sender::{Answer, Sender};
 use crate::context::Context;
 use crate::destination::{self, Destination};

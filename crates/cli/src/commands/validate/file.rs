@@ -11,8 +11,9 @@ use credence_records::Row;
 use futures::StreamExt;
 use serde_json::json;
 
-use super::{Options, save_certificate, without_certificate};
+use crate::belief_options::Options;
 use crate::bulk::{in_batches, is_hopeless};
+use crate::certificates::{save_certificate, without_certificate};
 use crate::context::Context;
 use crate::exit::{Exit, FailOn};
 use crate::{describe, output};

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use credence_protocol::Recommendation;
 
-use super::{Options, Words};
+use crate::belief_options::{Options, Words};
 use crate::context::Context;
 use crate::describe;
 use crate::exit::Exit;

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
+use credence_client::{Client, Error};
 use credence_protocol::api::{Belief, ListQuery};
 use credence_protocol::judges::Judged;
 use credence_protocol::{Actor, Command, Digest, RefusalCode, Status};
 use credence_validator::{Beliefs, Page};
-
-use crate::{Client, Error};
 
 pub struct RemoteBeliefs {
     pub client: Client,

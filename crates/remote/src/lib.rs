@@ -1,13 +1,20 @@
-//! A remote validator whose key is in a folder.
+//! A validator away from any node, whose key is in a folder.
+//!
+//! It is apart from the client because judges bring their models' runtime, which an agent has no use for.
+
+mod serving;
+mod sources;
 
 use std::path::PathBuf;
 
+use credence_client::{Client, Credential, Error, Folder};
 use credence_protocol::{Answer, Assignment, Name};
 use parking_lot::Mutex;
 
-use crate::{Client, Error, Folder};
+pub use serving::serve;
+pub use sources::RemoteBeliefs;
 
-pub struct Desk {
+pub struct RemoteValidator {
     pub name: Name,
     pub client: Client,
     /// The folder that keeps its sealed ballots until they are opened.
@@ -16,10 +23,10 @@ pub struct Desk {
     turn: Mutex<()>,
 }
 
-impl Desk {
+impl RemoteValidator {
     pub fn open(folder: &Folder, name: Name) -> Result<Self, Error> {
         let (client, openings) = (folder.client(Some(&name))?, folder.actor_path(&name, "sealed"));
-        if client.key().is_err() {
+        if !matches!(client.credential(), Credential::Key(_)) {
             return Err(Self::not_a_validator(&name));
         }
         fs_err::create_dir_all(&openings)?;
@@ -29,7 +36,7 @@ impl Desk {
     /// Asks the hive whether this actor is a validator.
     pub async fn check(&self) -> Result<(), Error> {
         let is_validator = self.client.actor(&self.name).await?.is(credence_protocol::Role::Validator);
-        is_validator.then_some(()).ok_or_else(|| Self::not_a_validator(&self.name))
+        if is_validator { Ok(()) } else { Err(Self::not_a_validator(&self.name)) }
     }
 
     /// Casts, seals or opens a ballot, as `assignment` asks. Opening needs no `answer`.
