@@ -1,7 +1,7 @@
 //! Peers, treaties and opinions in words.
 
 use credence_protocol::federation::{
-    Disagreement, Discovery, PeerDetail, PeerList, PeerReport, Petition, ProofReport, Terms,
+    Disagreement, Discovery, LinkState, PeerDetail, PeerList, PeerReport, Petition, ProofReport, Terms,
 };
 use credence_protocol::{Fraction, Grant};
 
@@ -25,8 +25,7 @@ pub fn peer(detail: &PeerDetail) -> Vec<String> {
         field("nodes", format!("{} (epoch {}, proven to block {})", list(&peer.nodes), peer.epoch, peer.height)),
         field("link", format!("{}; {} dispatches sent, {} received", link(peer), peer.sent, peer.received)),
     ];
-    if peer.queued > 0
-        && let Some(link) = &peer.link
+    if let Some(link) = &peer.link
         && let Some(error) = &link.error
     {
         rows.push(field("last attempt", format!("{}: {error}", link.node)));
@@ -119,12 +118,15 @@ pub fn discoveries(answers: &[Discovery]) -> Vec<String> {
 }
 
 fn link(peer: &PeerReport) -> String {
-    match peer.queued {
-        _ if peer.forked => "FORKED".into(),
-        _ if peer.removed => "removed".into(),
-        0 => "nothing queued".into(),
-        queued => format!("{queued} queued"),
-    }
+    let state = match peer.link.as_ref().map(|link| link.state) {
+        _ if peer.forked => return "FORKED".into(),
+        _ if peer.removed => return "removed".into(),
+        Some(LinkState::Linked) => "linked",
+        Some(LinkState::Down) => "down",
+        Some(LinkState::NeverReached) => "never reached",
+        None => "not tried yet",
+    };
+    if peer.queued == 0 { state.into() } else { format!("{state}, {} queued", peer.queued) }
 }
 
 fn petition(Petition { request, actor, action, domain, level, justification, approved, .. }: &Petition) -> String {
