@@ -79,8 +79,11 @@ def fill(testnet: Testnet, texts: list[str]) -> dict[str, str]:
         testnet.run("case", "approve", case)
     testnet.run("validate", texts[0], "--shareable", "--hive", "hive2")
     return {
-        "hive": "",
+        "attention": "",
+        "hive": "hive",
         "beliefs, newest": "beliefs",
+        "beliefs, last page": f"beliefs?page={len(ids) // 50}",
+        "beliefs, in conflict": "beliefs?conflict=true",
         "beliefs, search": "beliefs?q=service+12+rack",
         "beliefs, no match": "beliefs?status=stale",
         "belief": f"beliefs/{ids[len(ids) // 2]}",
@@ -89,6 +92,7 @@ def fill(testnet: Testnet, texts: list[str]) -> dict[str, str]:
         "federation": "federation",
         "peer": "federation/hive2",
         "queue": "review",
+        "all cases": "review?list=all&page=10",
         "card": f"review/{cases[-1]}",
         "telemetry": "telemetry",
         "audit": "audit",

@@ -1,19 +1,36 @@
 // Talks to the node that served the page, as one actor.
 
 import { authorization, envelope } from './credential.js';
+/** @import { Command, Delivery, RefusalCode } from '#api' */
+/** @import { Answer, Asked, Route } from './api-types.js' */
 /** @import { Credential } from './credential.js' */
-/** @import { Delivery } from './types/hive.js' */
+
+/** @typedef {RefusalCode | 'unreachable'} Code */
 
 export const HIVE = document.querySelector('meta[name=hive]')?.getAttribute('content') ?? '';
-/** Longer than the 30 seconds that a node waits for an envelope to be ordered. */
+/** Only frees the connection of a request that is lost. The person is warned long before. */
 const PATIENCE_MILLIS = 40_000;
+/** A working hive orders a command within a second, and changes its primary within a few. */
+const ORDERING_SECONDS = 10;
+/** @type {Code[]} */
+const PASSING = ['unreachable', 'unavailable', 'busy', 'rate-limited'];
 
 export class Problem extends Error {
-  /** @param {string} code The API's, or `unreachable` @param {string} detail */
+  /** @param {Code} code @param {string} detail */
   constructor(code, detail) {
-    super(detail.charAt(0).toUpperCase() + detail.slice(1));
+    super(detail.charAt(0).toUpperCase() + detail.slice(1) + (/[.?]$/.test(detail) ? '' : '.'));
     this.code = code;
   }
+}
+
+/** @param {unknown} error @param {Code[]} codes */
+export function isProblem(error, ...codes) {
+  return error instanceof Problem && codes.includes(error.code);
+}
+
+/** Whether the same request may well succeed later. @param {unknown} error */
+export function isPassing(error) {
+  return isProblem(error, ...PASSING);
 }
 
 /**
@@ -34,26 +51,38 @@ export class Api {
   }
 
   /**
-   * @template T
-   * @param {string} target
-   * @returns {Promise<T>}
+   * @template {Route} Path
+   * @param {Path} route As the OpenAPI document spells it
+   * @param {Asked<Path>} [asked] What the route's path does not name goes in the query
+   * @returns {Promise<Answer<Path>>}
    */
-  async get(target) {
-    const url = new URL(target, location.origin);
+  async get(route, asked) {
+    const url = address(route, asked ?? {});
     const headers = { authorization: await authorization(this.#credential, HIVE, url.pathname + url.search) };
     return exchange(url, { headers });
   }
 
-  /** Signs a command here, and returns once a certified checkpoint holds it. @param {object} command */
+  /** Signs a command here, and returns once a certified checkpoint holds it. @param {Command} command */
   async send(command) {
     if ('token' in this.#credential) throw new Problem('forbidden', 'A token cannot sign: sign in with a key.');
     const body = JSON.stringify(await envelope(this.#credential, HIVE, command));
     /** @type {Delivery} */
-    const { receipts } = await exchange('/v1/envelopes', { method: 'POST', body });
+    const { receipts } = await exchange(`/v1/envelopes?wait=${ORDERING_SECONDS}`, { method: 'POST', body });
     const [receipt] = receipts;
-    if (!receipt) throw new Problem('unavailable', 'The hive has not ordered it yet, and still may. Send it again.');
+    if (!receipt) throw new Problem('unavailable', 'The hive has not confirmed it yet, and still may. Send it again.');
     if (receipt.result === 'refused') throw new Problem(receipt.code, receipt.detail);
   }
+}
+
+/** @param {string} route @param {object} asked */
+function address(route, asked) {
+  const query = new URLSearchParams();
+  let target = route;
+  for (const [name, value] of Object.entries(asked)) {
+    if (route.includes(`{${name}}`)) target = target.replace(`{${name}}`, encodeURIComponent(value));
+    else if (value != null) query.set(name, value);
+  }
+  return new URL(`${target}${query.size > 0 ? '?' : ''}${query}`, location.origin);
 }
 
 /** @param {URL | string} url @param {RequestInit} request */

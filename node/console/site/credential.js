@@ -1,6 +1,7 @@
 // A person's key or an agent's token, and the signatures that docs/formats.md describes.
 
 import { fromHex, toBase64, toHex, utf8 } from './bytes.js';
+/** @import { Command } from '#api' */
 
 /** @typedef {{ key: CryptoKey, publicKey: string }} Key */
 /** @typedef {Key | { token: string }} Credential */
@@ -34,7 +35,7 @@ export async function authorization(credential, hive, target) {
   return `Credence ${credential.publicKey}.${expires}.${toHex(signature)}`;
 }
 
-/** @param {Key} signer @param {string} hive @param {object} command */
+/** @param {Key} signer @param {string} hive @param {Command} command */
 export async function envelope(signer, hive, command) {
   const expires = new Date(Date.now() + LIFETIME_MILLIS).toISOString();
   const [nonce] = crypto.getRandomValues(new Uint32Array(1));

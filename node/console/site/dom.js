@@ -50,9 +50,13 @@ export function patch(parent, ...children) {
   });
 }
 
-/** A link that leads elsewhere is another link: the focus must not pass to it. @param {Element} a @param {Element} b */
+/**
+ * A link that leads elsewhere is another link, and the focus must not pass to it. Nor must one round's being unfolded.
+ * @param {Element} a
+ * @param {Element} b
+ */
 function isSameThing(a, b) {
-  return a.tagName === b.tagName && a.getAttribute('href') === b.getAttribute('href');
+  return a.tagName === b.tagName && a.id === b.id && a.getAttribute('href') === b.getAttribute('href');
 }
 
 /** @param {Element} kept @param {Element} fresh */

@@ -12,11 +12,20 @@ const KEYS = {
   '?': ['These shortcuts', showShortcuts],
 };
 
-export function listenForKeys() {
+/** What is typed after `/` while the page with the search is still loading. @type {string | undefined} */
+let typedAhead;
+
+/** @param {HTMLElement} main */
+export function listenForKeys(main) {
   let last = '';
+  main.addEventListener('drawn', finishSearch);
   addEventListener('keydown', (event) => {
     const isTyping = event.target instanceof Element && event.target.closest('input, textarea, select, dialog');
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (typedAhead !== undefined && event.key.length === 1) {
+      typedAhead += event.key;
+      return event.preventDefault();
+    }
     const section = last === 'g' && SECTIONS.find(({ key }) => key === event.key);
     const act = section ? () => (location.hash = `#/${section.name}`) : KEYS[event.key]?.[1];
     last = event.key;
@@ -44,10 +53,26 @@ export function showShortcuts() {
   dialog.showModal();
 }
 
+function searchField() {
+  const field = document.querySelector('main[aria-busy=false] input[type=search]');
+  return field instanceof HTMLInputElement ? field : undefined;
+}
+
 function search() {
-  const field = document.querySelector('input[type=search]');
-  if (field instanceof HTMLInputElement) field.select();
-  else location.hash = '#/beliefs';
+  const field = searchField();
+  if (field) return field.select();
+  typedAhead = '';
+  if (location.hash.split('?')[0] !== '#/beliefs') location.hash = '#/beliefs';
+}
+
+function finishSearch() {
+  const [field, typed] = [searchField(), typedAhead];
+  typedAhead = undefined;
+  if (!field || typed === undefined) return;
+  field.focus();
+  if (!typed) return;
+  field.value = typed;
+  field.dispatchEvent(new Event('input', { bubbles: true }));
 }
 
 /** @param {number} by */

@@ -1,13 +1,15 @@
 // Parts of a page that keep themselves up to date.
 
-import { fill, h, patch } from './dom.js';
+import { h, patch } from './dom.js';
 import { date, reason } from './format.js';
-import { notice } from './parts/blocks.js';
+import { hint } from './parts/blocks.js';
+import { BLINK_MILLIS, SLOW_MILLIS, ifSlow, sleep } from './waiting.js';
+import { silence, warn } from './warning.js';
 /** @import { Child } from './dom.js' */
 
 /**
- * Loads and draws now, and again while the page is on show. If the node stops answering, the last answer stays and
- * `warning` says how old it is.
+ * Loads and draws now, and again while the page is on show. If a load fails or is slow, the last answer stays, and
+ * the warning says how old it is.
  * @template T
  * @param {AbortSignal} left Aborted when the person leaves the page
  * @param {number} millis Between one answer and the next request
@@ -15,31 +17,49 @@ import { notice } from './parts/blocks.js';
  * @param {(data: T) => void} draw
  */
 export async function watch(left, millis, load, draw) {
-  let [shown, loadedAt, turns] = [await load(), Date.now(), 0];
-  const warning = h('div', { class: 'warning', role: 'status' });
+  /** The last answer, unless the question has changed since. @type {T | undefined} */
+  let shown = await load();
+  let [loadedAt, turns] = [Date.now(), 0];
 
   async function refresh() {
     const turn = ++turns;
+    const isWanted = () => turn === turns && !left.aborted;
+    const complain = (/** @type {string} */ why) => {
+      if (isWanted()) warn('page', shown === undefined ? why : `This is as of ${date(loadedAt)}. ${why}`);
+    };
     try {
-      const data = await load();
-      if (turn !== turns || left.aborted) return;
+      const data = await ifSlow(load(), SLOW_MILLIS, () => complain('This node is slow to answer.'));
+      if (!isWanted()) return;
       [shown, loadedAt] = [data, Date.now()];
       draw(data);
-      fill(warning);
+      warn('page', '');
     } catch (error) {
-      if (turn === turns) patch(warning, notice('warn', `This is as of ${date(loadedAt)}. ${reason(error)}`));
+      complain(reason(error));
     }
   }
 
   async function follow() {
-    if (left.aborted) return;
-    if (!document.hidden) await refresh();
-    setTimeout(follow, millis);
+    await sleep(millis);
+    while (!left.aborted) {
+      if (!document.hidden) await refresh();
+      await sleep(millis);
+    }
   }
 
-  draw(shown);
-  setTimeout(follow, millis);
-  return { warning, refresh, redraw: () => draw(shown) };
+  function redraw() {
+    if (shown !== undefined) draw(shown);
+  }
+
+  /** The question has changed, so neither the last answer nor one that is on its way may be drawn again. */
+  function forget() {
+    shown = undefined;
+    turns++;
+  }
+
+  redraw();
+  follow();
+  silence.addEventListener('change', redraw, { signal: left });
+  return { refresh, redraw, forget, hasAnswer: () => shown !== undefined };
 }
 
 /**
@@ -51,7 +71,18 @@ export async function watch(left, millis, load, draw) {
  * @param {(data: T) => Child} render
  */
 export async function live(left, millis, load, render) {
-  const body = h('div', { class: 'stack' });
-  const { warning, ...controls } = await watch(left, millis, load, (data) => patch(body, render(data)));
-  return { element: h('div', { class: 'stack' }, warning, body), ...controls };
+  const element = h('div', { class: 'stack' });
+  const watched = await watch(left, millis, load, (data) => patch(element, render(data)));
+  let timer = 0;
+
+  /** Old rows must not pass for the answer to a new question, however long that takes. */
+  function forget() {
+    if (watched.hasAnswer()) {
+      clearTimeout(timer);
+      timer = setTimeout(() => watched.hasAnswer() || patch(element, hint('Waiting for the node…')), BLINK_MILLIS);
+    }
+    watched.forget();
+  }
+
+  return { element, refresh: watched.refresh, forget };
 }

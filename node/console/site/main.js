@@ -1,22 +1,25 @@
 // Signs in, and then shows the page that the address names.
 
-import { Problem } from './api.js';
-import { button, fill, h } from './dom.js';
-import { reason } from './format.js';
+import { isPassing } from './api.js';
+import { keepListening, nextAnswer } from './heartbeat.js';
 import { listenForKeys } from './keyboard.js';
 import { signIn } from './pages/sign-in.js';
-import { empty, heading } from './parts/blocks.js';
-import { find, load } from './routes.js';
+import { hint } from './parts/blocks.js';
+import { failure } from './parts/failure.js';
+import { MissingPage, find, load } from './routes.js';
 import { remembered } from './session.js';
 import { Shell } from './shell.js';
 import { applyTheme } from './theme.js';
+import { BLINK_MILLIS, ifSlow } from './waiting.js';
+import { warn } from './warning.js';
 /** @import { Child } from './dom.js' */
 
 applyTheme();
 const session = await signIn();
 const shell = new Shell(session);
 let visit = new AbortController();
-listenForKeys();
+listenForKeys(shell.main);
+keepListening(session.api);
 addEventListener('hashchange', () => show(true));
 // A tab that stays open must not outlast the session.
 setInterval(async () => (await remembered()) ?? location.reload(), 60_000);
@@ -27,38 +30,32 @@ async function show(takesFocus) {
   if (location.hash.startsWith('#/sign-in')) return location.reload();
   visit.abort();
   visit = new AbortController();
-  const { main } = shell;
   const left = visit.signal;
-  main.ariaBusy = 'true';
+  shell.main.ariaBusy = 'true';
+  warn('page', '');
   /** @type {Child} */
   let content;
   try {
-    const { section, page, id, query } = find(location.hash);
-    shell.mark(section);
-    content = await (await load(page))({ ...session, id, query, left });
+    content = await ifSlow(build(left), BLINK_MILLIS, () => left.aborted || shell.fill(hint('Waiting for the node…')));
   } catch (error) {
-    content = failure(error);
+    content = failure(error, session.me);
+    if (isPassing(error)) recover(error, left);
   }
-  if (left.aborted) return;
-  fill(main, content);
-  main.ariaBusy = 'false';
-  const title = main.querySelector('h1');
-  document.title = `${title?.textContent.slice(0, 60)} · Credence`;
-  if (!takesFocus) return;
-  scrollTo(0, 0);
-  title?.focus({ preventScroll: true });
+  if (!left.aborted) shell.present(content, takesFocus);
 }
 
-/** @param {unknown} error */
-function failure(error) {
-  if (error instanceof URIError || (error instanceof Problem && error.code === 'not-found')) {
-    return [heading('Not found'), empty(reason(error), h('a', { href: '#/' }, 'Go to the hive'))];
-  }
-  return [
-    heading('This page did not load'),
-    empty(
-      reason(error),
-      button('Try again', () => location.reload()),
-    ),
-  ];
+/** @param {AbortSignal} left */
+async function build(left) {
+  const { section, page, id, query } = find(location.hash);
+  shell.mark(section);
+  return (await load(page))({ ...session, id, query, left });
+}
+
+/** Tries the page again once the node answers. @param {unknown} error @param {AbortSignal} left */
+async function recover(error, left) {
+  await nextAnswer();
+  if (left.aborted) return;
+  // A browser never fetches a module again that it once failed to, and an upgraded node has other files.
+  if (error instanceof MissingPage) location.reload();
+  else show(false);
 }

@@ -1,18 +1,18 @@
 // Who is signed in.
 
-import { Api, HIVE, Problem } from './api.js';
+import { Api, HIVE, isProblem } from './api.js';
 import { parse } from './credential.js';
 import { discardDrafts } from './drafts.js';
 import * as vault from './vault.js';
 /** @import { Credential } from './credential.js' */
-/** @import { Actor } from './types/hive.js' */
+/** @import { Actor } from '#api' */
 
 /** @typedef {{ api: Api, me: Actor }} Session */
 
 const SESSION_MILLIS = 12 * 3_600_000;
 const otherTabs = new BroadcastChannel('session');
-otherTabs.onmessage = () => {
-  discardDrafts();
+otherTabs.onmessage = (/** @type {MessageEvent} */ { data }) => {
+  if (data === 'signed out') discardDrafts();
   location.reload();
 };
 
@@ -21,7 +21,7 @@ export async function signIn(text) {
   const credential = await parse(text);
   const session = await identify(credential);
   await vault.keep('session', { credential, hive: HIVE }, SESSION_MILLIS);
-  otherTabs.postMessage('changed');
+  otherTabs.postMessage('signed in');
   return session;
 }
 
@@ -38,7 +38,7 @@ export async function resume() {
   try {
     return credential && (await identify(credential));
   } catch (error) {
-    if (error instanceof Problem && error.code === 'unauthenticated') await vault.discard('session');
+    if (isProblem(error, 'unauthenticated')) await vault.discard('session');
     throw error;
   }
 }
@@ -52,6 +52,6 @@ async function identify(credential) {
 export async function signOut() {
   discardDrafts();
   await vault.discard('session');
-  otherTabs.postMessage('changed');
+  otherTabs.postMessage('signed out');
   location.reload();
 }

@@ -1,11 +1,14 @@
 """A person's browser, pointed at a testnet's console."""
 
 import json
+import re
 import shutil
+import time
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import httpx
-from playwright.sync_api import Browser, BrowserContext, Locator, Page, Playwright, expect
+from playwright.sync_api import Browser, BrowserContext, Locator, Page, Playwright, Request, expect
 
 from testnet import Testnet
 
@@ -35,7 +38,7 @@ class Tab:
         self.page.set_default_timeout(PATIENCE_MILLIS)
         self.page.on("pageerror", lambda error: self.faults.append(f"threw {error}"))
         self.page.on("console", lambda message: self._note_message(message.type, message.text))
-        self.page.on("request", lambda request: self._note_request(request.url, request.is_navigation_request()))
+        self.page.on("request", lambda request: self._note_request(request))
 
     @property
     def main(self) -> Locator:
@@ -66,14 +69,29 @@ class Tab:
     def figure(self, label: str) -> Locator:
         return self.main.locator(".figures > div", has=self.page.get_by_text(label, exact=True)).locator("strong")
 
+    def rows(self) -> Locator:
+        """The link that heads each row of the page's tables."""
+        return self.main.get_by_role("rowheader").get_by_role("link")
+
+    def link(self, name: str) -> Locator:
+        return self.main.get_by_role("link", name=name)
+
+    @property
+    def warning(self) -> Locator:
+        """That the page may be out of date."""
+        return self.main.locator(".warning")
+
     def _note_message(self, kind: str, text: str) -> None:
         # Chromium logs every answer that is not a success, and some tests provoke them.
         if kind == "error" and not text.startswith("Failed to load resource"):
             self.faults.append(f"logged {text}")
 
-    def _note_request(self, url: str, is_navigation: bool) -> None:
-        if not is_navigation and not url.removeprefix("blob:").startswith(f"{self.origin}/"):
-            self.faults.append(f"called {url}")
+    def _note_request(self, request: Request) -> None:
+        if request.is_navigation_request() or request.url.removeprefix("blob:").startswith(f"{self.origin}/"):
+            return
+        # Before it follows a sign-in link, a page asks whether `credence console` still listens.
+        if not re.fullmatch(r"http://127\.0\.0\.1:\d+/", request.url):
+            self.faults.append(f"called {request.url}")
 
 
 def post(testnet: Testnet, route: str, body: dict[str, Any], token: str | None = None) -> Any:
@@ -82,3 +100,34 @@ def post(testnet: Testnet, route: str, body: dict[str, Any], token: str | None =
     answer = httpx.post(testnet.apis[0] + route, content=json.dumps(body), headers=headers, timeout=120)
     assert answer.is_success, answer.text
     return answer.json()
+
+
+def ask(testnet: Testnet, key: str, **fields: Any) -> str:
+    """Opens a case whose change is `key`, and gives its id."""
+    return str(post(testnet, "/v1/cases?wait=0", {"key": key, "kind": "resize", "change": key, **fields})["id"])
+
+
+def send_all(testnet: Testnet, beliefs: Iterable[dict[str, Any]], *options: str) -> list[str]:
+    """Waits for their verdicts, and gives their ids."""
+    file = testnet.dir / "beliefs.jsonl"
+    file.write_text(json_lines(beliefs))
+    return [json.loads(line)["id"] for line in testnet.run("--json", "validate", "--file", file, *options).splitlines()]
+
+
+def json_lines(rows: Iterable[dict[str, Any]]) -> str:
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def set_facts(testnet: Testnet, facts: Iterable[dict[str, Any]]) -> None:
+    """In one step, so that no judge reads half of them."""
+    draft = testnet.facts.with_suffix(".new")
+    draft.write_text(json_lines(facts))
+    draft.replace(testnet.facts)
+
+
+def eventually(what: str, look: Callable[[], Any]) -> Any:
+    deadline = time.monotonic() + PATIENCE_MILLIS / 1000
+    while not (found := look()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return found

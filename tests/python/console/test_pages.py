@@ -3,11 +3,13 @@
 import re
 
 import pytest
+from browsing import send_all
 from playwright.sync_api import expect
 
 from testnet import FALSE, TRUE
 
 CONTRADICTED = 3
+UNDECIDED = 4
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +21,13 @@ def testnet(running_testnet):
 def test_the_hive_page_says_what_to_do_and_follows_verdicts_and_failures(start_testnet, open_tab):
     testnet = start_testnet()
     tab = open_tab(testnet, "reviewer")
-    for address, advice in [("review", "act"), ("beliefs", "validate"), ("federation", "federation"), ("", "validate")]:
+    for address, advice in [
+        ("review", "act"),
+        ("beliefs", "validate"),
+        ("federation", "federation"),
+        ("", "validate"),
+        ("hive", "validate"),
+    ]:
         tab.visit(address)
         expect(tab.main.locator(".empty")).to_contain_text(f"credence {advice}")
 
@@ -31,11 +39,8 @@ def test_the_hive_page_says_what_to_do_and_follows_verdicts_and_failures(start_t
 
     testnet.run("testnet", "kill", 3)
     expect(tab.row("node3")).to_contain_text("Unreachable")
-    testnet.run("testnet", "kill", 0)
-    expect(tab.main.get_by_role("status")).to_contain_text("not answering")
-    expect(tab.figure("Verdicts")).to_have_text("1")
-    testnet.run("testnet", "start", 0)
-    expect(tab.main.get_by_role("status")).to_be_empty()
+    tab.visit("")
+    expect(tab.main).to_contain_text("This node hears nothing from node3")
 
 
 def test_a_belief_is_found_explained_and_its_certificate_verifies(testnet, open_tab, tmp_path):
@@ -43,7 +48,7 @@ def test_a_belief_is_found_explained_and_its_certificate_verifies(testnet, open_
     belief = testnet.json("validate", FALSE, "--confidence", 0.95, exits=[CONTRADICTED])
     tab = open_tab(testnet, "reviewer")
     tab.visit("beliefs")
-    links = tab.main.get_by_role("rowheader")
+    links = tab.rows()
     expect(links).to_have_text([FALSE, TRUE])
     tab.page.get_by_label("Search").fill("kafka")
     expect(links).to_have_text([TRUE])
@@ -52,13 +57,13 @@ def test_a_belief_is_found_explained_and_its_certificate_verifies(testnet, open_
     expect(links).to_have_text([FALSE])
     tab.page.reload()
     expect(links).to_have_text([FALSE])
-    links.get_by_role("link").click()
+    links.click()
 
     for ballot in belief["verdict"]["ballots"]:
         entry = tab.panel("Ballots").get_by_role("listitem").filter(has_text=ballot["validator"])
         for text in [f"Weight {ballot['weight']:.2f}", ballot["reasoning"], *ballot["evidence"]]:
             expect(entry).to_contain_text(text)
-    expect(tab.panel("Screen")).to_contain_text("High confidence no validation")
+    expect(tab.panel("Screen")).to_contain_text("It claimed much before anyone had confirmed it")
     expect(tab.panel("History")).to_contain_text("Round 1 found it contradicted")
     with tab.page.expect_download() as download:
         tab.page.get_by_role("button", name="Download the certificate").click()
@@ -90,14 +95,18 @@ def test_the_keyboard_is_enough_and_keeps_its_place(testnet, open_tab):
     keys.type("gb")
     expect(tab.page.get_by_role("heading", name="Beliefs")).to_be_focused()
     keys.type("/kafka")
-    expect(tab.main.get_by_role("rowheader")).to_have_text([TRUE])
-    for _ in range(3):
+    expect(tab.rows()).to_have_text([TRUE])
+    for _ in range(tab.main.get_by_role("search").locator("input, select").count()):
         keys.press("Tab")
     with tab.page.expect_response(re.compile("/v1/recall")):
         pass
     expect(tab.main.get_by_role("link", name=TRUE)).to_be_focused()
     keys.press("Enter")
     expect(tab.page.get_by_role("heading", name=TRUE)).to_be_focused()
+    keys.type("/kafka is")
+    expect(tab.page.get_by_label("Search")).to_be_focused()
+    expect(tab.page.get_by_label("Search")).to_have_value("kafka is")
+    tab.visit("hive")
     keys.type("?")
     expect(tab.page.get_by_role("dialog", name="Shortcuts")).to_be_visible()
 
@@ -116,14 +125,38 @@ def test_the_theme_follows_the_system_until_it_is_chosen(testnet, open_tab):
     assert set(tab.page.evaluate(durations)) == {"0s"}
 
 
-def test_a_peer_shows_its_treaty_and_proves_its_log(start_testnet, open_tab):
-    testnet = start_testnet("--nodes", 1, "--hives", 2)
-    testnet.run("validate", TRUE, "--shareable", "--hive", "hive2")
-    tab = open_tab(testnet, "admin")
-    tab.visit("federation")
-    expect(tab.row("hive2")).to_contain_text("1 active")
-    tab.main.get_by_role("link", name="hive2").click()
-    expect(tab.panel("Treaties")).to_contain_text("Share beliefs")
-    expect(tab.panel("Trust over time").get_by_role("img")).to_be_visible()
-    tab.page.get_by_role("button", name="Ask for a proof now").click()
-    expect(tab.panel("Proof")).to_contain_text("signed by 1 node")
+def test_a_liar_stands_out_before_any_outcome(start_testnet, open_tab):
+    facts = [{"content": f"Rack {number} is cooled", "true": True} for number in range(24)]
+    testnet = start_testnet("--liars", 1, facts=facts)
+    # At high stakes every validator is seated, and seals its ballot before any is counted.
+    [first, *_] = send_all(testnet, [{"content": fact["content"]} for fact in facts], "--stakes", "high")
+    tab = open_tab(testnet, "reviewer")
+    expect(tab.main.locator(".notice.bad")).to_contain_text(["validator3 voted against the verdict in"])
+    tab.link("validator3").first.click()
+    expect(tab.page.get_by_role("heading", name="validator3")).to_be_visible()
+    expect(tab.main).to_contain_text("It may be lying")
+    tab.visit("actors")
+    expect(tab.row("validator3").locator(".badge.bad")).to_have_text(re.compile(r"(\d+) of \1"))
+    expect(tab.panel("Merit leaderboard").locator(".badge.bad")).to_have_count(1)
+    tab.visit(f"beliefs/{first}")
+    expect(tab.main.get_by_role("listitem").filter(has_text="Against the verdict")).to_contain_text(["validator3"])
+
+
+def test_small_figures_are_not_zero_and_times_have_their_zone(testnet, open_tab):
+    period = ("--valid-from", "2020-06-01T12:00:00Z", "--confidence", 0.001)
+    belief = testnet.json("validate", "The old queue was small", *period, exits=[UNDECIDED])
+    tab = open_tab(testnet, "reviewer", timezone_id="America/New_York", locale="en-US")
+    tab.visit(f"beliefs/{belief['id']}")
+    expect(tab.panel("Sponsors")).to_contain_text("Claims 0.001")
+    expect(tab.panel("About")).to_contain_text(re.compile(r"8:00:00\sAM EDT"))
+
+
+def test_a_page_for_another_role_says_so(testnet, open_tab):
+    tab = open_tab(testnet)
+    tab.sign_in("agent", "token")
+    for address, readers in [("audit", "reviewers"), ("telemetry", "admins"), ("federation/any", "reviewers")]:
+        tab.visit(address)
+        expect(tab.main.get_by_role("heading")).to_have_text("Closed to you")
+        expect(tab.main).to_contain_text(f"This page is for {readers}")
+        expect(tab.main).to_contain_text("credence console --as")
+        expect(tab.main.get_by_role("button")).to_have_count(0)

@@ -1,7 +1,9 @@
 """People decide cases in the browser."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
-from browsing import post
+from browsing import ask, eventually
 from playwright.sync_api import expect
 
 from testnet import TRUE
@@ -19,16 +21,14 @@ def testnet(running_testnet):
         yield testnet
 
 
-def ask(testnet, key, **fields):
-    return post(testnet, "/v1/cases?wait=0", {"key": key, "kind": "resize", "change": key, **fields})["id"]
-
-
 def open_card(tab, case):
-    """A request that was not waited for may not be ordered yet."""
-    tab.visit("review")
-    tab.main.locator(f"a[href$='{case}']").click()
+    tab.visit(f"review/{case}")
     expect(tab.panel("Terms")).to_contain_text(case)
     return tab
+
+
+def review_seconds(testnet):
+    return testnet.json("audit")["conditions"][0]["figures"]["review_seconds"]
 
 
 def decide(tab, choice, rationale=RATIONALE):
@@ -54,20 +54,20 @@ def test_an_irreversible_action_is_read_approved_with_a_rationale_and_applied(te
     assert tab.main.get_by_text("97%", exact=True).bounding_box()["y"] > sign.bounding_box()["y"]
     expect(tab.page.get_by_role("radio", checked=True)).to_have_count(0)
     tab.page.get_by_role("radio", name="Approve").check()
-    for too_little in ["", "Looks fine.", "ok" + " " * 30]:
+    for too_little in ["", "Looks fine.", "ok" + " " * 30, "ok" + "\u200b\u2800\u3164\u00ad\ufe0f" * 6]:
         tab.page.get_by_label("Rationale").fill(too_little)
         expect(sign).to_be_disabled()
     # Past the page's own guard, the ledger refuses too.
     sign.evaluate("button => button.form.requestSubmit()")
-    expect(tab.panel("Refused by the ledger")).to_contain_text("Short rationale")
+    expect(tab.panel("Refused by the hive")).to_contain_text("The rationale was too short")
     assert testnet.json("case", "show", case, exits=[0, PENDING])["state"] == "pending"
 
     decide(tab, "Approve")
     expect(tab.panel("Decisions")).to_contain_text(RATIONALE)
     testnet.run("case", "wait", case)
-    expect(tab.panel("Receipts").get_by_text("applied", exact=True)).to_have_count(0)
+    expect(tab.panel("Receipts")).to_contain_text("has not yet said what it did")
     testnet.run("case", "report", case, "applied", *INTENT)
-    expect(tab.panel("Receipts").get_by_text("applied", exact=True)).to_be_visible()
+    expect(tab.panel("Receipts")).to_contain_text("The agent carried it out")
     expect(tab.panel("Receipts")).to_contain_text("matches the intent")
 
 
@@ -115,8 +115,17 @@ def test_a_junior_decides_only_once_an_admin_delegates(testnet, open_tab):
     junior, admin = (open_card(open_tab(testnet, actor), case) for actor in ("sam", "admin"))
     expect(junior.panel("Your decision")).to_contain_text("once an admin delegates")
     admin.page.get_by_role("radio", name="Delegate").check()
-    admin.page.get_by_label("Delegate to").fill("sam")
+    names = admin.page.get_by_label("Delegate to")
+    expect(names.get_by_role("option")).to_contain_text(["reviewer", "sam (junior)"])
+    expect(names.get_by_role("option", name="agent")).to_have_count(0)
+    names.select_option("sam")
+    admin.page.get_by_label("Minutes spent on review").fill("90")
+    admin.page.reload()
+    expect(names).to_have_value("sam")
+    before = review_seconds(testnet)
     decide(admin, "Delegate")
+    expect(admin.panel("Decisions")).to_contain_text("Reviewed for 1 h 30 min")
+    eventually("the minutes to count", lambda: review_seconds(testnet) == before + 90 * 60)
     decide(junior, "Reject")
     expect(junior.panel("Decisions")).to_contain_text("Delegated by admin")
 
@@ -132,22 +141,34 @@ def test_typing_goes_on_when_another_reviewer_decides(testnet, open_tab):
     case = ask(testnet, "typed over")
     tab = open_card(open_tab(testnet, "reviewer"), case)
     tab.page.get_by_label("Rationale").click()
-    tab.page.keyboard.type("Before ")
     testnet.run("actor", "add", "ann", "--role", "reviewer")
-    testnet.run("case", "approve", case, "--as", "ann")
-    expect(tab.panel("Your decision")).to_contain_text("Your words are kept")
-    tab.page.keyboard.type("going / ahead?")
-    expect(tab.page.get_by_label("Rationale")).to_have_value("Before going / ahead?")
+    typed = []
+
+    def type_on():
+        """Each word would be a shortcut outside the field."""
+        typed.append("gb / ? ")
+        tab.page.keyboard.type(typed[-1], delay=30)
+        return tab.main.get_by_text("Your words are kept").is_visible()
+
+    with ThreadPoolExecutor() as meanwhile:
+        type_on()
+        deciding = meanwhile.submit(testnet.run, "case", "approve", case, "--as", "ann")
+        eventually("the notice", type_on)
+        type_on()
+        deciding.result()
+    expect(tab.page.get_by_label("Rationale")).to_have_value("".join(typed))
+    assert tab.page.url.endswith(case)
     expect(tab.page.get_by_role("button", name="Sign and")).to_be_hidden()
 
 
 def test_a_draft_outlasts_a_link_a_reload_and_the_case(testnet, open_tab):
-    case = ask(testnet, "drafted")
+    case = ask(testnet, "drafted", beliefs=[testnet.json("validate", TRUE)["id"]])
     tab = open_card(open_tab(testnet, "reviewer"), case)
     tab.page.get_by_role("radio", name="Amend").check()
     tab.page.get_by_label("The change to approve instead").fill("redrafted")
     tab.page.get_by_label("Rationale").fill(RATIONALE)
-    tab.visit("beliefs")
+    tab.link(TRUE).click()
+    expect(tab.page.get_by_role("heading", name=TRUE)).to_be_visible()
     tab.page.go_back()
     expect(tab.page.get_by_label("Rationale")).to_have_value(RATIONALE)
     tab.page.reload()
@@ -155,6 +176,34 @@ def test_a_draft_outlasts_a_link_a_reload_and_the_case(testnet, open_tab):
     testnet.run("case", "report", case, "not-applied")
     expect(tab.panel("Your decision")).to_contain_text("Your words are kept")
     expect(tab.page.get_by_label("Rationale")).to_be_visible()
+    expect(tab.page.get_by_label("Rationale")).to_have_value(RATIONALE)
+
+
+def test_a_draft_outlasts_the_expiry_of_its_case(testnet, open_tab):
+    tab = open_tab(testnet, "reviewer")
+    rationale = tab.page.get_by_label("Rationale")
+    # On a slow machine a case may expire before it is opened, and then the next gets longer.
+    for seconds in (3, 12, 48):
+        testnet.run("panel", "set", "fleeting", "--escalate-seconds", 1, "--expire-seconds", seconds)
+        open_card(tab, ask(testnet, f"gone in {seconds}", kind="fleeting"))
+        rationale.focus()
+        if rationale.is_visible():
+            break
+    tab.page.keyboard.type(RATIONALE)
+    expect(tab.main.locator(".heading")).to_contain_text("Expired")
+    expect(tab.panel("Your decision")).to_contain_text("Your words are kept")
+    tab.page.reload()
+    expect(rationale).to_be_visible()
+    expect(rationale).to_have_value(RATIONALE)
+
+
+def test_a_draft_outlasts_signing_in_again_in_another_tab(testnet, open_tab):
+    tab = open_card(open_tab(testnet, "reviewer"), ask(testnet, "two tabs"))
+    tab.page.get_by_label("Rationale").fill(RATIONALE)
+    other = tab.page.context.new_page()
+    other.goto(f"{tab.origin}/#/sign-in")
+    with tab.page.expect_event("load"):
+        other.get_by_label("Or choose your key file").set_input_files(testnet.dir / "actors" / "reviewer.key")
     expect(tab.page.get_by_label("Rationale")).to_have_value(RATIONALE)
 
 
@@ -192,6 +241,7 @@ def test_a_late_rejection_warns_first_and_what_went_amiss_stands_out(testnet, op
 
     testnet.run("case", "report", case, "applied", "--operation", "delete", "--target", "late-service")
     tab.page.get_by_label("Minutes spent on repair").fill("90")
+    tab.page.reload()
     tab.page.get_by_role("button", name="Log the repair").click()
     expect(tab.panel("Repairs")).to_contain_text("1 h 30 min")
     assert len(testnet.json("case", "show", case)["decisions"]) == 2
@@ -199,20 +249,3 @@ def test_a_late_rejection_warns_first_and_what_went_amiss_stands_out(testnet, op
     expect(tab.row("late-service").locator(".badge.bad")).to_have_text(
         ["Rejected", "Applied", "Not as intended", "Overruled"]
     )
-
-
-def test_an_error_clears_once_the_hive_orders_the_decision_after_all(testnet, open_tab):
-    case = ask(testnet, "unconfirmed")
-    tab = open_card(open_tab(testnet, "reviewer"), case)
-    held = []
-
-    def answer_too_soon(route):
-        held.append(route.request.post_data_json)
-        route.fulfill(status=202, json={"ordered": False, "receipts": []})
-
-    tab.page.route("**/v1/envelopes", answer_too_soon)
-    decide(tab, "Approve")
-    expect(tab.panel("Your decision")).to_contain_text("Send it again")
-    post(testnet, "/v1/envelopes", held[0])
-    expect(tab.panel("Your decision")).to_contain_text("Signed, and certified")
-    expect(tab.panel("Your decision")).not_to_contain_text("Send it again")

@@ -4,13 +4,15 @@ import base64
 import json
 import os
 import socket
+import ssl
 import subprocess
 from contextlib import contextmanager
 from urllib.parse import parse_qs
 
 import httpx
 import pytest
-from browsing import post
+from browsing import ask, eventually, post
+from firefox import running_firefox
 from playwright.sync_api import expect
 
 from testnet import binary
@@ -25,6 +27,10 @@ STORED = """async () => {
     const exported = (key) => crypto.subtle.exportKey('pkcs8', key).then(() => 'exported', (error) => error.name);
     return Promise.all(kept.map(({ value }) => exported(value.credential?.key ?? value)));
 }"""
+# As Chromium does when a site may keep no data.
+BLOCK_STORAGE = """const refuse = () => { throw new DOMException('Access is denied.', 'SecurityError'); };
+for (const name of ['localStorage', 'sessionStorage']) Object.defineProperty(window, name, { get: refuse });
+IDBFactory.prototype.open = refuse;"""
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +54,22 @@ def console(testnet, *options, **environment):
             yield process, json.loads(process.stdout.readline())
         finally:
             process.kill()
+
+
+def approve(tab, case):
+    tab.visit(f"review/{case}")
+    tab.page.get_by_role("radio", name="Approve").check()
+    tab.page.get_by_role("button", name="Sign and approve").click()
+    expect(tab.panel("Decisions")).to_contain_text("By reviewer")
+
+
+def is_ready(origin, certificate):
+    trust = ssl.create_default_context(cafile=certificate)
+    trust.check_hostname = False
+    try:
+        return httpx.get(f"{origin}/readyz", verify=trust).is_success
+    except httpx.TransportError:
+        return False
 
 
 def test_the_command_signs_the_browser_in_and_the_key_goes_nowhere_else(testnet, open_tab, tmp_path):
@@ -153,6 +175,8 @@ def test_the_page_comes_under_a_strict_policy(testnet):
     sources = {name: values for name, *values in (directive.split() for directive in policy.split(";"))}
     assert sources["default-src"] == sources["frame-ancestors"] == ["'none'"]
     assert {value for values in sources.values() for value in values} == {"'none'", "'self'", "'script'"}
+    knocking = httpx.get(f"{testnet.apis[0]}/sign-in").headers["content-security-policy"]
+    assert knocking.replace(" http://127.0.0.1:*", "") == policy
 
 
 def test_a_revoked_key_is_dropped(testnet, open_tab):
@@ -162,3 +186,72 @@ def test_a_revoked_key_is_dropped(testnet, open_tab):
     tab.page.reload()
     expect(tab.page.get_by_role("alert")).to_contain_text("revoked")
     assert tab.page.evaluate(STORED) == []
+
+
+def test_a_used_link_gets_the_consoles_message_in_any_browser(testnet, open_tab):
+    first = open_tab(testnet)
+    with console(testnet, "--link") as (process, printed):
+        first.page.goto(printed["link"], wait_until="commit")
+        first.expect_signed_in("reviewer")
+        assert process.wait(timeout=60) == 0
+    for tab in (first, open_tab(testnet)):
+        tab.page.goto(printed["link"], wait_until="commit")
+        expect(tab.page.get_by_role("alert")).to_contain_text("Run credence console again")
+        assert tab.page.url == f"{tab.origin}/#/"
+
+
+def test_a_browser_that_blocks_storage_can_still_decide(testnet, open_tab):
+    tab = open_tab(testnet)
+    tab.page.add_init_script(BLOCK_STORAGE)
+    tab.sign_in("reviewer")
+    expect(tab.main).to_contain_text("This browser blocks the site’s data")
+    tab.page.get_by_role("button", name="Switch between light and dark").click()
+    case = ask(testnet, "with nothing stored")
+    tab.visit(f"review/{case}")
+    tab.page.get_by_label("Rationale").fill("Kept in memory")
+    tab.visit("beliefs")
+    approve(tab, case)
+    expect(tab.panel("Decisions")).to_contain_text("Kept in memory")
+
+
+def test_signing_in_and_deciding_work_over_https(start_testnet, open_tab, tmp_path):
+    testnet = start_testnet("--nodes", 1)
+    case = ask(testnet, "over TLS")
+    certificate, key, config = tmp_path / "tls.pem", tmp_path / "tls.key", testnet.dir / "node0" / "node.toml"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30 -subj /CN=hive.test"
+    subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    testnet.run("testnet", "down")
+    settings = f'[api]\ntls_certificate = "{certificate}"\ntls_key = "{key}"'
+    config.write_text(config.read_text().replace("[api]", settings))
+    tab = open_tab(testnet, ignore_https_errors=True)
+    tab.origin = tab.origin.replace("http:", "https:")
+    with subprocess.Popen([binary(), "node", "run", "--home", config.parent], stderr=subprocess.DEVNULL) as node:
+        try:
+            eventually("the node to be ready", lambda: is_ready(tab.origin, certificate))
+            tab.sign_in("reviewer")
+            approve(tab, case)
+            tab.visit("hive")
+            expect(tab.panel("This node")).to_contain_text("TLS expiresin 30 days")
+        finally:
+            node.kill()
+
+
+def test_signing_in_and_deciding_work_in_firefox(testnet, tmp_path):
+    case = ask(testnet, "from Firefox")
+    with running_firefox(tmp_path) as firefox:
+        firefox.open(testnet.apis[0])
+        firefox.type("//input[@type='file']", testnet.dir / "actors" / "admin.key")
+        firefox.find("//*[@class='account']//strong[.='admin']")
+        with console(testnet, "--link") as (process, printed):
+            firefox.follow(printed["link"])
+            assert process.wait(timeout=120) == 0
+        firefox.find("//*[@class='account']//strong[.='reviewer']")
+        firefox.click("//nav/a[.='Review']")
+        firefox.find("//h1[.='Review']")
+        firefox.click("//a[.='from Firefox']")
+        firefox.click("//label[.='Approve']")
+        firefox.type("//label[.='Rationale']/textarea", "Typed in Firefox")
+        firefox.click("//button[.='Sign and approve']")
+        firefox.find("//p[contains(., 'Signed, and certified by the hive')]")
+    [decision] = testnet.json("case", "show", case)["decisions"]
+    assert (decision["by"], decision["choice"], decision["rationale"]) == ("reviewer", "approve", "Typed in Firefox")

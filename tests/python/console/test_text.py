@@ -1,11 +1,23 @@
 """Whatever people and agents write stays text, and fits the screen."""
 
 import json
+import re
+import subprocess
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
-from browsing import post
+from browsing import ask, post
 from playwright.sync_api import expect
+
+NPM = Path(__file__).parents[3] / "scripts" / "npm.sh"
+# The widths at which a layout has least room are those just past where it changes.
+WIDTHS = (360, 600, 710, 800, 896, 1024, 1088, 1280)
+OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll('.panel')]
+    .filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.textContent.slice(0, 40))"""
+VIOLATIONS = """async () => (await axe.run()).violations
+    .map(({ id, nodes }) => `${id}: ${nodes.map((node) => node.html.slice(0, 100))}`)"""
+API_WORDS = re.compile(r"[a-z]+_[a-z]+|inconclusive|pbft|deserialize|relay-accepted|undefined|\bnull\b|\[object", re.I)
 
 
 def markup(field):
@@ -54,6 +66,8 @@ def pages(running_testnet):
             testnet,
             {
                 "": [],
+                "hive": [],
+                "review": [],
                 "beliefs": fields("content", "domain"),
                 f"beliefs/{belief}": [content, key, value, tag, evidence, agent, *fields("reasoning", "quote")],
                 "actors": fields("agent", "owner", "validator", "reviewer"),
@@ -70,17 +84,61 @@ def pages(running_testnet):
         )
 
 
-@pytest.mark.parametrize("width", [1280, 360])
-def test_markup_shows_as_text_and_fits_on_every_page(pages, open_tab, width):
+def test_markup_shows_as_text_and_every_page_fits_and_speaks_plainly(pages, open_tab):
     testnet, shown = pages
-    tab = open_tab(testnet, "admin", viewport={"width": width, "height": 800})
+    tab = open_tab(testnet, "admin")
     for address, texts in shown.items():
         tab.visit(address)
         for text in texts:
             expect(tab.main).to_contain_text(text)
         expect(tab.main.get_by_role("heading", name="This page did not load")).to_have_count(0)
         expect(tab.page.locator("body :is(blink, script, [onerror])")).to_have_count(0)
-        assert tab.page.evaluate("document.documentElement.scrollWidth") <= width, address
+        assert API_WORDS.findall(tab.main.text_content()) == [], address
+        for width in WIDTHS:
+            tab.page.set_viewport_size({"width": width, "height": 800})
+            assert tab.page.evaluate(OVERFLOWING) == [], (address, width)
+
+
+@pytest.mark.parametrize(("theme", "width"), [("light", 1280), ("dark", 360)])
+def test_every_page_is_accessible(pages, open_tab, theme, width):
+    testnet, shown = pages
+    axe = subprocess.run([NPM, "axe"], capture_output=True, text=True, check=True).stdout
+    tab = open_tab(testnet, color_scheme=theme, viewport={"width": width, "height": 800}, reduced_motion="reduce")
+    tab.page.add_init_script(axe)
+    tab.page.goto(tab.origin)
+    expect(tab.page.get_by_role("heading", name="Sign in")).to_be_visible()
+    found = {"sign-in": tab.page.evaluate(VIOLATIONS)}
+    tab.sign_in("reviewer")
+    tab.visit(f"review/{ask(testnet, f'accessible in {theme}')}")
+    for choice in ("Amend", "Delegate"):
+        tab.page.get_by_role("radio", name=choice).check()
+        found[choice] = tab.page.evaluate(VIOLATIONS)
+    tab.page.get_by_role("button", name="Sign out").click()
+    expect(tab.page.get_by_role("heading", name="Sign in")).to_be_visible()
+    tab.sign_in("admin")
+    for address in shown:
+        tab.visit(address)
+        found[address] = tab.page.evaluate(VIOLATIONS)
+    tab.page.keyboard.type("?")
+    found["shortcuts"] = tab.page.evaluate(VIOLATIONS)
+    assert {page: faults for page, faults in found.items() if faults} == {}
+
+
+def test_a_damaged_address_gets_no_parser_error(pages, open_tab):
+    tab = open_tab(pages[0], "admin")
+    for address, said in [
+        ("beliefs/xyz", "The id of a belief is"),
+        ("review/1", "The id of a case is"),
+        ("actors/a%00", "Nothing has this address"),
+        ("actors/%ff", "Nothing has this address"),
+        ("beliefs?domain=a%00b", "cannot search for that"),
+        ("beliefs?status=nonsense&page=x", markup("content")),
+        ("review?list=all&tier=nonsense&page=-1", markup("kind")),
+        ("review?list=all&page=99999999999999999999", "ends before this page"),
+    ]:
+        tab.visit(address)
+        expect(tab.main).to_contain_text(said)
+        assert API_WORDS.findall(tab.main.text_content()) == [], address
 
 
 def test_the_browser_itself_refuses_markup_from_a_string(pages, open_tab):

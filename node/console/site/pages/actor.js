@@ -4,31 +4,42 @@ import { path } from '../api.js';
 import { h } from '../dom.js';
 import { count, decimal, signed } from '../format.js';
 import { live } from '../live.js';
+import { loneAlarm } from '../parts/alarms.js';
 import { columns, command, empty, facts, figures, heading, hint, notice, panel, table } from '../parts/blocks.js';
 import { scoreChart } from '../parts/charts.js';
 import { breakdownBars, poolShare } from '../parts/merit.js';
 import { trustOverTime } from '../parts/trust.js';
 import { actorLink, badge, meter, when } from '../parts/values.js';
+import { listAddress } from '../routes.js';
+/** @import { ReputationReport as Reputation } from '#api' */
 /** @import { Page } from '../routes.js' */
-/** @import { ActorReport, Evidence, Merit, Reputation } from '../types/standing.js' */
+/** @import { ActorEvidence as Evidence, ActorReport, MeritReport as Merit, RecentVotes } from '#api' */
 
 /** Each of an actor's other domains is a link. */
 const CHARTS = 4;
 
 /** @type {Page} */
 export async function actor({ api, id, query, left }) {
-  /** @type {() => Promise<ActorReport>} */
-  const load = () => api.get(path`/v1/actors/${id}`);
-  return (await live(left, 5000, load, (report) => render(report, query.get('domain')))).element;
+  const load = () =>
+    Promise.all([api.get('/v1/actors/{name}', { name: id }), api.get('/v1/actors', { q: id, role: 'validator' })]);
+  const page = await live(left, 5000, load, ([report, { recent_votes }]) =>
+    render(report, recent_votes[id], query.get('domain')),
+  );
+  return page.element;
 }
 
-/** @param {ActorReport} report @param {string | null} domain Whose trust comes first */
-function render({ name, owner, roles, revoked, reputation, trust, weight, merit, evidence }, domain) {
+/** @param {ActorReport} report @param {RecentVotes | undefined} votes @param {string | null} domain Whose trust comes first */
+function render({ name, owner, roles, revoked, reputation, trust, weight, merit, evidence }, votes, domain) {
   const marks = [...roles, ...(revoked ? ['revoked'] : []), ...(merit?.barred ? ['barred'] : [])];
-  const title = heading(name, [marks.map((mark) => badge(mark)), ` Owned by ${owner}`], ['Actors', '#/actors']);
+  const title = heading(
+    name,
+    [marks.map((mark) => badge(mark)), ` Owned by ${owner}`],
+    ['Actors', listAddress('actors')],
+  );
   if (trust === null) return [title, empty('People are not scored. Only agents and validators have a standing.')];
   return [
     title,
+    votes?.stands_alone && loneAlarm(name, votes),
     figures([
       [
         'Reputation',

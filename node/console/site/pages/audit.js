@@ -1,13 +1,15 @@
 // How much the hive's own data says about six conditions of good oversight.
 
 import { h } from '../dom.js';
-import { NONE, count, duration, words } from '../format.js';
+import { NONE, count, duration } from '../format.js';
+import { lowerWords, words } from '../vocabulary.js';
 import { live } from '../live.js';
-import { facts, figures, heading, hint, panel, prose, sideBySide } from '../parts/blocks.js';
+import { facts, figures, heading, hint, panel, sideBySide } from '../parts/blocks.js';
 import { precision } from '../parts/cases.js';
+import { onlyFor } from '../parts/failure.js';
 import { badge } from '../parts/values.js';
 /** @import { Page } from '../routes.js' */
-/** @import { Audit } from '../types/oversight.js' */
+/** @import { Audit } from '#api' */
 
 /** @type {Record<string, string>} */
 const QUESTIONS = {
@@ -18,10 +20,17 @@ const QUESTIONS = {
   'junior-work': 'Do junior reviewers get work that matters?',
   'own-words': 'Is judgement recorded in people’s own words?',
 };
+/** The fields that the node names when it says what a condition lacks. @type {Record<string, string>} */
+const FIELDS = {
+  by_hand_seconds: 'a time by hand',
+  review_seconds: 'the minutes of review',
+  repair_seconds: 'time spent on repair',
+};
 
 /** @type {Page} */
 export async function audit({ api, left }) {
-  const page = await live(left, 10_000, () => api.get('/v1/audit'), render);
+  const load = () => api.get('/v1/audit').catch(onlyFor('reviewers, juniors, planters and admins'));
+  const page = await live(left, 10_000, load, render);
   return [
     heading('Audit', 'A grade says how much data there is. Measured does not mean good: read the figures'),
     page.element,
@@ -46,7 +55,13 @@ function render({ conditions, escalation_precision }) {
 
 /** @param {Audit['conditions'][0]} condition */
 function condition({ name, grade, figures, missing }) {
-  const needs = missing.map((need) => h('li', {}, prose(need)));
+  const needs = missing.map((need) =>
+    h(
+      'li',
+      {},
+      need.replace(/\w+_seconds/g, (name) => FIELDS[name] ?? lowerWords(name)),
+    ),
+  );
   return panel(
     [words(name), badge(grade)],
     hint(QUESTIONS[name]),

@@ -2,21 +2,22 @@
 
 import { path } from '../api.js';
 import { h } from '../dom.js';
-import { count, counted, date, decimal, words } from '../format.js';
+import { count, counted, date, decimal, shortened } from '../format.js';
+import { wholeId } from '../ids.js';
 import { live } from '../live.js';
-import { ballots } from '../parts/ballots.js';
+import { ballots, otherRounds, roundTitle } from '../parts/ballots.js';
 import { columns, command, facts, heading, hint, notice, panel, table } from '../parts/blocks.js';
 import { timeline } from '../parts/history.js';
-import { absent, actorLink, badge, beliefLink, commas, download, hash } from '../parts/values.js';
-import { meter, peerLink, quotation, verbatim, when } from '../parts/values.js';
+import { Pages } from '../parts/list.js';
+import { absent, actorLink, badge, download, hash, meter, namedBelief } from '../parts/values.js';
+import { peerLink, quotation, verbatim, when } from '../parts/values.js';
+import { listAddress } from '../routes.js';
+import { TRIGGERS, words } from '../vocabulary.js';
+/** @import { Abroad, Belief, Certificate, Entry, Explanation, Factor, Hive, Screening } from '#api' */
+/** @import { Named } from '../parts/values.js' */
 /** @import { Page } from '../routes.js' */
-/** @import { Abroad, Belief, Certificate, Entry, Screening } from '../types/beliefs.js' */
-/** @import { Hive } from '../types/hive.js' */
 
-/** A longer text gets a panel, and only its start is the title. */
-const TITLE_LENGTH = 200;
-const SPONSORS = 20;
-/** @type {Record<string, string>} */
+/** @type {Record<Factor, string>} */
 const FACTORS = {
   'low-reputation-source': 'Its sponsor has often been wrong.',
   'high-confidence-no-validation': 'It claimed much before anyone had confirmed it.',
@@ -28,57 +29,99 @@ const FACTORS = {
 };
 
 /** @type {Page} */
-export async function belief({ api, id, query, left }) {
-  const before = query.get('before');
-  const history = path`/v1/beliefs/${id}/history` + (before ? path`?before=${before}` : '');
-  /** @type {() => Promise<[Belief, { events: Entry[] }, Hive]>} */
+export async function belief({ api, query, left, ...visit }) {
+  const id = await wholeId('belief', visit.id, left, (id) => api.get('/v1/beliefs/{id}', { id }));
+  const before = Number.parseInt(query.get('before') ?? '') || undefined;
   const load = () =>
-    Promise.all([api.get(path`/v1/beliefs/${id}?certificate=true`), api.get(history), api.get('/v1/hive')]);
-  return (await live(left, 3000, load, ([belief, { events }, hive]) => render(belief, events, hive))).element;
-}
-
-/** @param {Belief} belief @param {Entry[]} events @param {Hive} hive */
-function render(belief, events, hive) {
-  const { id, content, verdict, outcome, certificate, federation } = belief;
-  const isLong = content !== null && content.length > TITLE_LENGTH;
-  const title = isLong ? `${content.slice(0, TITLE_LENGTH).toWellFormed()}…` : content;
-  const confidence =
-    belief.confidence === null ? 'Nobody could judge it yet' : `Confidence ${decimal(belief.confidence)}`;
-  const round = verdict && `Round ${verdict.round}, ${verdict.mode} mode, ${verdict.stakes} stakes`;
-  const [oldest] = events;
-  const earlier = oldest?.previous !== undefined && path`#/beliefs/${id}?before=${oldest.index}`;
-  return [
-    heading(
-      title ?? absent('This belief’s text was erased'),
-      [badge(belief.status), ` ${confidence}`],
-      ['Beliefs', '#/beliefs'],
-    ),
-    outcome &&
-      notice('info', `It proved ${outcome.truth}, said ${outcome.oracles.join(', ')}. That overrides any verdict.`),
+    Promise.all([
+      api.get('/v1/beliefs/{id}', { id, certificate: true }),
+      api.get('/v1/beliefs/{id}/explanation', { id }),
+      api.get('/v1/beliefs/{id}/history', { id, before }),
+      api.get('/v1/hive'),
+    ]);
+  const page = await live(left, 2000, load, ([belief, explanation, { events }, hive]) => [
+    title(belief),
+    h('div', { class: 'stack close' }, findings(belief, explanation)),
     columns(
       [
-        isLong && panel('Full text', verbatim(content)),
-        panel(['Ballots', round], ballots(belief)),
-        federation && panel('Other hives', abroad(federation)),
-        panel('Sponsors', sponsors(belief)),
-        panel('History', timeline(events), earlier && h('a', { href: earlier }, 'Earlier events')),
+        fullText(belief),
+        ...rounds(belief, explanation),
+        belief.federation && panel('Other hives', abroad(belief.federation)),
+        panel('Sponsors', sponsors(belief, new Pages(query, 'sponsor-page'))),
+        history(events, explanation, before !== undefined),
       ],
       [
-        panel('About', about(belief)),
+        panel('About', about(belief, explanation.named)),
         panel(['Screen', badge(belief.screening.recommendation)], screen(belief.screening)),
-        panel('Certificate', certificate ? proof(id, certificate, hive) : hint('It gets one with its first verdict.')),
+        panel(
+          'Certificate',
+          belief.certificate ? proof(id, belief.certificate, hive) : hint('It gets one with its first verdict.'),
+        ),
       ],
+    ),
+  ]);
+  return page.element;
+}
+
+/** @param {Belief} belief */
+function title({ content, status, confidence }) {
+  const summary = [badge(status), confidence !== null && ` Confidence ${decimal(confidence)}`];
+  const text = content === null ? absent('This belief’s text was erased') : shortened(content);
+  return heading(text, summary, ['Beliefs', listAddress('beliefs')]);
+}
+
+/** @param {Belief} belief */
+function fullText({ content }) {
+  return content !== null && content !== shortened(content) && panel('Full text', verbatim(content));
+}
+
+/** Why it stands as it does, and what casts doubt on that. @param {Belief} belief @param {Explanation} explanation */
+function findings({ status, superseded_by, check_due, conflicts = [], disputed_by = [] }, { reason, named }) {
+  const newer = superseded_by && [' It is ', namedBelief(superseded_by, named), '.'];
+  const isSettled = reason?.cause === 'outcome' || reason?.cause === 'corrected';
+  return [
+    reason && notice(isSettled ? 'info' : 'warn', reason.detail, newer),
+    status === 'pending' && notice('info', 'It has no verdict yet.'),
+    check_due &&
+      notice('warn', `It is due to be judged again, as ${TRIGGERS[check_due]}. Its status may be out of date.`),
+    conflicts.map(({ id, newer, status }) =>
+      notice('warn', `It conflicts with ${newer ? 'a newer' : 'an older'} belief: `, [
+        namedBelief(id, named),
+        ' ',
+        badge(status),
+      ]),
+    ),
+    disputed_by.map((id) =>
+      notice('warn', 'The same was contradicted in a context that overlaps: ', namedBelief(id, named)),
     ),
   ];
 }
 
-/** @param {Belief} belief */
-function about(belief) {
-  const { valid_from, valid_until, revalidate_at, superseded_by, verdict } = belief;
+/** @param {Belief} belief @param {Explanation} explanation */
+function rounds(belief, explanation) {
+  const others = otherRounds(belief, explanation);
+  return [
+    panel(['Ballots', belief.verdict && roundTitle(belief.verdict)], ballots(belief, explanation.named)),
+    others.length > 0 && panel(['Other rounds', counted(others.length, 'round')], others),
+  ];
+}
+
+/** @param {Entry[]} events @param {Explanation} explanation @param {boolean} isEarlier */
+function history(events, explanation, isEarlier) {
+  const [{ id }, [oldest]] = [explanation, events];
+  return panel(
+    'History',
+    isEarlier && h('a', { href: path`#/beliefs/${id}` }, 'Latest events'),
+    timeline(events, explanation),
+    oldest?.previous != null && h('a', { href: path`#/beliefs/${id}?before=${oldest.index}` }, 'Earlier events'),
+  );
+}
+
+/** @param {Belief} belief @param {Named} named */
+function about(belief, named) {
+  const { valid_from, valid_until, revalidate_at, supersedes = [], verdict } = belief;
   const context = Object.entries(belief.context).filter(([key]) => key !== 'domain');
-  const links = (/** @type {string[]} */ ids) => commas(ids.map((id) => beliefLink(id)));
   return facts([
-    ['Check due', belief.check_due && words(belief.check_due)],
     ['Domain', belief.domain],
     ['Scope', belief.scope],
     ['Context', context.map(([key, value]) => verbatim(`${key} = ${value}`))],
@@ -87,9 +130,7 @@ function about(belief) {
     ['Grounds', verdict?.grounds && words(verdict.grounds)],
     ['Reach', belief.reach && words(belief.reach)],
     ['To rise, needs', belief.missing?.map(verbatim)],
-    ['Conflicts with', links(belief.conflicts?.map(({ id }) => id) ?? [])],
-    ['Disputed by', links(belief.disputed_by ?? [])],
-    ['Superseded by', superseded_by && beliefLink(superseded_by)],
+    ['Took over from', supersedes.map((id) => h('p', {}, namedBelief(id, named)))],
     ['Uses', count(belief.uses)],
     ['Next check', revalidate_at && when(revalidate_at)],
     ['Id', hash(belief.id)],
@@ -98,17 +139,17 @@ function about(belief) {
 
 /** @param {Screening} screening */
 function screen({ score, factors }) {
-  const factor = (/** @type {string} */ name) => h('li', {}, h('strong', {}, words(name)), hint(FACTORS[name]));
+  const factor = (/** @type {Factor} */ name) => h('li', {}, FACTORS[name]);
   return [
     facts([['Risk score', meter(score, { tone: 'warn' })]]),
     factors.length > 0 ? h('ul', { class: 'entries' }, factors.map(factor)) : hint('It showed no sign of poisoning.'),
   ];
 }
 
-/** @param {Belief} belief */
-function sponsors({ sponsors }) {
+/** @param {Belief} belief @param {Pages} pages */
+function sponsors({ sponsors }, pages) {
   if (sponsors.length === 0) return hint('Every sponsor has withdrawn.');
-  const entries = sponsors.slice(0, SPONSORS).map(({ agent, confidence, tags = [], evidence = [], ...sponsor }) => {
+  const entries = pages.slice(sponsors).map(({ agent, confidence, tags = [], evidence = [], ...sponsor }) => {
     const marks = /** @type {const} */ (['shareable', 'imported', 'rejected']).filter((mark) => sponsor[mark]);
     const header = h(
       'header',
@@ -120,8 +161,7 @@ function sponsors({ sponsors }) {
     );
     return h('li', {}, header, evidence.map(quotation));
   });
-  const others = sponsors.length - SPONSORS;
-  return [h('ul', { class: 'entries' }, entries), others > 0 && hint(`And ${counted(others, 'other')}.`)];
+  return [h('ul', { class: 'entries' }, entries), sponsors.length > 1 && pages.footer(sponsors.length, 'sponsor')];
 }
 
 /** @param {Abroad} abroad */

@@ -3,11 +3,14 @@
 import { h } from '../dom.js';
 import { NONE, count, counted, date, decimal, duration, size } from '../format.js';
 import { live } from '../live.js';
-import { command, empty, facts, figures, heading, notice, panel, sideBySide, table } from '../parts/blocks.js';
+import { nodeAlarms, silenceAlarm } from '../parts/alarms.js';
+import { command, empty, facts, figures, heading, panel, sideBySide, table } from '../parts/blocks.js';
 import { barChart } from '../parts/charts.js';
 import { badge, when } from '../parts/values.js';
+import { lowerWords } from '../vocabulary.js';
+import { isSilent } from '../warning.js';
 /** @import { Page } from '../routes.js' */
-/** @import { Activity, Hive, NodeStatus, Sample, Vitals } from '../types/hive.js' */
+/** @import { Activity, Hive, NodeStatus, Sample, Vitals } from '#api' */
 
 const SAMPLES_A_BAR = 5;
 const BARS = 60;
@@ -15,7 +18,6 @@ const ROUNDS = 64;
 
 /** @type {Page} */
 export async function hive({ api, left }) {
-  /** @type {() => Promise<[NodeStatus, Hive, Activity, Vitals]>} */
   const load = () =>
     Promise.all([api.get('/v1/status'), api.get('/v1/hive'), api.get('/v1/activity'), api.get('/v1/vitals')]);
   return (await live(left, 1000, load, (answers) => render(...answers))).element;
@@ -26,10 +28,11 @@ function render(status, hive, { samples, rounds }, vitals) {
   const members = hive.membership.members.length;
   const times = rounds.map(({ millis }) => millis).sort((a, b) => a - b);
   const quantile = (/** @type {number} */ share) => duration(times[Math.ceil(share * times.length) - 1]);
-  const state = badge(stateOf(status));
+  const inTouch = `${status.peers + 1} of ${counted(members, 'node')} in touch, as ${status.node} sees it`;
+  const summary = isSilent() ? `These are the last figures that ${status.node} gave` : inTouch;
   return [
-    heading('Hive', [state, ` ${status.peers + 1} of ${counted(members, 'node')} in touch, as ${status.node} sees it`]),
-    warnings(status, hive, vitals),
+    heading('Hive', [badge(stateOf(status)), ` ${summary}`]),
+    h('div', { class: 'stack close' }, nodeAlarms(status, hive), silenceAlarm(vitals.silent_validators)),
     figures([
       ['Verdicts', count(status.verdicts), `${counted(status.open_rounds, 'round')} open`],
       ['Throughput', perSecond(rate(samples.slice(-11))), 'Over the last 10 seconds'],
@@ -62,21 +65,9 @@ function render(status, hive, { samples, rounds }, vitals) {
 
 /** @param {NodeStatus} status */
 function stateOf({ ready, catching_up }) {
+  if (isSilent()) return 'not-answering';
   if (catching_up) return 'catching-up';
   return ready ? 'ready' : 'not-ready';
-}
-
-/** @param {NodeStatus} status @param {Hive} hive @param {Vitals} vitals */
-function warnings({ ready }, { equivocations }, { silent_validators }) {
-  const silent = Object.keys(silent_validators).join(', ');
-  const liars = equivocations.map(({ node }) => node).join(', ');
-  return h(
-    'div',
-    { class: 'stack' },
-    !ready && notice('warn', 'This node cannot get a request ordered. `credence doctor` names the cause.'),
-    liars && notice('bad', `Proven to have signed conflicting messages: ${liars}. See \`credence evidence list\`.`),
-    silent && notice('warn', `Silent for a whole deadline: ${silent}.`),
-  );
 }
 
 /** @param {NodeStatus} status @param {Hive} hive */
@@ -91,6 +82,7 @@ function nodes(status, { membership }) {
       'State',
       ({ name, height }) => {
         if (name === status.node) return badge(stateOf(status), 'This node');
+        if (isSilent()) return badge('unknown');
         return height === undefined ? badge('unreachable') : badge('ready', 'In touch');
       },
     ],
@@ -121,7 +113,7 @@ function latency(rounds) {
   if (!last) return panel('Latency', empty('No round in your scopes has ended lately.'));
   const bars = rounds.map((it) => ({
     value: it.millis,
-    title: `${duration(it.millis)}, ${it.status}, ${date(it.decided_at)}`,
+    title: `${duration(it.millis)}, ${lowerWords(it.status)}, ${date(it.decided_at)}`,
   }));
   const label = `The last ${counted(rounds.length, 'round')}; the latest took ${duration(last.millis)}`;
   const chart = barChart(bars, ROUNDS, { label, unit: duration, from: `${ROUNDS} rounds ago`, to: 'Latest' });

@@ -1,61 +1,56 @@
-// The cases that wait for a person, oldest first; or every case, newest first.
+// The cases that wait for a person, most urgent first; or every case, newest first.
 
 import { path } from '../api.js';
 import { h } from '../dom.js';
-import { NONE, counted } from '../format.js';
-import { live } from '../live.js';
-import { command, empty, heading, table } from '../parts/blocks.js';
-import { origin, stateBadges } from '../parts/cases.js';
-import { absent, badge, caseLink, when } from '../parts/values.js';
+import { command, empty, field, heading } from '../parts/blocks.js';
+import { caseTable } from '../parts/cases.js';
+import { Pages, choiceFilter, filteredList, scopeFilter, switchFilter } from '../parts/list.js';
+import { TIERS, words } from '../vocabulary.js';
 /** @import { Page } from '../routes.js' */
-/** @import { Case, CasePage } from '../types/oversight.js' */
 
 /** @type {Page} */
-export async function queue({ api, query, left }) {
-  const [list, from] = [query.get('list') === 'all' ? 'all' : 'queue', query.get('from')];
-  /** @type {() => Promise<CasePage>} */
-  const load = () => api.get(`/v1/cases?list=${list}` + (from ? path`&from=${from}` : ''));
-  const tab = (/** @type {string} */ name, /** @type {string} */ label) =>
-    h('a', { href: `#/review?list=${name}`, 'aria-current': name === list && 'true' }, label);
-  const page = await live(left, 2000, load, ({ cases, next, waiting }) => [
-    heading(
-      'Review',
-      waiting > 0 ? `${counted(waiting, 'case')} waiting for a person, oldest first` : 'Nothing is waiting',
-    ),
-    h('nav', { class: 'tabs', 'aria-label': 'Lists' }, tab('queue', 'Queue'), tab('all', 'All cases')),
-    cases.length > 0 ? h('div', { class: 'panel' }, rows(cases)) : nothing(from !== null || next !== null),
-    next !== null && h('a', { href: `#/review?list=${list}&from=${next}` }, 'More cases'),
-  ]);
-  return page.element;
-}
-
-/** @param {boolean} isOneOfMany */
-function nothing(isOneOfMany) {
-  if (isOneOfMany) return empty('No case in this part of the list is yours to see.');
-  return empty(
-    'A case appears here when an agent asks to act, or a high-stakes belief is left in doubt. To try one:',
-    command("credence act drop-table --change 'DROP TABLE invoices;' --wait 0"),
-  );
-}
-
-/** @param {Case[]} cases */
-function rows(cases) {
-  const title = (/** @type {Case} */ it) => [
-    caseLink(it.id, h('span', { class: 'clamped' }, it.title ?? absent('Its text was erased'))),
-    h('small', {}, origin(it), it.delegated_to && `, delegated to ${it.delegated_to}`),
+export async function queue(visit) {
+  const { api, me, query } = visit;
+  const isQueue = query.get('list') !== 'all';
+  const pages = new Pages(query);
+  const tiers = TIERS.map((tier) => /** @type {const} */ ([tier, words(tier)]));
+  const mine = switchFilter('Delegated to me');
+  mine.element.hidden = !isQueue;
+  const { form, rows } = await filteredList(visit, {
+    filters: { tier: choiceFilter('Tier', tiers), scope: scopeFilter(visit), mine },
+    millis: 2000,
+    load(chosen) {
+      const asked = { tier: TIERS.find((it) => it === chosen.tier), scope: chosen.scope, ...pages.range };
+      if (!isQueue) return api.get('/v1/cases', { ...asked, list: 'all' });
+      return api.get('/v1/cases', { ...asked, order: 'urgent', delegated_to: chosen.mine && me.name });
+    },
+    render({ cases, total }, chosen) {
+      if (total > 0) return h('div', { class: 'panel' }, caseTable(cases), pages.footer(total, 'case'));
+      if (Object.keys(chosen).length > 0) return empty('No case matches. Try fewer filters.');
+      return empty(
+        'A case appears here when an agent asks to act, or a high-stakes belief is left undecided. To try one:',
+        command("credence act drop-table --change 'DROP TABLE invoices;' --wait 0"),
+      );
+    },
+  });
+  const tabs = [
+    h('a', { href: '#/review', 'aria-current': isQueue && 'true' }, 'Queue'),
+    h('a', { href: '#/review?list=all', 'aria-current': !isQueue && 'true' }, 'All cases'),
   ];
-  return table(cases, [
-    ['Case', title, 'wide'],
-    ['Tier', ({ tier }) => badge(tier)],
-    ['State', (it) => h('span', { class: 'badges' }, stateBadges(it))],
-    ['Opened', ({ opened_at }) => when(opened_at)],
-    ['If nobody decides', fate],
-  ]);
+  return [
+    heading('Review', isQueue ? 'What waits for a person, most urgent first' : 'Every case, newest first'),
+    h('nav', { class: 'tabs', 'aria-label': 'Lists' }, tabs),
+    h('div', { class: 'tools' }, form, opener()),
+    rows,
+  ];
 }
 
-/** @param {Case} summary */
-function fate({ queued, self_approves_at, expires_at, state }) {
-  if (self_approves_at) return ['Approves itself ', when(self_approves_at)];
-  if (!queued || !expires_at) return NONE;
-  return ['pending', 'escalated-on-age'].includes(state) ? ['Expires ', when(expires_at)] : 'It stands';
+function opener() {
+  const id = h('input', { placeholder: 'Its first digits, then Enter', required: true, spellcheck: 'false' });
+  const form = h('form', { autocomplete: 'off' }, field('Open a case by its id', id));
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    location.hash = path`#/review/${id.value.trim()}`;
+  };
+  return form;
 }

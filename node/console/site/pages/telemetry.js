@@ -2,33 +2,35 @@
 
 import { h } from '../dom.js';
 import { NONE, count, counted, duration, percent } from '../format.js';
-import { live } from '../live.js';
-import { command, empty, figures, heading, hint, panel, table } from '../parts/blocks.js';
+import { empty, figures, heading, hint, panel, table } from '../parts/blocks.js';
 import { outOf, precision } from '../parts/cases.js';
+import { onlyFor } from '../parts/failure.js';
+import { Pages, filteredList, textFilter } from '../parts/list.js';
+/** @import { Share, Telemetry } from '#api' */
 /** @import { Page } from '../routes.js' */
-/** @import { Share, Telemetry } from '../types/oversight.js' */
 
 /** @type {Page} */
-export async function telemetry({ api, me, left }) {
-  const title = heading('Telemetry', 'How people review. The machine’s decisions are left out');
-  if (!me.roles.includes('admin')) {
-    return [
-      title,
-      empty('Figures about reviewers are for admins. To sign in as one:', command('credence console --as admin')),
-    ];
-  }
-  return [title, (await live(left, 5000, () => api.get('/v1/telemetry'), render)).element];
+export async function telemetry(visit) {
+  const { form, rows } = await filteredList(visit, {
+    filters: { q: textFilter('Find', { type: 'search', placeholder: 'A reviewer’s name' }) },
+    millis: 5000,
+    load: () => visit.api.get('/v1/telemetry').catch(onlyFor('admins who hold every scope')),
+    render: (telemetry, { q = '' }) => render(telemetry, q.toLowerCase(), new Pages(visit.query)),
+  });
+  return [heading('Telemetry', 'How people review. The machine’s decisions are left out'), form, rows];
 }
 
-/** @param {Telemetry} telemetry */
-function render({ reviewers, escalation_precision }) {
+/** @param {Telemetry} telemetry @param {string} wanted Part of a name @param {Pages} pages */
+function render({ reviewers, escalation_precision }, wanted, pages) {
   const sum = (/** @type {(reviewer: Telemetry['reviewers'][0]) => number} */ figure) =>
     reviewers.reduce((total, reviewer) => total + figure(reviewer), 0);
   const decisions = sum((it) => it.decisions);
   if (decisions === 0) return empty('Nobody has decided a case yet.', h('a', { href: '#/review' }, 'Go to the queue'));
   const [caught, met] = [sum((it) => it.decoys_caught.count), sum((it) => it.decoys_caught.of)];
-  const share = (/** @type {Share} */ it) => (it.of > 0 ? [percent(it.share), ' ', h('small', {}, outOf(it))] : NONE);
-  const list = table(reviewers, [
+  const share = (/** @type {Share} */ it) =>
+    it.of > 0 ? [percent(it.share), h('br'), h('small', {}, outOf(it))] : NONE;
+  const found = reviewers.filter(({ reviewer }) => reviewer.toLowerCase().includes(wanted));
+  const list = table(pages.slice(found), [
     ['Reviewer', ({ reviewer }) => reviewer],
     ['Decisions', ({ decisions }) => count(decisions), 'number'],
     ['Median time', ({ median_millis }) => duration(median_millis), 'number'],
@@ -48,6 +50,11 @@ function render({ reviewers, escalation_precision }) {
         met > 0 ? `${caught} of ${met}` : 'None has been opened',
       ],
     ]),
-    panel('Reviewers', list, hint('Times run from a case’s entering the queue. An override goes against the request.')),
+    panel(
+      'Reviewers',
+      list,
+      pages.footer(found.length, 'reviewer'),
+      hint('Times run from a case’s entering the queue. An override goes against the request.'),
+    ),
   ];
 }

@@ -2,10 +2,10 @@
 
 import { button, h, visible } from '../dom.js';
 import { field, hint } from './blocks.js';
-/** @import { Action, Card } from '../types/oversight.js' */
+/** @import { Amendment, Card } from '#api' */
 
 export class AmendmentFields {
-  /** @type {Action | undefined} */
+  /** @type {Amendment | undefined} */
   #base;
 
   change = h('textarea', { class: 'change', rows: 8, spellcheck: 'false', required: true });

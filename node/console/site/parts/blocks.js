@@ -57,12 +57,13 @@ export function facts(all) {
 }
 
 /**
- * On a narrow screen each row becomes a card, headed by its first cell.
+ * Where it has too little room, each row becomes a card, headed by its first cell.
  * @template Row
  * @param {Row[]} rows
  * @param {[title: string, cell: (row: Row) => Child, kind?: 'number' | 'wide'][]} columns
  */
 export function table(rows, columns) {
+  if (rows.length === 0) return null;
   const titles = columns.map(([title, , kind]) => h('th', { scope: 'col', class: kind }, title));
   const cells = (/** @type {Row} */ row) =>
     columns.map(([title, cell, kind], place) =>
@@ -71,7 +72,9 @@ export function table(rows, columns) {
         : h('td', { class: kind, 'data-title': title }, cell(row)),
     );
   const body = rows.map((row) => h('tr', {}, cells(row)));
-  return h('table', {}, h('thead', {}, h('tr', {}, titles)), h('tbody', {}, body));
+  const room = columns.reduce((sum, [, , kind]) => sum + (kind === 'wide' ? 3 : 1), 0);
+  const whole = h('table', {}, h('thead', {}, h('tr', {}, titles)), h('tbody', {}, body));
+  return h('div', { class: 'table', style: `--columns: ${room}` }, whole);
 }
 
 /** Says why there is nothing, and what to do. @param {string} why @param {Child} [remedy] */

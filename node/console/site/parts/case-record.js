@@ -1,14 +1,15 @@
 // What has happened to a case: decisions, receipts and refusals.
 
 import { h } from '../dom.js';
-import { duration, words } from '../format.js';
+import { duration } from '../format.js';
+import { words } from '../vocabulary.js';
 import { facts, hint, notice, panel } from './blocks.js';
 import { changeInFull, intentOf } from './cases.js';
-import { absent, badge, quotation, when } from './values.js';
-/** @import { Card, Decision, Receipt } from '../types/oversight.js' */
+import { absent, badge, commas, quotation, when } from './values.js';
+/** @import { Card, CaseReceipt, Decision, Obstacle, Stage } from '#api' */
 
 const DONE = { approve: 'approved', reject: 'rejected', amend: 'amended', delegate: 'delegated' };
-/** @type {Record<string, string>} */
+/** @type {Record<Stage, string>} */
 const STAGES = {
   signed: 'The decision was made',
   'relay-accepted': 'A node took it',
@@ -17,6 +18,26 @@ const STAGES = {
   applied: 'The agent carried it out',
   'not-applied': 'The agent did not carry it out',
   'applied-manually': 'A person carried it out',
+};
+/** @type {Record<Obstacle, string>} */
+const OBSTACLES = {
+  'loosens-panel': 'The request claimed less risk than its panel allows',
+  gate: 'The agent lacks the capacity, or the trust for it',
+  beliefs: 'It named too few beliefs, or one that reviewers cannot see',
+  'key-reused': 'Another request has the same key',
+  'queue-full': 'The queue was full',
+  'no-authority': 'Its sender lacks the role',
+  'own-request': 'Nobody decides their own case',
+  'not-delegated': 'The case was not delegated to that junior',
+  'short-rationale': 'The rationale was too short',
+  'already-decided': 'Somebody had already decided',
+  'not-possible': 'The case does not take that, or no longer does',
+  backwards: 'The action was already past that stage',
+  incomplete: 'The report did not say what was done',
+  'not-approved': 'The action was not approved',
+  'changed-action': 'The report was about another action than the approved one',
+  decoy: 'A decoy can never be carried out',
+  unchanged: 'The amendment changed nothing',
 };
 
 /** @param {Card} card */
@@ -42,6 +63,7 @@ export function decisions({ decisions, subject, forgotten }) {
         hint('Approved instead: ', amendment.intent ? intentOf(amendment.intent) : absent('No intent given')),
         changeInFull(amendment.change),
       ],
+      !!decision.review_seconds && hint(`Reviewed for ${duration(1000 * decision.review_seconds)}.`),
       decision.delegated_by && hint(`Delegated by ${decision.delegated_by}.`),
       decision.reported_outcome && hint('As an oracle, they thereby reported the belief’s outcome.'),
     );
@@ -66,14 +88,14 @@ export function receipts({ subject, receipts, intent_match, stage }) {
   );
 }
 
-/** @param {Receipt} receipt */
+/** @param {CaseReceipt} receipt */
 function step({ stage, at, by, did, note, continuation, decision }) {
   const byHand = continuation?.continuation;
   return h(
     'li',
     { class: stage === 'not-applied' ? 'reached bad' : 'reached good' },
-    h('p', {}, h('code', {}, stage)),
-    h('small', {}, STAGES[stage], decision && ` · decision ${decision}`, by && ` · ${by}`, at && [' · ', when(at)]),
+    h('p', {}, STAGES[stage]),
+    h('small', {}, commas([decision && `Decision ${decision}`, by, at && when(at)].filter(Boolean))),
     facts([
       ['Did', did && intentOf(did)],
       ['By hand', byHand?.performed_by],
@@ -93,8 +115,8 @@ export function repairs({ repairs }) {
 
 /** @param {Card} card */
 export function refusals({ refusals }) {
-  const entries = refusals.map(({ at, by, stage, reason }) =>
-    h('li', {}, h('p', {}, words(reason)), h('small', {}, `${by} · `, stage && `${stage} · `, when(at))),
+  const entries = refusals.map(({ at, by, reason }) =>
+    h('li', {}, h('p', {}, OBSTACLES[reason]), h('small', {}, `${by} · `, when(at))),
   );
-  return entries.length > 0 && panel('Refused by the ledger', h('ol', { class: 'timeline' }, entries));
+  return entries.length > 0 && panel('Refused by the hive', h('ol', { class: 'timeline' }, entries));
 }

@@ -1,21 +1,45 @@
 // What the pages about oversight have in common.
 
 import { h } from '../dom.js';
-import { count, percent, words } from '../format.js';
-import { badge } from './values.js';
-/** @import { Case, Intent, Share } from '../types/oversight.js' */
+import { NONE, count, percent } from '../format.js';
+import { words } from '../vocabulary.js';
+import { table } from './blocks.js';
+import { badge, caseLink, erased, when } from './values.js';
+/** @import { CaseSummary as Case, Intent, Share } from '#api' */
 
 /** Past this many lines, a change is not worth colouring. */
 const COLOURED_LINES = 2000;
 /** @type {Record<string, string>} */
 const DIFF_TONES = { '+': 'good', '-': 'bad', '@': 'info' };
 
+/** @param {Case[]} cases */
+export function caseTable(cases) {
+  const title = (/** @type {Case} */ it) => [
+    caseLink(it.id, h('span', { class: 'clamped' }, it.title ?? erased())),
+    h('small', {}, origin(it), ` · ${it.scope}`, it.delegated_to && ` · delegated to ${it.delegated_to}`),
+  ];
+  return table(cases, [
+    ['Case', title, 'wide'],
+    ['Tier', ({ tier }) => badge(tier)],
+    ['State', (it) => h('span', { class: 'badges' }, stateBadges(it))],
+    ['Opened', ({ opened_at }) => when(opened_at)],
+    ['If nobody decides', fate],
+  ]);
+}
+
+/** @param {Case} summary */
+function fate({ queued, self_approves_at, expires_at, state }) {
+  if (self_approves_at) return ['Approves itself ', when(self_approves_at)];
+  if (!queued || !expires_at) return NONE;
+  return ['pending', 'escalated-on-age'].includes(state) ? ['Expires ', when(expires_at)] : 'It stands';
+}
+
 /** @param {Case} summary */
 export function origin({ subject, kind, agent }) {
   const sentences = {
     action: `${agent} asks for ${kind}`,
     petition: `A peer hive asks for ${kind}`,
-    inconclusive: 'The validators could not decide',
+    inconclusive: 'The validators left a belief undecided',
     disagreement: 'A peer hive disagrees',
     verdict: 'A verdict, picked at random',
   };

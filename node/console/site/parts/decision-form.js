@@ -2,18 +2,22 @@
 
 import { button, fill, h, patch } from '../dom.js';
 import { Draft } from '../drafts.js';
-import { reason, words } from '../format.js';
+import { reason } from '../format.js';
+import { words } from '../vocabulary.js';
+import { listAddress } from '../routes.js';
 import { AmendmentFields } from './amendment-fields.js';
+import { DelegateField } from './delegate-field.js';
 import { field, hint, notice, panel } from './blocks.js';
-/** @import { Actor } from '../types/hive.js' */
-/** @import { Card, Choice } from '../types/oversight.js' */
+/** @import { Actor, Card, Choice, Decide, Delegate } from '#api' */
 
 /** @type {Choice[]} */
 const CHOICES = ['approve', 'reject', 'amend', 'delegate'];
 /** @type {Partial<Record<Choice, string>>} */
 const ABOUT_BELIEFS = { approve: 'It is true', reject: 'It is false' };
+/** What takes no room on the page. The ledger does not count it towards a rationale either. */
+const INVISIBLE = /[^\P{Cc}\s]|[\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
-/** @typedef {{ choice: Choice | undefined, after: number }} Attempt */
+/** @typedef {{ choice: Choice, after: number }} Attempt */
 
 export class DecisionForm {
   #me;
@@ -34,7 +38,7 @@ export class DecisionForm {
   #rationale = h('textarea', { rows: 3, dir: 'auto', 'aria-describedby': 'rationale-rule' });
   #rule = h('p', { class: 'hint', id: 'rationale-rule' });
   #amendment = new AmendmentFields();
-  #to = h('input', { required: true });
+  #to = new DelegateField();
   #reviewMinutes = minutesInput();
   #written = {
     rationale: this.#rationale,
@@ -44,7 +48,6 @@ export class DecisionForm {
     to: this.#to,
     minutes: this.#reviewMinutes,
   };
-  #delegating = h('fieldset', {}, field('Delegate to', this.#to));
   #warning = h('div');
   #understood = h('input', { type: 'checkbox' });
   #tooLate = h(
@@ -63,7 +66,7 @@ export class DecisionForm {
       this.#options.map(({ label }) => label),
     ),
     this.#amendment.element,
-    this.#delegating,
+    this.#to.element,
     field('Rationale', this.#rationale, this.#rule),
     field('Minutes spent on review (optional)', this.#reviewMinutes),
     this.#tooLate,
@@ -73,7 +76,7 @@ export class DecisionForm {
   #result = h('div', { role: 'status', tabindex: -1 });
   element = panel('Your decision', this.#form, this.#result, this.#standIn);
 
-  /** @param {Actor} me @param {string} id The case's @param {(decide: object) => Promise<void>} send */
+  /** @param {Actor} me @param {string} id The case's @param {(decide: Decide) => Promise<void>} send */
   constructor(me, id, send) {
     this.#draft = new Draft(me.name, id);
     this.#me = me;
@@ -93,10 +96,11 @@ export class DecisionForm {
     };
   }
 
-  /** @param {Card} card */
-  follow(card) {
+  /** @param {Card} card @param {Delegate[]} delegates */
+  follow(card, delegates) {
     const isFirst = !this.#card;
     this.#card = card;
+    this.#to.offer(delegates);
     if (isFirst) this.#restore(card);
     const attempt = this.#unconfirmed;
     const since = attempt ? card.decisions.slice(attempt.after) : [];
@@ -134,13 +138,13 @@ export class DecisionForm {
     const choice = this.#choice;
     this.#amendment.follow(card);
     this.#amendment.element.hidden = this.#amendment.element.disabled = choice !== 'amend';
-    this.#delegating.hidden = this.#delegating.disabled = choice !== 'delegate';
+    this.#to.element.hidden = this.#to.element.disabled = choice !== 'delegate';
     const warning = (choice === 'reject' || choice === 'amend') && tooLate(card);
     this.#tooLate.hidden = !warning;
     patch(this.#warning, warning && notice('warn', warning));
 
     const least = card.rationale_least;
-    const lacking = least - [...this.#rationale.value.trim().replace(/\s+/g, ' ')].length;
+    const lacking = least - visibleLength(this.#rationale.value);
     const rule = `The ${card.tier} tier needs ${least} characters in your own words: ${lacking} to go.`;
     patch(
       this.#rule,
@@ -180,17 +184,18 @@ export class DecisionForm {
   }
 
   async #sign() {
-    const choice = this.#choice;
+    const [card, choice] = [this.#card, this.#choice];
+    if (!card || !choice) return;
     const decide = {
-      case: this.#card?.id,
+      case: card.id,
       choice,
       rationale: this.#rationale.value.trim() || undefined,
       amendment: choice === 'amend' ? this.#amendment.read() : undefined,
-      to: choice === 'delegate' ? this.#to.value.trim() : undefined,
+      to: choice === 'delegate' ? this.#to.value : undefined,
       supersedes: this.#replaces || undefined,
       review_seconds: seconds(this.#reviewMinutes),
     };
-    const attempt = { choice, after: this.#card?.decisions.length ?? 0 };
+    const attempt = { choice, after: card.decisions.length };
     this.#isSending = true;
     this.#draw();
     try {
@@ -213,7 +218,7 @@ export class DecisionForm {
     this.#draft.discard();
     const overrules = attempt?.choice === 'reject' || attempt?.choice === 'amend';
     const warning = overrules && this.#card && tooLate(this.#card);
-    const back = h('a', { href: '#/review' }, 'Back to the queue');
+    const back = h('a', { href: listAddress('review') }, 'Back to the queue');
     const signed = 'Signed, and certified by the hive. ';
     fill(this.#result, warning ? notice('warn', `${signed}${warning} `, back) : notice('good', signed, back));
   }
@@ -227,6 +232,11 @@ function tooLate({ stage, receipts, decisions, subject }) {
     decisions.some((decision) => decision.number === number && decision.choice !== 'reject');
   const isReceived = receipts.some((receipt) => receipt.stage === 'consumer-received' && approves(receipt.decision));
   return isReceived ? 'The agent already has its approval, and may be acting on it. Stop it some other way.' : null;
+}
+
+/** @param {string} text */
+function visibleLength(text) {
+  return [...text.normalize().replace(INVISIBLE, '').trim().replace(/\s+/g, ' ')].length;
 }
 
 export function minutesInput() {

@@ -1,9 +1,10 @@
 // A season's merit: three signed terms, drawn from a common zero.
 
 import { h } from '../dom.js';
-import { decimal, percent, signed, words } from '../format.js';
+import { decimal, percent, signed } from '../format.js';
+import { words } from '../vocabulary.js';
 import { absent } from './values.js';
-/** @import { Breakdown, Merit } from '../types/standing.js' */
+/** @import { Breakdown, MeritReport as Merit } from '#api' */
 
 const POOL = 1_000_000;
 const TERMS = /** @type {const} */ (['performance', 'conduct', 'drawdown']);

@@ -1,11 +1,12 @@
 // Trust over time, in an actor or in a peer hive.
 
 import { h } from '../dom.js';
-import { counted, decimal, signed, words } from '../format.js';
+import { counted, decimal, signed } from '../format.js';
+import { words } from '../vocabulary.js';
 import { table } from './blocks.js';
 import { scoreChart } from './charts.js';
 import { when } from './values.js';
-/** @import { TrustEvent } from '../types/standing.js' */
+/** @import { TrustEvent } from '#api' */
 
 /** @param {string} name @param {TrustEvent[]} events Oldest first @param {number} score */
 export function trustOverTime(name, events, score) {

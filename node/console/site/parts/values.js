@@ -2,15 +2,20 @@
 
 import { path } from '../api.js';
 import { button, h } from '../dom.js';
-import { NONE, date, decimal, relative, words } from '../format.js';
+import { NONE, date, decimal, relative, shortened } from '../format.js';
+import { words } from '../vocabulary.js';
 /** @import { Child } from '../dom.js' */
 /** @import { Tone } from './blocks.js' */
 
+/** @typedef {Record<string, { content: string | null }>} Named The texts of beliefs, by their ids */
+
 /** @type {[Tone, string][]} */
 const TONES = [
-  ['good', 'confirmed confirm accept active approved applied applied-manually measured ready'],
+  ['good', 'confirmed confirm accept active approved applied applied-manually measured ready linked'],
   ['bad', 'contradicted contradict rejected reject critical not-applied irreversible forked barred unreachable amiss'],
+  ['bad', 'down never-reached broken not-answering'],
   ['warn', 'inconclusive stale quarantine verify high suspended escalated-on-age partial decoy catching-up not-ready'],
+  ['warn', 'conflict due stuck'],
   ['info', 'pending proposed medium monitor primary delegated amended'],
 ];
 
@@ -30,9 +35,20 @@ export function hash(hex) {
   return h('code', { class: 'hash' }, hex);
 }
 
-/** @param {string} id @param {Child} [label] */
-export function beliefLink(id, label = h('code', {}, id.slice(0, 12))) {
+/** The start of its text. @param {{ id: string, content?: string | null }} belief @param {Child} [label] */
+export function beliefLink({ id, content }, label = h('span', { class: 'clamped' }, content ?? erased())) {
   return h('a', { href: path`#/beliefs/${id}`, dir: 'auto' }, label);
+}
+
+/** Another belief, within a sentence. @param {string} id @param {Named} named */
+export function namedBelief(id, named) {
+  const content = named[id]?.content;
+  if (content === undefined) return beliefLink({ id }, 'another belief');
+  return beliefLink({ id }, content === null ? erased() : h('q', {}, shortened(content)));
+}
+
+export function erased() {
+  return absent('Its text was erased');
 }
 
 /** @param {string} id @param {Child} label */
