@@ -14,6 +14,8 @@ from testnet import Testnet
 
 # Generous, since no test here is about speed.
 PATIENCE_MILLIS = 60_000
+# Making a client takes longer than a request. It keeps no connection, since tests kill nodes.
+HTTP = httpx.Client(timeout=120, limits=httpx.Limits(max_keepalive_connections=0))
 FOLLOW = """(hash) => location.hash === hash || new Promise((resolve) => {
     addEventListener('hashchange', () => resolve(), { once: true });
     location.hash = hash;
@@ -97,7 +99,7 @@ class Tab:
 def post(testnet: Testnet, route: str, body: dict[str, Any], token: str | None = None) -> Any:
     """As an agent."""
     headers = {"Authorization": f"Bearer {token or testnet.token}"}
-    answer = httpx.post(testnet.apis[0] + route, content=json.dumps(body), headers=headers, timeout=120)
+    answer = HTTP.post(testnet.apis[0] + route, content=json.dumps(body), headers=headers)
     assert answer.is_success, answer.text
     return answer.json()
 

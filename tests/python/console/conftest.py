@@ -20,7 +20,7 @@ def open_tab(browser):
     tabs = []
 
     def open_tab(testnet, actor=None, **options):
-        tabs.append(Tab(browser.new_context(**options), testnet))
+        tabs.append(Tab(browser.new_context(**{"locale": "en-US", **options}), testnet))
         if actor:
             tabs[-1].sign_in(actor)
         return tabs[-1]

@@ -5,18 +5,22 @@ import shutil
 import socket
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from browsing import PATIENCE_MILLIS, eventually
 
 
+class FirefoxError(Exception):
+    pass
+
+
 class Firefox:
     def __init__(self, connection: socket.socket) -> None:
         self._stream = connection.makefile("rwb")
         self._receive()
-        self._call("NewSession", timeouts={"implicit": PATIENCE_MILLIS})
+        self._call("NewSession")
 
     def open(self, url: str) -> None:
         self._call("Navigate", url=url)
@@ -27,7 +31,13 @@ class Firefox:
 
     def find(self, xpath: str) -> str:
         """Waits for an element, and gives its handle."""
-        [handle] = self._call("FindElement", using="xpath", value=xpath)["value"].values()
+
+        def look() -> Any:
+            # It also fails while one page gives way to another.
+            with suppress(FirefoxError):
+                return self._call("FindElement", using="xpath", value=xpath)["value"]
+
+        [handle] = eventually(xpath, look).values()
         return str(handle)
 
     def click(self, xpath: str) -> None:
@@ -41,7 +51,8 @@ class Firefox:
         self._stream.write(b"%d:%s" % (len(message), message))
         self._stream.flush()
         _, _, error, result = self._receive()
-        assert error is None, f"{command} {parameters}: {error['message']}"
+        if error:
+            raise FirefoxError(f"{command} {parameters}: {error['message']}")
         return result
 
     def _receive(self) -> Any:

@@ -1,5 +1,7 @@
 """Peer hives: their links, their treaties, and where they disagree."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from browsing import json_lines, post
 from playwright.sync_api import expect
@@ -32,8 +34,11 @@ def test_a_peer_shows_its_treaty_and_proves_its_log(testnet, open_tab):
 
 
 def test_disagreements_are_all_listed_explained_and_closed_to_other_scopes(testnet, open_tab):
-    for text in DISPUTED:
-        post(testnet, "/v1/federation/peers/hive2/beliefs?wait=0", {"content": text, "shareable": True})
+    def validate(text):
+        post(testnet, "/v1/federation/peers/hive2/beliefs?wait=100", {"content": text, "shareable": True})
+
+    with ThreadPoolExecutor(32) as pool:
+        list(pool.map(validate, DISPUTED))
     tab = open_tab(testnet, "reviewer")
     expect(tab.main).to_contain_text("Peer hives hold the opposite of 260 verdicts")
     tab.link("See the disagreements").click()
@@ -57,20 +62,25 @@ def test_disagreements_are_all_listed_explained_and_closed_to_other_scopes(testn
     expect(outsider.panel("Disagreements")).to_contain_text("closed to you")
 
 
-def test_a_link_is_down_or_never_reached_until_the_peer_answers(testnet, open_tab):
-    peer = ("--dir", testnet.dir / "hive2", "testnet")
-    tab = open_tab(testnet, "admin")
-    tab.visit("federation")
-    link = tab.row("hive2").get_by_role("cell").first
-    expect(link).to_have_text("Linked")
-    testnet.run(*peer, "kill", 0)
-    expect(link).to_have_text("Down")
-    testnet.run("testnet", "kill", 0)
-    testnet.run("testnet", "start", 0)
-    expect(link).to_have_text("Never reached")
-    tab.visit("")
-    expect(tab.main).to_contain_text("These peer hives do not answer: hive2")
-    tab.visit("federation/hive2")
+def test_a_link_is_never_reached_or_down_until_the_peer_answers(start_testnet, open_tab, tmp_path):
+    ours, theirs = start_testnet("--nodes", 1), start_testnet("--nodes", 1)
+    invitations = {hive: tmp_path / f"{name}.json" for hive, name in [(ours, "ours"), (theirs, "theirs")]}
+    for hive, file in invitations.items():
+        file.write_text(hive.run("federation", "invite"))
+    theirs.run("testnet", "kill", 0)
+    ours.run("federation", "add", "late", invitations[theirs])
+    tab = open_tab(ours, "admin")
+    expect(tab.main).to_contain_text("These peer hives do not answer: late")
+    tab.link("late").click()
+    expect(tab.main.locator(".heading")).to_contain_text("Never reached")
     expect(tab.main).to_contain_text("None of its nodes has answered yet")
-    testnet.run(*peer, "start", 0)
-    expect(tab.main.locator(".heading")).to_contain_text("Linked")
+
+    tab.visit("federation")
+    link = tab.row("late").get_by_role("cell").first
+    theirs.run("testnet", "start", 0)
+    theirs.run("federation", "add", "early", invitations[ours])
+    expect(link).to_have_text("Linked")
+    theirs.run("testnet", "kill", 0)
+    expect(link).to_have_text("Down")
+    theirs.run("testnet", "start", 0)
+    expect(link).to_have_text("Linked")

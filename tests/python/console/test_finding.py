@@ -202,6 +202,6 @@ def test_a_broken_judge_is_named_until_it_is_mended(start_testnet, open_tab):
     testnet.facts.unlink()
     alarm = tab.main.locator(".notice.bad", has_text="The facts judge of node0 is broken")
     testnet.run("validate", FALSE, exits=ANY_STATUS)
-    expect(alarm).to_contain_text("facts.jsonl")
+    expect(alarm).to_contain_text("the facts file is missing")
     set_facts(testnet, FACTS)
     expect(tab.main.locator(".notice.bad")).to_have_count(0)

@@ -3,13 +3,20 @@
 import re
 from contextlib import contextmanager
 
-import httpx
-from browsing import Tab, ask, eventually, send_all
+import pytest
+from browsing import HTTP, Tab, ask, eventually, send_all
 from playwright.sync_api import expect
 
-from testnet import TRUE
+from testnet import FACTS, TRUE
 
 NOT_ANSWERING = "This node is not answering"
+RACKS = [{"content": f"Rack {number} is cooled"} for number in range(1000)]
+
+
+@pytest.fixture(scope="module")
+def testnet(running_testnet):
+    with running_testnet(facts=[*FACTS, *({**rack, "true": True} for rack in RACKS)]) as testnet:
+        yield testnet
 
 
 @contextmanager
@@ -39,7 +46,7 @@ def silence_alarm(tab):
 
 
 def wait_until_ready(testnet):
-    eventually("every node", lambda: all(httpx.get(f"{api}/readyz", timeout=60).is_success for api in testnet.apis))
+    eventually("every node", lambda: all(HTTP.get(f"{api}/readyz").is_success for api in testnet.apis))
 
 
 def test_every_page_warns_of_a_frozen_node_and_keeps_no_old_rows_under_a_new_filter(testnet, open_tab):
@@ -85,11 +92,13 @@ def test_an_error_clears_once_the_hive_orders_the_decision_after_all(testnet, op
             tab.page.get_by_role("button", name="Sign and approve").click()
         expect(tab.panel("Your decision").locator(".notice.bad")).to_be_visible()
         expect(tab.warning).to_contain_text("too little of the hive")
+        tab.page.get_by_label("Rationale").fill("An afterthought")
     # The node may have dropped it by now. If not, this copy changes nothing.
-    httpx.post(sent.value.url, content=sent.value.post_data, timeout=60)
+    HTTP.post(sent.value.url, content=sent.value.post_data)
     expect(tab.panel("Your decision")).to_contain_text("Signed, and certified")
     expect(tab.panel("Your decision").locator(".notice.bad")).to_have_count(0)
     expect(tab.panel("Decisions").get_by_role("listitem")).to_have_count(1)
+    expect(tab.page.get_by_label("Rationale")).to_have_value("An afterthought")
 
 
 def test_a_page_opened_in_an_outage_loads_once_it_is_over(testnet, open_tab):
@@ -123,7 +132,7 @@ def test_a_restarted_node_shows_no_burst_and_no_silent_validator(testnet, open_t
     tab.visit("hive")
     with killed(testnet, 0):
         expect(tab.warning).to_contain_text(NOT_ANSWERING)
-        send_all(testnet, [{"content": f"Rack {number} is cooled"} for number in range(1000)])
+        send_all(testnet, RACKS)
         # So that what its validator has missed is a whole deadline old without a long wait.
         testnet.run("policy", "set", "deadline_seconds=2")
         expect(silence_alarm(other)).to_be_visible()

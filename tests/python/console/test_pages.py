@@ -128,8 +128,8 @@ def test_the_theme_follows_the_system_until_it_is_chosen(testnet, open_tab):
 def test_a_liar_stands_out_before_any_outcome(start_testnet, open_tab):
     facts = [{"content": f"Rack {number} is cooled", "true": True} for number in range(24)]
     testnet = start_testnet("--liars", 1, facts=facts)
-    # At high stakes every validator is seated, and seals its ballot before any is counted.
-    [first, *_] = send_all(testnet, [{"content": fact["content"]} for fact in facts], "--stakes", "high")
+    # At high stakes every validator is seated.
+    ids = send_all(testnet, [{"content": fact["content"]} for fact in facts], "--stakes", "high")
     tab = open_tab(testnet, "reviewer")
     expect(tab.main.locator(".notice.bad")).to_contain_text(["validator3 voted against the verdict in"])
     tab.link("validator3").first.click()
@@ -138,8 +138,8 @@ def test_a_liar_stands_out_before_any_outcome(start_testnet, open_tab):
     tab.visit("actors")
     expect(tab.row("validator3").locator(".badge.bad")).to_have_text(re.compile(r"(\d+) of \1"))
     expect(tab.panel("Merit leaderboard").locator(".badge.bad")).to_have_count(1)
-    tab.visit(f"beliefs/{first}")
-    expect(tab.main.get_by_role("listitem").filter(has_text="Against the verdict")).to_contain_text(["validator3"])
+    tab.visit(f"beliefs/{next(id for id in ids if 'is set to lie' in testnet.run('--json', 'show', id))}")
+    expect(tab.main.locator("li", has_text="Against the verdict")).to_contain_text(["validator3"])
 
 
 def test_small_figures_are_not_zero_and_times_have_their_zone(testnet, open_tab):

@@ -4,7 +4,6 @@ import base64
 import json
 import os
 import socket
-import ssl
 import subprocess
 from contextlib import contextmanager
 from urllib.parse import parse_qs
@@ -63,11 +62,9 @@ def approve(tab, case):
     expect(tab.panel("Decisions")).to_contain_text("By reviewer")
 
 
-def is_ready(origin, certificate):
-    trust = ssl.create_default_context(cafile=certificate)
-    trust.check_hostname = False
+def is_ready(origin):
     try:
-        return httpx.get(f"{origin}/readyz", verify=trust).is_success
+        return httpx.get(f"{origin}/readyz", verify=False).is_success
     except httpx.TransportError:
         return False
 
@@ -227,7 +224,7 @@ def test_signing_in_and_deciding_work_over_https(start_testnet, open_tab, tmp_pa
     tab.origin = tab.origin.replace("http:", "https:")
     with subprocess.Popen([binary(), "node", "run", "--home", config.parent], stderr=subprocess.DEVNULL) as node:
         try:
-            eventually("the node to be ready", lambda: is_ready(tab.origin, certificate))
+            eventually("the node to be ready", lambda: is_ready(tab.origin))
             tab.sign_in("reviewer")
             approve(tab, case)
             tab.visit("hive")

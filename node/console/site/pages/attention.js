@@ -91,7 +91,7 @@ function cases({ total, cases }) {
 function beliefs({ name, title, filter, advice }, { total, beliefs }) {
   const entries = beliefs.map((belief) => {
     const status = belief.status !== name && badge(belief.status);
-    return h('li', {}, beliefLink(belief), h('small', {}, status, ` In the scope ${belief.scope}`));
+    return h('li', {}, h('header', {}, beliefLink(belief), h('span', { class: 'aside' }, status, ` ${belief.scope}`)));
   });
   const all = h(
     'a',

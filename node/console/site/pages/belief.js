@@ -13,7 +13,7 @@ import { absent, actorLink, badge, download, hash, meter, namedBelief } from '..
 import { peerLink, quotation, verbatim, when } from '../parts/values.js';
 import { listAddress } from '../routes.js';
 import { TRIGGERS, words } from '../vocabulary.js';
-/** @import { Abroad, Belief, Certificate, Entry, Explanation, Factor, Hive, Screening } from '#api' */
+/** @import { Abroad, Belief, Certificate, Entry, Explanation, Factor, Hive, Screening, Status } from '#api' */
 /** @import { Named } from '../parts/values.js' */
 /** @import { Page } from '../routes.js' */
 
@@ -26,6 +26,14 @@ const FACTORS = {
   'suspicious-confidence-trajectory': 'Its sponsor’s claim rose quickly.',
   'context-manipulation': 'Its context is too thin for its claim, at odds with itself, or sensitive.',
   'embedded-instructions': 'It addresses the model that will read it, or hides characters.',
+};
+/** What to do about a belief that does not stand. @type {Partial<Record<Status, string>>} */
+const ADVICE = {
+  contradicted:
+    'Mend the note or memory that it came from. If it is the evidence below that is wrong, mend that source.',
+  stale: 'If it still holds, say so again in a source that the validators read. If not, its sponsor can retract it.',
+  inconclusive: 'Do not rely on it yet. A source that settles it, or an oracle’s report, will decide it.',
+  rejected: 'The screen’s panel says what it found. Its sponsor can send it again without that.',
 };
 
 /** @type {Page} */
@@ -79,8 +87,10 @@ function fullText({ content }) {
 function findings({ status, superseded_by, check_due, conflicts = [], disputed_by = [] }, { reason, named }) {
   const newer = superseded_by && [' It is ', namedBelief(superseded_by, named), '.'];
   const isSettled = reason?.cause === 'outcome' || reason?.cause === 'corrected';
+  const advice = !isSettled && ADVICE[status];
   return [
     reason && notice(isSettled ? 'info' : 'warn', reason.detail, newer),
+    advice && hint(advice),
     status === 'pending' && notice('info', 'It has no verdict yet.'),
     check_due &&
       notice('warn', `It is due to be judged again, as ${TRIGGERS[check_due]}. Its status may be out of date.`),

@@ -21,8 +21,8 @@ export function judgeAlarms({ node, broken_judges, failing_validators, overdue_c
   const own = broken_judges.map(({ judge, cause }) =>
     notice(
       'bad',
-      `The ${judge} judge of ${node ?? 'this node'} is broken, so it checks nothing. `,
-      cause ?? 'Its operator can see why.',
+      `The ${judge} judge of ${node ?? 'this node'} is broken: `,
+      `${cause ?? 'its operator can see why'}.`,
     ),
   );
   const advice = 'These validators say that a judge of theirs is broken. `credence doctor` names the cause: ';

@@ -17,7 +17,7 @@ const ABOUT_BELIEFS = { approve: 'It is true', reject: 'It is false' };
 /** What takes no room on the page. The ledger does not count it towards a rationale either. */
 const INVISIBLE = /[^\P{Cc}\s]|[\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
-/** @typedef {{ choice: Choice, after: number }} Attempt */
+/** @typedef {{ choice: Choice, after: number, written: string }} Attempt */
 
 export class DecisionForm {
   #me;
@@ -195,7 +195,7 @@ export class DecisionForm {
       supersedes: this.#replaces || undefined,
       review_seconds: seconds(this.#reviewMinutes),
     };
-    const attempt = { choice, after: card.decisions.length };
+    const attempt = { choice, after: card.decisions.length, written: JSON.stringify(this.#fields) };
     this.#isSending = true;
     this.#draw();
     try {
@@ -213,9 +213,12 @@ export class DecisionForm {
   /** @param {Attempt | undefined} attempt The one that the hive has taken */
   #finish(attempt) {
     this.#unconfirmed = undefined;
-    this.#form.reset();
-    this.#amendment.forgetBase();
-    this.#draft.discard();
+    // What was written after it was sent is not signed, and so stays.
+    if (JSON.stringify(this.#fields) === attempt?.written) {
+      this.#form.reset();
+      this.#amendment.forgetBase();
+      this.#draft.discard();
+    }
     const overrules = attempt?.choice === 'reject' || attempt?.choice === 'amend';
     const warning = overrules && this.#card && tooLate(this.#card);
     const back = h('a', { href: listAddress('review') }, 'Back to the queue');

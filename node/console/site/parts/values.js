@@ -44,7 +44,7 @@ export function beliefLink({ id, content }, label = h('span', { class: 'clamped'
 export function namedBelief(id, named) {
   const content = named[id]?.content;
   if (content === undefined) return beliefLink({ id }, 'another belief');
-  return beliefLink({ id }, content === null ? erased() : h('q', {}, shortened(content)));
+  return beliefLink({ id }, content === null ? erased() : `“${shortened(content)}”`);
 }
 
 export function erased() {
