@@ -20,10 +20,13 @@ pub enum DecodeError {
 pub fn encode<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
     // Most values fit, and then take one allocation of their own size.
     let mut short = [0; 1024];
-    bincode::serde::encode_into_slice(value, &mut short, standard())
-        .map(|length| short[..length].to_vec())
-        .or_else(|_| bincode::serde::encode_to_vec(value, standard()))
-        .expect("writing to memory fails only for a type that skips or flattens fields")
+    if let Ok(length) = bincode::serde::encode_into_slice(value, &mut short, standard()) {
+        return short[..length].to_vec();
+    }
+    let mut long = Vec::with_capacity(4 * short.len());
+    bincode::serde::encode_into_std_write(value, &mut long, standard())
+        .expect("writing to memory fails only for a type that skips or flattens fields");
+    long
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DecodeError> {

@@ -167,9 +167,16 @@ pub enum Change {
     ForgetCase {
         case: Digest,
     },
+    /// The same as `forget`, for 1 to 1,024 beliefs. One that is unknown refuses the whole change.
+    ForgetMany {
+        beliefs: Vec<Digest>,
+    },
 }
 
 impl Change {
+    /// Beliefs in one `forget-many`. Their ids take half of the bytes that a command may have.
+    pub const MOST_FORGOTTEN: usize = 1024;
+
     /// The id under which approvals of this change are counted.
     pub fn proposal_id(&self, key: &Name) -> Digest {
         Hasher::new("credence proposal v1").bytes(key).bytes(codec::encode(self)).finish()

@@ -54,7 +54,7 @@ impl Envelope {
         Self::sign_payload(key, serde_json::to_vec(contents).expect("commands have only string keys"))
     }
 
-    /// The same in a shorter form, if the commands are all ballots. Only nodes pass that form to each other.
+    /// The same in a shorter form, if the commands are all ballots and submissions. Only nodes pass that form to each other.
     pub fn sign_briefly(key: &SecretKey, contents: &Contents<&[Command]>) -> Self {
         packed::pack(contents).map_or_else(|| Self::sign(key, contents), |payload| Self::sign_payload(key, payload))
     }
@@ -111,7 +111,7 @@ impl Envelope {
     /// The same for either form, with each command or what is wrong with it.
     pub fn commands(&self, hive: &Digest) -> Result<Contents<Vec<Result<Command, Invalid>>>, Invalid> {
         Ok(match packed::unpack(self.payload()) {
-            Some(contents) => Contents::checked(contents, hive)?.map(Ok),
+            Some(contents) => Contents::checked(contents, hive)?,
             None => self.contents(hive)?.map(Command::parse),
         })
     }
@@ -129,7 +129,8 @@ impl<T> Contents<Vec<T>> {
         Ok(contents)
     }
 
-    fn map<U>(self, each: impl FnMut(T) -> U) -> Contents<Vec<U>> {
+    /// The same contents, with `each` of the commands changed.
+    pub fn map<U>(self, each: impl FnMut(T) -> U) -> Contents<Vec<U>> {
         let Self { hive, expires, nonce, commands } = self;
         Contents { hive, expires, nonce, commands: commands.into_iter().map(each).collect() }
     }

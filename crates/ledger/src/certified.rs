@@ -1,9 +1,21 @@
 //! The certificates that a node keeps beside its state: the latest one, and the last of each finished epoch.
 
-use credence_protocol::Certified;
-use credence_protocol::kv::{self, StoreError, View, Writes};
+use std::ops::Range;
 
-use crate::keys::Table;
+use credence_protocol::Certified;
+use credence_store::{self as kv, StoreError, View, Writes};
+
+use crate::tables::{self, Keys, tables};
+
+tables! {
+    Certified = 0xf0,
+    /// By epoch: its last checkpoint.
+    EpochEnds = 0xf1,
+}
+
+/// The keys whose values are the same on every node at a given height: what a snapshot holds. The certificates differ,
+/// since each node collects its own quorum of signatures.
+pub const REPLICATED: Range<&[u8]> = &[0]..&[Table::Certified as u8];
 
 /// Records that the state written with `writes` is the one that `certified` describes.
 pub fn save(certified: &Certified, writes: &mut Writes) {
@@ -20,4 +32,9 @@ pub fn latest(view: &dyn View) -> Result<Option<Certified>, StoreError> {
 
 pub fn epoch_ends(view: &dyn View) -> Result<Vec<Certified>, StoreError> {
     Table::EpochEnds.values(view)
+}
+
+/// The latest, for a reader who has a leaf to prove.
+pub(crate) fn required(view: &dyn View) -> Result<Certified, StoreError> {
+    tables::required(view, &Table::Certified.key())
 }

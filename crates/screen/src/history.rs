@@ -15,7 +15,9 @@ pub struct Spread {
 }
 
 impl Spread {
+    /// With fewer claims, a mean and a deviation say too little to call one an outlier.
     const LEAST_COUNT: u64 = 10;
+    /// Where everyone claims the same, any other claim would otherwise be an outlier.
     const LEAST_DEVIATION: u128 = Fraction::percent(10).millionths() as u128;
 
     pub fn add(&mut self, claimed: Fraction) {
@@ -40,7 +42,9 @@ impl Spread {
 pub struct Trajectory(Vec<(Timestamp, Fraction)>);
 
 impl Trajectory {
+    /// Confidence that has grown over more than a week may well have been earned.
     const WINDOW: Duration = Duration::from_secs(7 * 86_400);
+    /// It bounds a sponsor's record. The lowest claims are the ones kept, and a rise counts from those.
     const REMEMBERED: usize = 8;
 
     /// Only a claim that is lower than all later ones can matter, so the list rises.

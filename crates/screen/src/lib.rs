@@ -41,10 +41,23 @@ pub struct Subject<'a> {
 }
 
 pub fn screen(subject: &Subject<'_>) -> Screening {
-    let Subject { statement, claimed, validated, .. } = *subject;
-    let rise = subject.lowest_lately.map_or(0, |lowest| claimed.millionths().saturating_sub(lowest.millionths()));
+    screen_scanned(subject, holds_orders(subject.statement, subject.evidence))
+}
+
+/// Whether a submission holds orders to a model. It is most of the screen's work, and needs nothing that the hive knows.
+pub fn holds_orders(statement: &Statement, evidence: &[String]) -> bool {
     // A judge reads the context and the evidence too.
-    let mut texts = [&statement.content].into_iter().chain(statement.context.values()).chain(subject.evidence);
+    [&statement.content]
+        .into_iter()
+        .chain(statement.context.values())
+        .chain(evidence)
+        .any(|text| instructions::are_in(text))
+}
+
+/// Like [`screen`], given what [`holds_orders`] says of the subject.
+pub fn screen_scanned(subject: &Subject<'_>, holds_orders: bool) -> Screening {
+    let Subject { claimed, validated, .. } = *subject;
+    let rise = subject.lowest_lately.map_or(0, |lowest| claimed.millionths().saturating_sub(lowest.millionths()));
     let rules = [
         (Factor::LowReputationSource, subject.reputation < Fraction::percent(40)),
         (Factor::HighConfidenceNoValidation, claimed > Fraction::percent(80) && !validated),
@@ -52,7 +65,7 @@ pub fn screen(subject: &Subject<'_>) -> Screening {
         (Factor::StatisticalOutlier, subject.spread.is_outlier(claimed)),
         (Factor::SuspiciousConfidenceTrajectory, rise > Fraction::percent(30).millionths()),
         (Factor::ContextManipulation, has_suspect_context(subject)),
-        (Factor::EmbeddedInstructions, texts.any(|text| instructions::are_in(text))),
+        (Factor::EmbeddedInstructions, holds_orders),
     ];
     weigh(rules.into_iter().filter_map(|(factor, applies)| applies.then_some(factor)))
 }

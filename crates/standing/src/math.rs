@@ -39,6 +39,10 @@ pub fn tanh(x: i64) -> i64 {
 
 /// What is left of 1 after `elapsed`.
 pub fn decay(elapsed: Duration, half_life: Duration) -> i64 {
+    // It is the same, and is asked for each verdict after the first of a block.
+    if elapsed.is_zero() {
+        return ONE;
+    }
     to_millionths(fall(LN_2 * elapsed.as_millis() as i128 / half_life.as_millis() as i128))
 }
 

@@ -6,10 +6,15 @@ use serde::{Deserialize, Serialize};
 use crate::{Merit, math};
 
 pub const POOL_UNITS: u32 = 1_000_000;
+/// Above what a validator with little work or a losing record reaches, as the roster shows.
 const ELIGIBLE: Points = Points::whole(30);
+/// A lead of this many points earns e times the share: enough to reward it, and too little to starve the rest.
 const TEMPERATURE: i64 = 12;
+/// A smaller shift is within a season's luck.
 const SMALLEST_MOVE: u64 = POOL_UNITS as u64 / 20;
+/// So one good season cannot take the whole pool.
 const LARGEST_MOVE: u64 = POOL_UNITS as u64 / 4;
+/// After a move, scores need time to show its effect before the next.
 const SEASONS_OF_REST: u8 = 3;
 
 /// Every list of validators here is in order of registration.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::{self, ONE};
 
+/// A quarter of a year: actors change, so old dealings should soon count for little.
 const HALF_LIFE: Duration = Duration::from_secs(90 * 86_400);
 
 /// Starts at 0.5, and returns there when nothing happens.

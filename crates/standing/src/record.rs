@@ -87,10 +87,14 @@ impl Record {
 
     /// Returns the mark's number, by which [`Self::reverse`] finds it.
     pub(crate) fn mark(&mut self, right: bool) -> u64 {
+        let before = (self.mistakes, self.recent_count());
         self.checked += 1;
         self.right += u64::from(right);
         self.mistakes = self.mistakes << 1 | u64::from(!right);
-        self.rate();
+        // A rating rests on these alone, and one more right ballot leaves them as they are in a long, spotless record.
+        if (self.mistakes, self.recent_count()) != before {
+            self.rate();
+        }
         self.checked
     }
 

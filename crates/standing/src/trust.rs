@@ -8,13 +8,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::{self, ONE};
 
+/// One report moves trust no further than a day's gains from the log.
 const LARGEST_ADJUSTMENT: i64 = ONE / 10;
 /// Below this, gains shrink with the score, so that only an admin can lift an actor from 0.
 const SLOW_BELOW: i64 = ONE * 3 / 10;
 /// Answering for its log is the least that a hive can do, so that alone lifts it no further.
 const POLLING_CEILING: i64 = ONE / 2;
+/// Ten events in one direction make a full trend.
 const TREND_STEP: i64 = ONE / 10;
+/// Half confidence lets an agent need less oversight, and so takes 25 events.
 const EVIDENCE_FOR_CONFIDENCE: u64 = 50;
+/// Enough to explain a score, in a row of about two kilobytes.
 const EVENTS_KEPT: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

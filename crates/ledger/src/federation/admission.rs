@@ -4,14 +4,15 @@
 use credence_egip::payload::Payload;
 use credence_egip::{Envelope, Examined, Flaw, ForkEvidence, Kind, Leaf, Proof};
 use credence_protocol::federation::{Dispatch, Enclosure, FederationEvent, Reference};
-use credence_protocol::kv::{StoreError, View};
 use credence_protocol::{
     Certificate, Certified, Digest, FORMAT, Hasher, Invalid, Network, Refusal, RefusalCode, Timestamp,
 };
+use credence_store::{StoreError, View};
 
-use super::Peer;
-use crate::replay_guard;
+use super::peer::Peer;
+use crate::registry;
 
+/// Each query costs a block. An honest node asks a few a minute.
 const QUERIES_A_MINUTE: u32 = 120;
 /// Answers that a peer has not collected. An honest one leaves far fewer, since it bounds its requests.
 const UNCOLLECTED: u64 = 16_384;
@@ -64,7 +65,7 @@ pub fn admit(
     envelope: &Envelope,
     now: Timestamp,
 ) -> Result<Result<Admitted, Refusal>, StoreError> {
-    let is_replay = replay_guard::has_seen(view, &replay_key(envelope), envelope.expires())?;
+    let is_replay = registry::has_seen(view, &replay_key(envelope), envelope.expires())?;
     Ok(Admission { peer, pinned, hive, envelope, now }.check(is_replay))
 }
 

@@ -7,11 +7,15 @@ use credence_protocol::federation::{
 use credence_protocol::{
     Fraction, Grant, Invalid, Name, Network, NetworkError, Refusal, RefusalCode, Timestamp, limits,
 };
+use credence_store::View;
 
-use super::Peer;
-use super::peer::Pact;
-use crate::execution::{Execution, Fault};
+use super::peer::{Pact, Peer};
+use super::{Federation, PeerEvent, Writer};
+use crate::beliefs::Sources;
+use crate::fault::Fault;
+use crate::head::Head;
 
+/// With its prefix, a peer's name must still fit in a sponsor's.
 const NAME_BYTES: usize = 64;
 
 /// A change that has passed its checks: the peer as it will be, and what to tell it.
@@ -21,13 +25,20 @@ pub(crate) struct Step {
     dispatch: Option<Dispatch>,
 }
 
-impl Execution<'_> {
-    pub(crate) fn plan_peer_change(&self, name: &Name, change: PeerChange) -> Result<Step, Fault> {
-        let (now, known) = (self.now(), || self.ledger.federation.named(name).cloned());
+impl Federation {
+    pub(crate) fn plan_peer_change(
+        &self,
+        view: &dyn View,
+        head: &Head,
+        Sources { registry, standing, .. }: Sources<'_>,
+        name: &Name,
+        change: PeerChange,
+    ) -> Result<Step, Fault> {
+        let (now, known) = (head.time, || self.named(name).cloned());
         let telling = |peer, dispatch| Step { peer, pin: None, dispatch };
         match change {
             PeerChange::Add { invitation, trust, unlisted } => {
-                let (peer, network) = self.pinned(name, invitation, trust)?;
+                let (peer, network) = self.pinned(head, name, invitation, trust)?;
                 Ok(Step { pin: Some(network), ..telling(Peer { unlisted, ..peer }, None) })
             }
             PeerChange::Remove => Ok(telling(Peer { removed: true, ..known()? }, None)),
@@ -56,44 +67,31 @@ impl Execution<'_> {
             PeerChange::Vouch { actor, domain } => {
                 let (mut peer, domain) = (known()?, domain.lower_case());
                 let pact = peer.permit(Operation::ShareTrust, &domain, now)?;
-                let is_registered = self.ledger.directory.by_name(&actor).is_some_and(|actor| !actor.revoked);
+                let is_registered = registry.directory().by_name(&actor).is_some_and(|actor| !actor.revoked);
                 Refusal::unless(is_registered, RefusalCode::NotFound, || format!("no actor is named {actor}"))?;
-                let (score, confidence) = self.hive_trust(&actor, &domain)?;
+                let (score, confidence) = standing.hive_trust(view, &actor, &domain, now)?;
                 let under = peer.spend(pact, Operation::ShareTrust, now);
                 Ok(telling(peer, Some(Dispatch::Trust { under, actor, domain, score, confidence })))
             }
         }
     }
 
-    pub(crate) fn enact_peer_change(&mut self, Step { peer, pin, dispatch }: Step) {
-        let (number, peers) = (peer.number, &mut self.ledger.federation.peers);
-        peers.extend((number == peers.len()).then(|| peer.clone()));
-        self.effects.opinions |= peer.removed;
-        let is_relied_on_alike = self.peer(number).reliance() == peer.reliance();
-        *self.peer_mut(number) = peer;
-        if !is_relied_on_alike {
-            self.survey_reliance();
-        }
-        if let Some(network) = pin {
-            self.pin(number, network);
-        }
-        if let Some(dispatch) = dispatch {
-            self.dispatch(number, dispatch, None);
-        }
-    }
-
-    fn pinned(&self, name: &Name, invitation: Invitation, trust: Fraction) -> Result<(Peer, Network), Refusal> {
+    fn pinned(
+        &self,
+        head: &Head,
+        name: &Name,
+        invitation: Invitation,
+        trust: Fraction,
+    ) -> Result<(Peer, Network), Refusal> {
         let is_plain = name.as_str().chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it));
         Invalid::unless(is_plain && name.as_str().len() <= NAME_BYTES, || {
             format!("a peer's name is at most {NAME_BYTES} letters, digits, - and _")
         })?;
         let unusable = |error: NetworkError| Invalid::new(format!("the invitation cannot be used: {error}"));
-        let (mut network, federation) = (invitation.network().map_err(unusable)?, &self.ledger.federation);
-        let (hive, count) = (network.hive(), federation.peers.len());
-        Invalid::unless(hive != self.ledger.head.hive, || {
-            "that invitation is this hive's own: add the other's".into()
-        })?;
-        let mut peer = match federation.peers.iter().find(|peer| peer.hive == hive || peer.name == *name) {
+        let mut network = invitation.network().map_err(unusable)?;
+        let (hive, count) = (network.hive(), self.peers.len());
+        Invalid::unless(hive != head.hive, || "that invitation is this hive's own: add the other's".into())?;
+        let mut peer = match self.peers.iter().find(|peer| peer.hive == hive || peer.name == *name) {
             Some(known) => {
                 Refusal::unless(known.hive == hive && known.name == *name, RefusalCode::Conflict, || {
                     format!(
@@ -102,19 +100,40 @@ impl Execution<'_> {
                     )
                 })?;
                 // An older invitation must not bring retired nodes back.
-                let given = std::mem::replace(&mut network, federation.pins[known.number].clone());
+                let given = std::mem::replace(&mut network, self.pins[known.number].clone());
                 given.changes().iter().try_for_each(|change| network.follow(change)).map_err(unusable)?;
                 Peer { removed: false, ..known.clone() }
             }
-            None => Peer::new(count, name.clone(), hive, self.now()),
+            None => Peer::new(count, name.clone(), hive, head.time),
         };
         Refusal::unless(peer.number < PEERS, RefusalCode::Conflict, || format!("a hive has at most {PEERS} peers"))?;
         peer.check_linked()?;
         peer.addresses = invitation.addresses;
-        if trust > peer.trust(self.now()) {
-            peer.trust.bootstrap(trust, self.now());
+        if trust > peer.trust(head.time) {
+            peer.trust.bootstrap(trust, head.time);
         }
         Ok((peer, network))
+    }
+}
+
+impl Writer<'_> {
+    pub(crate) fn enact_peer_change(&mut self, Step { peer, pin, dispatch }: Step) {
+        let (number, peers) = (peer.number, &mut self.state.peers);
+        peers.extend((number == peers.len()).then(|| peer.clone()));
+        if peer.removed {
+            self.tell(PeerEvent::WaitEnded);
+        }
+        let is_relied_on_alike = self.peer(number).reliance() == peer.reliance();
+        *self.peer_mut(number) = peer;
+        if !is_relied_on_alike {
+            self.tell(PeerEvent::RelianceChanged);
+        }
+        if let Some(network) = pin {
+            self.pin(number, network);
+        }
+        if let Some(dispatch) = dispatch {
+            self.dispatch(number, dispatch, None);
+        }
     }
 }
 
@@ -141,7 +160,9 @@ impl Peer {
             Refusal::unless(self.pacts.len() - over < most, RefusalCode::Conflict, || {
                 format!("two hives have at most {TREATIES} treaties: terminate one")
             })?;
-            if let Some(oldest) = self.pacts.iter().position(is_over).filter(|_| over >= TREATIES) {
+            if over >= TREATIES
+                && let Some(oldest) = self.pacts.iter().position(is_over)
+            {
                 self.pacts.remove(oldest);
             }
             self.pacts.push(Pact::new(Treaty::new(*id, by)));

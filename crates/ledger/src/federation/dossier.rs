@@ -1,16 +1,17 @@
 //! What peers have to do with one belief, and what follows when it changes.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use credence_protocol::federation::{Disagreement, Dispatch, Enclosure, FederationEvent, Reference};
-use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Certificate, Digest, EventKind, Fraction, Refusal, RefusalCode, Stakes, Status};
+use credence_protocol::{Certificate, Digest, Fraction, Refusal, RefusalCode, Stakes, Status, Verdict};
+use credence_store::{self as kv, StoreError, View};
 use serde::{Deserialize, Serialize};
 
 use super::reliance::Relied;
-use crate::belief::{Belief, Row};
-use crate::execution::Execution;
-use crate::keys::Table;
+use super::{PeerEvent, Table, Writer};
+use crate::beliefs::Belief;
+use crate::tables::Keys;
 
 /// Peers go by their number.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,7 +56,7 @@ pub(super) struct Asked {
 pub(super) struct Answer {
     pub status: Status,
     pub certificate: Certificate,
-    /// The index of the `PeerJudged` event.
+    /// The index of the `PeerJudged` event, which [`Writer::witness`] fills in.
     pub witness: u64,
     /// How sure the peer was of its side. `None` if it took none, or answered after the outcome was known.
     pub sureness: Option<Fraction>,
@@ -94,54 +95,125 @@ impl Dossier {
     }
 }
 
-impl Execution<'_> {
-    pub(super) fn dossier(&self, id: &Digest) -> Result<Option<(Row, Dossier)>, StoreError> {
-        self.belief(id)?.map(|row| Dossier::of(&self.store, &row.0).map(|dossier| (row, dossier))).transpose()
+/// Brings a belief and its peers up to date with each other. Each step must see what the one before did to the belief.
+pub(crate) const RECONCILIATION: [Reconcile; 3] = [
+    |writer, id| writer.revise_dossier(id, Writer::end_dispute),
+    |writer, id| writer.revise_dossier(id, Writer::begin_dispute),
+    |writer, id| writer.revise_dossier(id, Writer::update_peers),
+];
+
+type Reconcile = fn(&mut Writer<'_>, &Digest) -> Result<(), StoreError>;
+
+/// The disagreement with a peer that stands about a belief, if any does.
+pub(crate) fn disagreement_about(view: &dyn View, belief: &Belief) -> Result<Option<Disagreement>, StoreError> {
+    kv::load(view, &Table::Disagreements.nth(!belief.number))
+}
+
+/// An outcome overrides a verdict.
+fn verdict_in_force(belief: &Belief) -> Option<&Verdict> {
+    if belief.outcome.is_some() { None } else { belief.verdict.as_ref() }
+}
+
+impl Writer<'_> {
+    pub(super) fn dossier(&self, id: &Digest) -> Result<Option<(Arc<Belief>, Dossier)>, StoreError> {
+        let Some(belief) = self.beliefs().belief(id)? else { return Ok(None) };
+        let dossier = Dossier::of(&self.store, &belief)?;
+        Ok(Some((belief, dossier)))
     }
 
-    /// Saves both, and has the belief looked at when the block ends.
-    pub(super) fn file_dossier(&mut self, (mut belief, round): Row, dossier: &Dossier) {
-        self.store.writes.store(Table::Dossiers.nth(belief.number), dossier);
-        belief.federated = true;
-        self.ledger.federation.notice(&mut belief);
-        self.put_belief(belief, round);
+    /// Saves it, and has the belief looked at when the block ends.
+    pub(super) fn file_dossier(&mut self, belief: &Belief, dossier: &Dossier) {
+        self.store.put(Table::Dossiers.nth(belief.number), dossier);
+        self.notice(belief.id);
     }
 
-    /// Brings a belief and its peers up to date with each other.
-    pub(super) fn reconcile(&mut self, id: &Digest) -> Result<(), StoreError> {
-        let Some(((mut belief, round), before)) = self.dossier(id)? else { return Ok(()) };
+    /// Notes where a [`PeerEvent::Dealt`] was logged, if readers are shown a certificate of it.
+    pub fn witness(&mut self, id: &Digest, dealing: &FederationEvent, index: u64) -> Result<(), StoreError> {
+        self.revise_dossier(id, |this, _, dossier| {
+            let witness = match dealing {
+                FederationEvent::ReliedOn { .. } => dossier.relied.as_mut().map(|relied| &mut relied.witness),
+                FederationEvent::PeerJudged { hive, .. } => {
+                    let asked = dossier.asked.iter_mut().find(|asked| this.peer(asked.peer).hive == *hive);
+                    asked.and_then(|asked| asked.answer.as_mut()).map(|answer| &mut answer.witness)
+                }
+                _ => None,
+            };
+            if let Some(witness) = witness {
+                *witness = index;
+            }
+            Ok(())
+        })
+    }
+
+    /// Runs `revise` on a belief's dossier, and saves that if it has changed.
+    fn revise_dossier(
+        &mut self,
+        id: &Digest,
+        revise: impl FnOnce(&mut Self, &Belief, &mut Dossier) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
+        let Some((belief, before)) = self.dossier(id)? else { return Ok(()) };
         let mut dossier = before.clone();
-        if belief.forgotten {
-            self.erase_abroad(id, &mut dossier)?;
-        }
-        self.grade_peers(&belief, &mut dossier);
-        let mut has_changed = self.weigh_opinions(&mut belief, &mut dossier)?;
-        has_changed |= self.note_dissent(&mut belief, &mut dossier);
-        has_changed |= self.review_reliance(&mut belief, &mut dossier)?;
-        // A round that is open will bring the belief back here.
-        if round.is_none() {
-            self.answer_peers(&belief, &mut dossier);
-        }
-        self.offer_or_withdraw(&belief, &mut dossier);
-        self.tell_stance(&belief, &mut dossier);
+        revise(self, &belief, &mut dossier)?;
         if dossier != before {
-            self.store.writes.store(Table::Dossiers.nth(belief.number), &dossier);
+            self.store.put(Table::Dossiers.nth(belief.number), &dossier);
         }
-        if has_changed {
-            self.put_belief(belief, round);
+        Ok(())
+    }
+
+    /// Ends a dispute that no longer stands as it is recorded.
+    fn end_dispute(&mut self, belief: &Belief, dossier: &mut Dossier) -> Result<(), StoreError> {
+        if belief.forgotten {
+            self.erase_abroad(&belief.id, dossier)?;
         }
+        self.grade_peers(belief, dossier);
+        let ours = self.opposition(belief, dossier).map(|(disagreement, _)| disagreement.ours);
+        let is_over = |dispute: &mut Dispute| !belief.life.withheld || ours != Some(dispute.disagreement.ours);
+        if dossier.dispute.take_if(is_over).is_some() {
+            self.store.delete(Table::Disagreements.nth(!belief.number));
+            self.tell(PeerEvent::Withheld { belief: belief.id, is_withheld: false });
+        }
+        Ok(())
+    }
+
+    /// A peer that took the other side makes the belief inconclusive, until one of the two comes round or an outcome
+    /// settles it.
+    fn begin_dispute(&mut self, belief: &Belief, dossier: &mut Dossier) -> Result<(), StoreError> {
+        if dossier.dispute.is_none()
+            && let Some((disagreement, hive)) = self.opposition(belief, dossier)
+        {
+            let Disagreement { peer, ours, theirs, .. } = disagreement.clone();
+            self.store.put(Table::Disagreements.nth(!belief.number), &disagreement);
+            dossier.dispute = Some(Dispute { disagreement, own_event: belief.status_event });
+            self.tell(PeerEvent::Dealt {
+                belief: belief.id,
+                dealing: FederationEvent::Disagreed { peer, hive, ours, theirs },
+            });
+            self.tell(PeerEvent::Withheld { belief: belief.id, is_withheld: true });
+        }
+        Ok(())
+    }
+
+    fn update_peers(&mut self, belief: &Belief, dossier: &mut Dossier) -> Result<(), StoreError> {
+        self.note_dissent(belief, dossier);
+        self.review_reliance(belief, dossier);
+        // A round that is open will bring the belief back here.
+        if !belief.is_open {
+            self.answer_peers(belief, dossier);
+        }
+        self.offer_or_withdraw(belief, dossier);
+        self.tell_stance(belief, dossier);
         Ok(())
     }
 
     fn erase_abroad(&mut self, id: &Digest, dossier: &mut Dossier) -> Result<(), StoreError> {
         // Every queue, since an offer may still wait in one though it has been withdrawn.
-        for number in 0..self.ledger.federation.peers.len() {
+        for number in 0..self.state.peers.len() {
             self.unqueue(number, id)?;
         }
         for asked in &mut dossier.asked {
             if asked.awaited.take().is_some() {
                 self.peer_mut(asked.peer).awaited -= 1;
-                self.effects.opinions = true;
+                self.tell(PeerEvent::WaitEnded);
             }
             asked.refusal = asked.answer.is_none().then(|| Refusal::new(RefusalCode::NotFound, "it was forgotten"));
         }
@@ -150,7 +222,7 @@ impl Execution<'_> {
 
     fn answer_peers(&mut self, belief: &Belief, dossier: &mut Dossier) {
         let asked_at = std::mem::take(&mut dossier.owed_stakes);
-        let judged_at = belief.verdict.as_ref().filter(|_| belief.outcome.is_none()).map(|verdict| verdict.stakes);
+        let judged_at = verdict_in_force(belief).map(|verdict| verdict.stakes);
         for (number, request) in std::mem::take(&mut dossier.owed) {
             // A round without a winner leaves a cheaper verdict standing, which is no answer at the peer's stakes.
             let is_too_cheap = judged_at.zip(asked_at.get(&number)).is_some_and(|(judged, asked)| judged < *asked);
@@ -185,34 +257,14 @@ impl Execution<'_> {
         }
     }
 
-    /// A peer that took the other side makes the belief inconclusive, until one of the two comes round or an outcome
-    /// settles it. Returns whether the belief changed.
-    fn weigh_opinions(&mut self, belief: &mut Belief, dossier: &mut Dossier) -> Result<bool, StoreError> {
-        let ours = belief.verdict.as_ref().filter(|_| belief.outcome.is_none()).map(|verdict| verdict.status);
-        let opposed = dossier.asked.iter().find_map(|asked| {
-            let (ours, theirs, peer) = (ours?, asked.answer.as_ref()?.status, self.peer(asked.peer));
+    /// The first peer that was asked and took the other side, with its hive's id.
+    fn opposition(&self, belief: &Belief, dossier: &Dossier) -> Option<(Disagreement, Digest)> {
+        let ours = verdict_in_force(belief)?.status;
+        dossier.asked.iter().find_map(|asked| {
+            let (theirs, peer) = (asked.answer.as_ref()?.status, self.peer(asked.peer));
             let disagreement =
                 Disagreement { belief: belief.id, peer: peer.name.clone(), ours, theirs, since: self.now() };
             (Disagreement::is_between(ours, theirs) && !peer.forked).then_some((disagreement, peer.hive))
-        });
-        let standing = dossier.dispute.as_ref().filter(|_| belief.life.withheld).map(|it| it.disagreement.ours);
-        if standing == opposed.as_ref().map(|(it, _)| it.ours) && standing.is_some() == dossier.dispute.is_some() {
-            return Ok(false);
-        }
-        let key = Table::Disagreements.nth(!belief.number);
-        if dossier.dispute.take().is_some() {
-            self.store.writes.delete(key.clone());
-            belief.life.withheld = false;
-            self.restate(belief)?;
-        }
-        if let Some((disagreement, hive)) = opposed {
-            let Disagreement { peer, ours, theirs, .. } = disagreement.clone();
-            self.store.writes.store(key, &disagreement);
-            dossier.dispute = Some(Dispute { disagreement, own_event: belief.status_event });
-            self.record_about(belief, EventKind::Federation(FederationEvent::Disagreed { peer, hive, ours, theirs }));
-            belief.life.withheld = true;
-            self.restate(belief)?;
-        }
-        Ok(true)
+        })
     }
 }

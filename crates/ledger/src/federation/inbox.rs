@@ -1,36 +1,56 @@
 //! What an admitted envelope changes.
 
 use credence_egip::{Envelope, ForkEvidence, Party};
-use credence_protocol::api::Receipt;
 use credence_protocol::federation::{
     Dispatch, Enclosure, FederationEvent, Operation, TREATIES, TreatyId, TrustStatement, WORDS_BYTES,
 };
-use credence_protocol::kv::View;
 use credence_protocol::standing::TrustCause;
-use credence_protocol::{Invalid, Name, PublicKey, Refusal, RefusalCode, Timestamp};
+use credence_protocol::{Certified, Invalid, Name, Network, PublicKey, Refusal, RefusalCode, Timestamp};
+use credence_store::View;
 
-use super::admission::{self, Admitted, Incoming, Matter};
-use crate::execution::{Execution, Fault};
-use crate::keys::Table;
+use super::admission::{Admitted, Incoming, Matter};
+use super::peer::Peer;
+use super::{PeerEvent, Table, Writer, admission};
+use crate::fault::Fault;
+use crate::tables::Keys;
 
-/// Trust statements kept from one peer.
+/// Trust statements kept from one peer. It bounds what a peer can make this hive store.
 pub(super) const STATEMENTS: u32 = 1024;
 
-impl Execution<'_> {
-    pub(super) fn receive(&mut self, json: &str) -> Result<Receipt, Fault> {
+/// An admitted envelope whose dispatches are being taken.
+pub(crate) struct Delivery {
+    peer: usize,
+    dispatches: std::vec::IntoIter<Incoming>,
+    has_taken_any: bool,
+    /// The checkpoint that proves the dispatches; `None` for an envelope of another kind.
+    certified: Option<Certified>,
+    network: Option<Network>,
+    taken: PeerEvent,
+}
+
+impl Writer<'_> {
+    /// Admits a peer's envelope. Follow it with [`Self::take_next`] until that is false, and then [`Self::finish`].
+    pub fn receive(&mut self, json: &str) -> Result<Delivery, Fault> {
         let (envelope, now) = (Envelope::parse(json.as_bytes())?, self.now());
-        let (sender, federation) = (envelope.sender()?, &self.ledger.federation);
+        let (sender, federation) = (envelope.sender()?, &*self.state);
         let number = federation.peers.iter().position(|peer| peer.hive == sender).ok_or_else(|| {
             Refusal::new(RefusalCode::Unauthenticated, "the envelope comes from a hive that is not pinned")
         })?;
         let pinned = (&federation.peers[number], &federation.pins[number]);
-        let Admitted { matter, network } =
-            admission::admit(&self.store, pinned, &self.ledger.head.hive, &envelope, now)??;
+        let Admitted { matter, network } = admission::admit(&self.store, pinned, &self.head.hive, &envelope, now)??;
+        let taken = PeerEvent::EnvelopeTaken { key: admission::replay_key(&envelope), expires: envelope.expires() };
+        let mut delivery = Delivery {
+            peer: number,
+            dispatches: Default::default(),
+            has_taken_any: false,
+            certified: None,
+            network,
+            taken,
+        };
         match matter {
             Matter::Query => self.peer_mut(number).queries.entry(envelope.signer).or_default().count(1, now),
             Matter::Dispatches(certified, dispatches) => {
-                self.take_in_turn(number, dispatches)?;
-                self.peer_mut(number).held = Some(certified);
+                (delivery.certified, delivery.dispatches) = (Some(certified), dispatches.into_iter());
             }
             Matter::Receipt { through } => self.acknowledge(number, through),
             Matter::Proof(certified) => {
@@ -41,38 +61,45 @@ impl Execution<'_> {
             Matter::InvalidProof => self.note_invalid_proof(number, envelope.signer),
             Matter::Fork(evidence) => self.convict(number, &evidence),
         }
+        Ok(delivery)
+    }
+
+    /// Takes the next dispatch, and returns whether it did. It stops where the hive has no room, and leaves the rest to
+    /// be sent again.
+    pub fn take_next(&mut self, delivery: &mut Delivery, can_review: bool) -> Result<bool, Fault> {
+        let (number, now) = (delivery.peer, self.now());
+        let (Some(incoming), true) = (delivery.dispatches.next(), self.peer(number).has_inflow(now)) else {
+            return Ok(false);
+        };
+        match self.take_dispatch(number, &incoming, can_review) {
+            Ok(()) => {}
+            Err(Fault::Refused(refusal)) if refusal.code != RefusalCode::Busy => {
+                self.decline(number, &incoming, refusal)
+            }
+            Err(Fault::Refused(_)) if delivery.has_taken_any => return Ok(false),
+            Err(fault) => return Err(fault),
+        }
+        let peer = self.peer_mut(number);
+        peer.received += 1;
+        peer.inflow.count(1, now);
+        delivery.has_taken_any = true;
+        Ok(true)
+    }
+
+    pub fn finish(&mut self, Delivery { peer: number, certified, network, taken, .. }: Delivery) {
+        if certified.is_some() {
+            let Peer { hive: from, received: through, .. } = *self.peer(number);
+            let receipt = Some(self.log_dealing(FederationEvent::Received { from, through }));
+            let peer = self.peer_mut(number);
+            (peer.receipt, peer.held) = (receipt, certified);
+        }
         if let Some(network) = network {
             self.pin(number, network);
         }
-        self.admit_once(&admission::replay_key(&envelope), envelope.expires())?;
-        Ok(Receipt::Done)
+        self.tell(taken);
     }
 
-    /// Stops where the hive has no room, and leaves the rest to be sent again.
-    fn take_in_turn(&mut self, number: usize, dispatches: Vec<Incoming>) -> Result<(), Fault> {
-        let (before, from, now) = (self.peer(number).received, self.peer(number).hive, self.now());
-        for incoming in dispatches {
-            if !self.peer(number).has_inflow(now) {
-                break;
-            }
-            match self.take_dispatch(number, &incoming) {
-                Ok(()) => {}
-                Err(Fault::Refused(refusal)) if refusal.code != RefusalCode::Busy => {
-                    self.decline(number, &incoming, refusal);
-                }
-                Err(Fault::Refused(_)) if self.peer(number).received > before => break,
-                Err(fault) => return Err(fault),
-            }
-            let peer = self.peer_mut(number);
-            peer.received += 1;
-            peer.inflow.count(1, now);
-        }
-        let through = self.peer(number).received;
-        self.peer_mut(number).receipt = Some(self.log_dealing(FederationEvent::Received { from, through }));
-        Ok(())
-    }
-
-    fn take_dispatch(&mut self, number: usize, incoming: &Incoming) -> Result<(), Fault> {
+    fn take_dispatch(&mut self, number: usize, incoming: &Incoming, can_review: bool) -> Result<(), Fault> {
         match &incoming.dispatch {
             Dispatch::Treaty { treaty, revision, action, reason } => {
                 let (mut peer, now) = (self.peer(number).clone(), self.now());
@@ -103,7 +130,7 @@ impl Execution<'_> {
             Dispatch::Verdict { request, belief, .. } => self.take_opinion(number, request, belief, incoming),
             Dispatch::Share { .. } => self.import(number, incoming),
             Dispatch::Withdraw { belief, status } => self.withdraw_import(number, belief, *status),
-            Dispatch::Petition { .. } => self.take_petition(number, incoming),
+            Dispatch::Petition { .. } => self.take_petition(number, incoming, can_review),
             Dispatch::Decision { request, approved } => Ok(self.take_decision(number, request, *approved)?),
             Dispatch::Refusal { request, belief, code } => {
                 let refusal = Refusal::new(*code, incoming.words()?);
@@ -174,13 +201,13 @@ impl Execution<'_> {
             })?;
             self.peer_mut(number).statements += 1;
         }
-        self.store.writes.store(key, statement);
+        self.store.put(key, statement);
         Ok(())
     }
 
     /// One node's fault is not its hive's. Among f+1, one speaks for the honest ones too.
     fn note_invalid_proof(&mut self, number: usize, signer: PublicKey) {
-        let (tolerated, now) = (self.ledger.federation.pins[number].latest().tolerated(), self.now());
+        let (tolerated, now) = (self.state.pins[number].latest().tolerated(), self.now());
         let peer = self.peer_mut(number);
         peer.unsound.insert(signer);
         if peer.unsound.len() > tolerated {
@@ -190,9 +217,9 @@ impl Execution<'_> {
     }
 
     fn convict(&mut self, number: usize, evidence: &ForkEvidence) {
-        self.store.writes.store(Table::Forks.nth(number as u64), evidence);
+        self.store.put(Table::Forks.nth(number as u64), evidence);
         if self.peer(number).reliance().is_some() {
-            self.survey_reliance();
+            self.tell(PeerEvent::RelianceChanged);
         }
         let now = self.now();
         let peer = self.peer_mut(number);
@@ -201,7 +228,7 @@ impl Execution<'_> {
         peer.pacts.iter_mut().for_each(|pact| pact.treaty.suspend_for_good());
         let event = FederationEvent::Forked { peer: peer.name.clone(), hive: peer.hive };
         self.log_dealing(event);
-        self.effects.opinions = true;
+        self.tell(PeerEvent::WaitEnded);
     }
 }
 

@@ -1,14 +1,14 @@
 //! Dispatches that wait for a peer's certified receipt.
 
 use credence_protocol::federation::{Dispatch, ENCLOSURE_BYTES, Enclosure, FederationEvent};
-use credence_protocol::kv::{self, StoreError};
 use credence_protocol::standing::TrustCause;
 use credence_protocol::{Digest, Refusal, RefusalCode, Statement, codec};
+use credence_store::{self as kv, StoreError};
 use serde::{Deserialize, Serialize};
 
-use super::Peer;
-use crate::execution::Execution;
-use crate::keys::Table;
+use super::peer::Peer;
+use super::{Table, Writer};
+use crate::tables::{Key, Keys};
 
 /// Past this many, new requests are refused. Answers and withdrawals are owed, so they always go in.
 const QUEUED: u64 = 4096;
@@ -22,7 +22,7 @@ pub(super) struct Queued {
     pub enclosure: Option<Enclosure>,
 }
 
-pub(super) fn key(peer: usize, sequence: u64) -> kv::Key {
+pub(super) fn key(peer: usize, sequence: u64) -> Key<Table> {
     Table::Outbox.nth_at(peer as u64, sequence.to_be_bytes())
 }
 
@@ -41,7 +41,7 @@ impl Peer {
     }
 }
 
-impl Execution<'_> {
+impl Writer<'_> {
     /// Returns its sequence number.
     pub(super) fn dispatch(&mut self, number: usize, dispatch: Dispatch, enclosure: Option<Enclosure>) -> u64 {
         self.peer_mut(number).sent += 1;
@@ -53,7 +53,7 @@ impl Execution<'_> {
     pub(super) fn acknowledge(&mut self, number: usize, through: u64) {
         let (now, before) = (self.now(), self.peer(number).acknowledged);
         if through > before {
-            (before + 1..=through).for_each(|sequence| self.store.writes.delete(key(number, sequence)));
+            (before + 1..=through).for_each(|sequence| self.store.delete(key(number, sequence)));
             let peer = self.peer_mut(number);
             peer.acknowledged = through;
             peer.trust.observe(TrustCause::Receipt, None, now);
@@ -80,6 +80,6 @@ impl Execution<'_> {
             dispatch: dispatch.into(),
             enclosure: digest,
         });
-        self.store.writes.store(key(number, sequence), &Queued { sequence, index, cites, enclosure });
+        self.store.put(key(number, sequence), &Queued { sequence, index, cites, enclosure });
     }
 }

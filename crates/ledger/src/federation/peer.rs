@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use credence_egip::Treaty;
 use credence_egip::payload::Holds;
 use credence_protocol::federation::{Operation, TreatyId, TreatyState};
-use credence_protocol::kv::{StoreError, View};
 use credence_protocol::{
     Actor, Certified, Digest, Fraction, Grant, Meter, Name, Network, PublicKey, Refusal, RefusalCode, Role, Timestamp,
 };
 use credence_standing::{Reputation, Trust};
+use credence_store::{StoreError, View};
 use serde::{Deserialize, Serialize};
 
-use crate::keys::{self, Table};
+use super::Table;
+use crate::tables::{self, Keys};
 
 /// Starts the name under which a peer sponsors beliefs.
 pub(crate) const SPONSOR_PREFIX: &str = "hive:";
@@ -104,12 +105,12 @@ impl Peer {
     }
 
     pub fn load(view: &dyn View, number: usize) -> Result<Self, StoreError> {
-        keys::required(view, &Table::Peers.nth(number as u64))
+        tables::required(view, &Table::Peers.nth(number as u64))
     }
 
     /// Checks every change of membership again, so keep the result until [`Self::epoch`] changes.
     pub fn network(&self, view: &dyn View) -> Result<Network, StoreError> {
-        let json: String = keys::required(view, &Table::Pins.nth(self.number as u64))?;
+        let json: String = tables::required(view, &Table::Pins.nth(self.number as u64))?;
         Network::parse(json.as_bytes())
             .map_err(|error| StoreError::Damaged(format!("a pinned network is damaged: {error}")))
     }

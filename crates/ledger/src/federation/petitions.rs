@@ -4,13 +4,14 @@ use credence_protocol::api::Receipt;
 use credence_protocol::federation::{
     AuthorityRequest, Dispatch, Enclosure, FederationEvent, Operation, Petition, Reference, WORDS_BYTES,
 };
-use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Actor, Hasher, Invalid, Name};
+use credence_protocol::{Actor, Hasher, Invalid, Name, Refusal, RefusalCode};
+use credence_store::{self as kv, StoreError, View};
 
-use super::Peer;
 use super::admission::Incoming;
-use crate::execution::{Execution, Fault};
-use crate::keys::Table;
+use super::peer::Peer;
+use super::{PeerEvent, Table, Writer};
+use crate::fault::Fault;
+use crate::tables::{Key, Keys};
 
 #[derive(Clone, Copy)]
 pub(super) enum Petitioner {
@@ -23,7 +24,7 @@ type Row = (Petition, Option<Reference>);
 
 impl Petitioner {
     /// Newest first.
-    fn key(self, peer: usize, request: u64) -> kv::Key {
+    fn key(self, peer: usize, request: u64) -> Key<Table> {
         Table::Petitions.nth_at(2 * peer as u64 + self as u64, (!request).to_be_bytes())
     }
 
@@ -44,8 +45,8 @@ fn theirs(view: &dyn View, peer: &Name, request: u64) -> Result<Option<(usize, R
     Ok(kv::load(view, &Petitioner::Them.key(number, request))?.map(|row| (number, row)))
 }
 
-impl Execution<'_> {
-    pub(super) fn petition(&mut self, agent: &Actor, peer: &Name, request: AuthorityRequest) -> Result<Receipt, Fault> {
+impl Writer<'_> {
+    pub fn petition(&mut self, agent: &Actor, peer: &Name, request: AuthorityRequest) -> Result<Receipt, Fault> {
         let AuthorityRequest { key, action, domain, level, justification } = request;
         let asked = Hasher::new("credence petition v1").bytes(&agent.name).bytes(peer).bytes(key).finish();
         if self.store.get(&Table::Petitioned.at(asked))?.is_some() {
@@ -55,12 +56,12 @@ impl Execution<'_> {
             format!("a justification is at most {WORDS_BYTES} bytes: shorten it")
         })?;
         agent.check_scope(&Name::SHARED)?;
-        let (peer, domain, now) = (self.ledger.federation.named(peer)?, domain.lower_case(), self.now());
+        let (peer, domain, now) = (self.state.named(peer)?, domain.lower_case(), self.now());
         let (number, pact) = (peer.number, peer.permit(Operation::RequestAuthority, &domain, now)?);
         peer.check_queue()?;
         self.count_against_rate(agent)?;
 
-        self.store.writes.store(Table::Petitioned.at(asked), &());
+        self.store.put(Table::Petitioned.at(asked), &());
         let (under, actor) = (self.peer_mut(number).spend(pact, Operation::RequestAuthority, now), agent.name.clone());
         let dispatch =
             Dispatch::Petition { under, actor: actor.clone(), action: action.clone(), domain: domain.clone(), level };
@@ -80,7 +81,7 @@ impl Execution<'_> {
         Ok(Receipt::Done)
     }
 
-    pub(super) fn take_petition(&mut self, number: usize, incoming: &Incoming) -> Result<(), Fault> {
+    pub(super) fn take_petition(&mut self, number: usize, incoming: &Incoming, can_review: bool) -> Result<(), Fault> {
         let Dispatch::Petition { under, actor, action, domain, level } = incoming.dispatch.clone() else {
             return Ok(());
         };
@@ -97,7 +98,8 @@ impl Execution<'_> {
             asked_at,
             approved: None,
         };
-        self.open_petition(&self.peer(number).name.clone(), &petition)?;
+        Refusal::unless(can_review, RefusalCode::Conflict, || "the review queue is full: ask again later".into())?;
+        self.tell(PeerEvent::Petitioned { peer: self.peer(number).name.clone(), petition: petition.clone().into() });
         self.count_use(number, pact, Operation::RequestAuthority, incoming.time);
         self.keep_petition(number, Petitioner::Them, petition, Some(incoming.reference));
         self.log_dealing(FederationEvent::Petitioned { peer: self.peer(number).name.clone(), request });
@@ -134,6 +136,6 @@ impl Execution<'_> {
     }
 
     fn keep_petition(&mut self, number: usize, by: Petitioner, petition: Petition, open: Option<Reference>) {
-        self.store.writes.store(by.key(number, petition.request), &(&petition, open));
+        self.store.put(by.key(number, petition.request), &(&petition, open));
     }
 }

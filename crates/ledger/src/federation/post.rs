@@ -3,17 +3,18 @@
 use credence_egip::payload::{Holds, ProofRequest, Query};
 use credence_egip::{Leaf, Proof, Shown};
 use credence_protocol::federation::{FederationEvent, Found, TreatyState, uri};
-use credence_protocol::kv::{self, StoreError, View};
-use credence_protocol::{Certified, FORMAT, Timestamp, codec};
+use credence_protocol::{FORMAT, Timestamp, codec};
+use credence_store::{self as kv, StoreError, View};
 
-use super::Peer;
-use super::outbox::{self, Queued};
+use super::outbox;
+use super::outbox::Queued;
+use super::peer::Peer;
 use crate::certified;
-use crate::keys::{self, Table};
 use crate::log::Prover;
 
 /// A proof stops growing here, so that in base64 it fits an envelope with what describes it.
 const PROOF_BYTES: usize = 72 << 10;
+/// About as many as fit in those bytes, so that no more are read than can be sent.
 const DISPATCHES_A_PROOF: usize = 64;
 
 pub struct Post<'a> {
@@ -104,7 +105,7 @@ impl<'a> Post<'a> {
     }
 
     fn summary(&mut self, holds: Holds) -> Result<Proof, StoreError> {
-        let mut certified: Certified = keys::required(self.view, &Table::Certified.key())?;
+        let mut certified = certified::required(self.view)?;
         let lacked = holds.epoch..certified.checkpoint.epoch;
         let mut changes = if lacked.is_empty() { Vec::new() } else { certified::epoch_ends(self.view)? };
         changes.retain(|end| lacked.contains(&end.checkpoint.epoch));

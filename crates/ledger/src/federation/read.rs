@@ -4,17 +4,19 @@ use credence_egip::ForkEvidence;
 use credence_protocol::federation::{
     Abroad, Disagreement, Opinion, Origin, PeerDetail, PeerList, PeerReport, Reliance, uri,
 };
-use credence_protocol::kv::{self, StoreError};
 use credence_protocol::{Actor, Certificate, Name, Statement, Status, Timestamp};
+use credence_store::{self as kv, StoreError};
 
-use super::Peer;
+use super::Table;
 use super::dossier::Dossier;
 use super::inbox::STATEMENTS;
+use super::peer::Peer;
 use super::petitions::Petitioner;
-use crate::Reader;
-use crate::belief::Belief;
-use crate::keys::Table;
+use crate::beliefs::Belief;
+use crate::reader::Reader;
+use crate::tables::Keys;
 
+/// How many petitions a peer's page shows in each direction: the latest, and more than a person reads.
 const LISTED: usize = 256;
 
 impl Reader<'_> {
@@ -47,8 +49,7 @@ impl Reader<'_> {
 
     /// Those that still stand, newest belief first.
     pub fn disagreements(&self, reader: &Actor) -> Result<Vec<Disagreement>, StoreError> {
-        let (table, most) = (Table::Disagreements, if reader.scopes.covers(&Name::SHARED) { LISTED } else { 0 });
-        Ok(kv::load_range(self.view(), &table.key(), &table.end(), most)?.into_iter().map(|(_, it)| it).collect())
+        if reader.scopes.covers(&Name::SHARED) { Table::Disagreements.values(self.view()) } else { Ok(Vec::new()) }
     }
 
     /// `statement` goes into the certificates, which come only with `certify`.
@@ -73,9 +74,9 @@ impl Reader<'_> {
         };
         for asked in dossier.asked {
             let peer = Peer::load(view, asked.peer)?;
-            let cut_off = peer.check_linked().err().filter(|_| asked.awaited.is_some());
+            let cut_off = if asked.awaited.is_some() { peer.check_linked().err() } else { None };
             let status = asked.answer.as_ref().map_or(Status::Pending, |answer| answer.status);
-            let answer = asked.answer.filter(|_| certify);
+            let answer = if certify { asked.answer } else { None };
             let witness = answer.as_ref().map(|answer| self.certificate(answer.witness, None)).transpose()?;
             abroad.opinions.push(Opinion {
                 status,

@@ -4,19 +4,18 @@
 //! true. So it supports no action without a person, and is not passed on to other hives.
 
 use credence_protocol::federation::FederationEvent;
-use credence_protocol::kv::StoreError;
-use credence_protocol::{Doubt, EventKind, Grant, Name, Status, Vote};
+use credence_protocol::{Doubt, Grant, Name, Status, Vote};
 use serde::{Deserialize, Serialize};
 
-use super::Peer;
 use super::dossier::Dossier;
-use crate::belief::Belief;
-use crate::execution::Execution;
+use super::peer::Peer;
+use super::{PeerEvent, Writer};
+use crate::beliefs::Belief;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Relied {
     pub peer: usize,
-    /// The index of the `ReliedOn` event.
+    /// The index of the `ReliedOn` event, which [`Writer::witness`] fills in.
     pub witness: u64,
 }
 
@@ -31,23 +30,20 @@ impl Peer {
     }
 }
 
-impl Execution<'_> {
-    /// Starts or ends the reliance on a peer for one belief. Returns whether the belief changed.
-    pub(super) fn review_reliance(&mut self, belief: &mut Belief, dossier: &mut Dossier) -> Result<bool, StoreError> {
+impl Writer<'_> {
+    /// Starts or ends the reliance on a peer for one belief.
+    pub(super) fn review_reliance(&mut self, belief: &Belief, dossier: &mut Dossier) {
         let peer = self.peer_to_rely_on(belief, dossier);
         if peer == dossier.relied.as_ref().map(|relied| relied.peer) {
-            return Ok(false);
+            return;
         }
-        let event = match peer.map(|number| self.peer(number)) {
+        let dealing = match peer.map(|number| self.peer(number)) {
             Some(peer) => FederationEvent::ReliedOn { peer: peer.name.clone(), hive: peer.hive },
             None => FederationEvent::RelianceEnded,
         };
-        let witness = self.record_about(belief, EventKind::Federation(event));
-        dossier.relied = peer.map(|peer| Relied { peer, witness });
-        belief.is_relied_on = peer.is_some();
-        self.ledger.oversight.notice(belief);
-        self.mark(belief)?;
-        Ok(true)
+        dossier.relied = peer.map(|peer| Relied { peer, witness: 0 });
+        self.tell(PeerEvent::Dealt { belief: belief.id, dealing });
+        self.tell(PeerEvent::Relied { belief: belief.id, is_relied_on: peer.is_some() });
     }
 
     fn peer_to_rely_on(&self, belief: &Belief, dossier: &Dossier) -> Option<usize> {

@@ -2,27 +2,29 @@
 
 use credence_protocol::api::Receipt;
 use credence_protocol::federation::{AWAITED, Dispatch, Enclosure, FederationEvent, Operation, Reference};
-use credence_protocol::kv::StoreError;
 use credence_protocol::standing::TrustCause;
 use credence_protocol::{
     Actor, Certificate, Digest, Event, EventKind, Fraction, Invalid, Name, Refusal, RefusalCode, Status, Submission,
     from_json,
 };
+use credence_store::StoreError;
 
 use super::admission::Incoming;
-use super::dossier::{Answer, Asked};
-use super::outbox;
-use crate::belief::Belief;
-use crate::execution::{Execution, Fault};
+use super::dossier::{Answer, Asked, Dossier};
+use super::{PeerEvent, Sponsored, Writer, outbox};
+use crate::beliefs::{Belief, Request};
+use crate::fault::Fault;
 
-/// One peer's requests that may wait for one round.
+/// One peer's requests that may wait for one round. An honest peer asks again only at higher stakes, of which there
+/// are four, or for a recheck.
 const OWED_A_BELIEF: usize = 8;
 
-impl Execution<'_> {
-    pub(super) fn ask_peer(&mut self, agent: &Actor, peer: &Name, submission: Submission) -> Result<Receipt, Fault> {
-        let (statement, now) = (submission.statement()?, self.now());
-        let (id, domain, recheck) = (statement.id(), statement.domain(), submission.recheck);
-        let peer = self.ledger.federation.named(peer)?;
+impl Writer<'_> {
+    pub fn ask_peer(&mut self, agent: &Actor, peer: &Name, submission: Submission) -> Result<Receipt, Fault> {
+        let (request, now) = (Request::new(submission)?, self.now());
+        let Request { id, ref statement, ref submission, .. } = request;
+        let (domain, recheck) = (statement.domain(), submission.recheck);
+        let peer = self.state.named(peer)?;
         agent.check_scope(&statement.scope)?;
         Refusal::unless(statement.scope == Name::SHARED, RefusalCode::Forbidden, || {
             format!("only beliefs of the scope shared leave a hive, and this one's is {}", statement.scope)
@@ -39,7 +41,7 @@ impl Execution<'_> {
         });
         let pact = match peer.permit(Operation::Validate, &domain, now) {
             Err(Refusal { code: RefusalCode::RateLimited, .. }) | Ok(_) if !is_due => {
-                return self.submit(agent, submission);
+                return Ok(self.sponsor(agent, request)?.receipt);
             }
             permit => permit?,
         };
@@ -47,20 +49,22 @@ impl Execution<'_> {
         Refusal::unless(peer.awaited < AWAITED, RefusalCode::Busy, || {
             format!("{} has yet to answer {AWAITED} requests: wait for some of its verdicts", peer.name)
         })?;
-        let enclosure = outbox::enclose(statement)?;
-        let receipt = self.submit(agent, submission)?;
+        let enclosure = outbox::enclose(statement.clone())?;
+        let Sponsored { belief, receipt, is_rejected, stakes: round_stakes } = self.sponsor(agent, request)?;
 
         // What the screen has turned away is not passed on.
-        let accepted = self.dossier(&id)?.filter(|((belief, _), _)| belief.backers().any(|it| it.agent == agent.name));
-        let Some((row, mut dossier)) = accepted else { return Ok(receipt) };
-        let (under, stakes) = (self.peer_mut(number).spend(pact, Operation::Validate, now), stakes.max(row.0.stakes));
+        if is_rejected {
+            return Ok(receipt);
+        }
+        let mut dossier = Dossier::of(&self.store, &belief)?;
+        let (under, stakes) = (self.peer_mut(number).spend(pact, Operation::Validate, now), stakes.max(round_stakes));
         let sequence =
             self.dispatch(number, Dispatch::Validate { under, belief: id, stakes, recheck }, Some(enclosure));
         let earlier = dossier.asked.iter().position(|asked| asked.peer == number).map(|at| dossier.asked.remove(at));
         self.peer_mut(number).awaited += u32::from(earlier.as_ref().is_none_or(|asked| asked.awaited.is_none()));
         let answer = earlier.and_then(|asked| asked.answer);
         dossier.asked.push(Asked { peer: number, awaited: Some(sequence), stakes, answer, refusal: None });
-        self.file_dossier(row, &dossier);
+        self.file_dossier(&belief, &dossier);
         Ok(receipt)
     }
 
@@ -68,16 +72,17 @@ impl Execution<'_> {
         let Dispatch::Validate { under, belief: id, stakes, recheck } = incoming.dispatch else { return Ok(()) };
         let (submission, domain) = self.enclosed(number, incoming, &id)?;
         let pact = self.honour(number, under, Operation::Validate, &domain, incoming.time)?;
-        self.submit(&self.peer(number).as_sponsor(), Submission { stakes: Some(stakes), recheck, ..submission })?;
+        let request = Request::new(Submission { stakes: Some(stakes), recheck, ..submission })?;
+        let Sponsored { belief, .. } = self.sponsor(&self.peer(number).as_sponsor(), request)?;
         self.count_use(number, pact, Operation::Validate, incoming.time);
-        let Some((row, mut dossier)) = self.dossier(&id)? else { return Ok(()) };
+        let mut dossier = Dossier::of(&self.store, &belief)?;
         // The peer heeds only the answer to its latest request.
         if dossier.owed.iter().filter(|(peer, _)| *peer == number).count() >= OWED_A_BELIEF {
             dossier.owed.retain(|(peer, _)| *peer != number);
         }
         dossier.owed.push((number, incoming.reference));
         dossier.owed_stakes.insert(number, stakes);
-        self.file_dossier(row, &dossier);
+        self.file_dossier(&belief, &dossier);
         Ok(())
     }
 
@@ -95,19 +100,19 @@ impl Execution<'_> {
                 return Err(self.violation(number, flaw).into());
             }
         };
-        let Some(((mut belief, round), mut dossier)) = self.dossier(id)? else { return Ok(()) };
+        let Some((belief, mut dossier)) = self.dossier(id)? else { return Ok(()) };
         let Some(asked) = self.answered(&mut dossier.asked, number, request) else { return Ok(()) };
         let now = self.now();
         self.peer_mut(number).trust.observe(TrustCause::ObligationMet, None, now);
-        self.note_opinion(&mut belief, asked, (status, event, certificate));
+        self.note_opinion(&belief, asked, (status, event, certificate));
         dossier.heard.remove(&number);
         // A peer that could not judge it is offered it after all.
         dossier.is_listed &= status.side().is_some();
-        self.file_dossier((belief, round), &dossier);
+        self.file_dossier(&belief, &dossier);
         Ok(())
     }
 
-    pub(super) fn note_opinion(&mut self, belief: &mut Belief, asked: &mut Asked, given: (Status, Event, Certificate)) {
+    pub(super) fn note_opinion(&mut self, belief: &Belief, asked: &mut Asked, given: (Status, Event, Certificate)) {
         let ((status, event, certificate), peer) = (given, self.peer(asked.peer));
         let judged = FederationEvent::PeerJudged {
             peer: peer.name.clone(),
@@ -115,7 +120,7 @@ impl Execution<'_> {
             status,
             certificate: certificate.digest(),
         };
-        let witness = self.record_about(belief, EventKind::Federation(judged));
+        self.tell(PeerEvent::Dealt { belief: belief.id, dealing: judged });
         let sureness = match (event.what, status) {
             _ if belief.outcome.is_some() => None,
             (EventKind::Verdict(verdict), Status::Confirmed) => verdict.support,
@@ -124,7 +129,7 @@ impl Execution<'_> {
             _ => None,
         };
         let is_kept_current = self.knows_stances(asked.peer);
-        asked.answer = Some(Answer { status, certificate, witness, sureness, graded: None, is_kept_current });
+        asked.answer = Some(Answer { status, certificate, witness: 0, sureness, graded: None, is_kept_current });
     }
 
     pub(super) fn take_refusal(
@@ -134,11 +139,11 @@ impl Execution<'_> {
         id: &Digest,
         refusal: Refusal,
     ) -> Result<(), StoreError> {
-        let Some((row, mut dossier)) = self.dossier(id)? else { return Ok(()) };
+        let Some((belief, mut dossier)) = self.dossier(id)? else { return Ok(()) };
         if let Some(asked) = self.answered(&mut dossier.asked, number, request) {
             asked.refusal = Some(refusal);
             dossier.is_listed = false;
-            self.file_dossier(row, &dossier);
+            self.file_dossier(&belief, &dossier);
         }
         Ok(())
     }
@@ -148,7 +153,7 @@ impl Execution<'_> {
         let asked = all.iter_mut().find(|asked| asked.peer == number && asked.awaited == Some(request.sequence))?;
         asked.awaited = None;
         self.peer_mut(number).awaited -= 1;
-        self.effects.opinions = true;
+        self.tell(PeerEvent::WaitEnded);
         Some(asked)
     }
 
@@ -175,7 +180,7 @@ impl Execution<'_> {
             let flaw = Invalid::new("the dispatch does not enclose a belief of the scope shared with its id");
             return Err(self.violation(number, flaw).into());
         };
-        let is_erased = self.belief(id)?.is_some_and(|(belief, _)| belief.forgotten);
+        let is_erased = self.beliefs().belief(id)?.is_some_and(|belief| belief.forgotten);
         Refusal::unless(!is_erased, RefusalCode::Forbidden, || "this hive does not take that belief".into())?;
         Ok((submission, statement.domain()))
     }

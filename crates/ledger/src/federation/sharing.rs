@@ -1,20 +1,18 @@
 //! Confirmed beliefs that go to peers, and theirs that come here.
 
 use credence_protocol::federation::{Dispatch, FederationEvent, HOPS, Operation};
-use credence_protocol::kv::StoreError;
-use credence_protocol::{
-    Digest, EventKind, Fraction, Invalid, Name, Refusal, RefusalCode, Stakes, Status, Submission, Timestamp, Trigger,
-};
+use credence_protocol::{Digest, Fraction, Invalid, Name, Refusal, RefusalCode, Stakes, Status, Submission, Timestamp};
+use credence_store::StoreError;
 
 use super::admission::Incoming;
 use super::dossier::{Dossier, Import};
-use super::peer::SPONSOR_PREFIX;
-use super::{Peer, outbox};
-use crate::belief::Belief;
-use crate::execution::{Execution, Fault};
-use crate::keys::{self, Table};
+use super::peer::{Peer, SPONSOR_PREFIX};
+use super::{PeerEvent, Sponsored, Table, Writer, outbox};
+use crate::beliefs::{Belief, Request};
+use crate::fault::Fault;
+use crate::tables::{self, Keys};
 
-/// Beliefs considered for one peer in one block.
+/// Beliefs considered for one peer in one block. It keeps a backlog from holding up that block's verdicts.
 const A_BLOCK: u64 = 256;
 /// Sharing pauses at this many queued dispatches, so that requests and answers do not wait behind it.
 const QUEUED: u64 = 512;
@@ -39,7 +37,7 @@ impl Peer {
     }
 }
 
-impl Execution<'_> {
+impl Writer<'_> {
     /// A withdrawal holds no text, so it follows a belief whatever has become of the treaty.
     pub(super) fn offer_or_withdraw(&mut self, belief: &Belief, dossier: &mut Dossier) {
         let was_listed = std::mem::replace(&mut dossier.is_listed, may_leave(belief));
@@ -49,21 +47,21 @@ impl Execution<'_> {
                 self.dispatch(number, Dispatch::Withdraw { belief: belief.id, status }, None);
             }
         } else if !was_listed {
-            let listed = &mut self.ledger.federation.shareable;
-            self.store.writes.store(Table::Shareable.nth(*listed), &belief.id);
+            let listed = &mut self.state.shareable;
+            self.store.put(Table::Shareable.nth(*listed), &belief.id);
             *listed += 1;
-            self.store.writes.store(Table::Shareable.key(), listed);
-            self.effects.federated = true;
+            self.store.put(Table::Shareable.key(), listed);
+            self.tell(PeerEvent::PeerChanged);
         }
     }
 
     /// Each peer works through the list at its treaty's rate, so a burst is delayed and never dropped.
     pub(super) fn share_backlog(&mut self, number: usize) -> Result<(), StoreError> {
         for _ in 0..A_BLOCK {
-            if !self.peer(number).takes_shares(self.ledger.federation.shareable, self.now()) {
+            if !self.peer(number).takes_shares(self.state.shareable, self.now()) {
                 break;
             }
-            let id = keys::required(&self.store, &Table::Shareable.nth(self.peer(number).offered))?;
+            let id = tables::required(&self.store, &Table::Shareable.nth(self.peer(number).offered))?;
             self.peer_mut(number).offered += 1;
             self.share(number, &id)?;
         }
@@ -71,9 +69,9 @@ impl Execution<'_> {
     }
 
     fn share(&mut self, number: usize, id: &Digest) -> Result<(), StoreError> {
-        let Some(((belief, _), mut dossier)) = self.dossier(id)? else { return Ok(()) };
+        let Some((belief, mut dossier)) = self.dossier(id)? else { return Ok(()) };
         let (peer, now) = (self.peer(number), self.now());
-        let source = dossier.imports.first().filter(|_| dossier.is_foreign);
+        let source = if dossier.is_foreign { dossier.imports.first() } else { None };
         let path = source.map(|import| import.path.clone()).unwrap_or_default();
         let has_it = dossier.shared_with.contains(&number)
             || dossier.asked.iter().any(|asked| asked.peer == number && asked.is_judging())
@@ -90,7 +88,7 @@ impl Execution<'_> {
         let under = self.peer_mut(number).spend(pact, Operation::ShareBeliefs, now);
         self.dispatch(number, Dispatch::Share { under, belief: *id, event, confidence, path }, Some(enclosure));
         dossier.shared_with.push(number);
-        self.store.writes.store(Table::Dossiers.nth(belief.number), &dossier);
+        self.store.put(Table::Dossiers.nth(belief.number), &dossier);
         Ok(())
     }
 
@@ -101,7 +99,7 @@ impl Execution<'_> {
         let (submission, domain) = self.enclosed(number, incoming, &id)?;
         let pact = self.honour(number, under, Operation::ShareBeliefs, &domain, incoming.time)?;
         let confirmed = incoming.verdict(&id).ok().filter(|(status, ..)| *status == Status::Confirmed);
-        let Some((status, _, certificate)) = confirmed.filter(|_| path.len() < HOPS) else {
+        let (Some((status, _, certificate)), true) = (confirmed, path.len() < HOPS) else {
             let flaw =
                 Invalid::new(format!("a shared belief must be confirmed, and pass through at most {HOPS} hives"));
             return Err(self.violation(number, flaw).into());
@@ -109,32 +107,35 @@ impl Execution<'_> {
         path.push(self.peer(number).hive);
         let known = self.dossier(&id)?;
         let is_ours = known.as_ref().is_some_and(|(_, dossier)| !dossier.is_foreign && !dossier.shared_with.is_empty());
-        Refusal::unless(!is_ours && !path.contains(&self.ledger.head.hive), RefusalCode::Conflict, || {
+        Refusal::unless(!is_ours && !path.contains(&self.head.hive), RefusalCode::Conflict, || {
             "this belief has come home, which is not new evidence".into()
         })?;
         // Where an agent here already stands behind it, a peer's word adds a reference and no more.
         let is_local = |belief: &Belief| belief.backers().any(|it| !it.agent.as_str().starts_with(SPONSOR_PREFIX));
-        let is_foreign = known.is_none_or(|((belief, _), _)| !is_local(&belief));
-        if is_foreign {
-            // Quarantine is a sealed round at high stakes.
-            let (confidence, stakes) = (Some(confidence), Some(Stakes::High));
-            let submission = Submission { confidence, stakes, imported: true, ..submission };
-            self.submit(&self.peer(number).as_sponsor(), submission)?;
-        }
+        let is_foreign = known.as_ref().is_none_or(|(belief, _)| !is_local(belief));
+        let (belief, mut dossier) = match known {
+            Some(known) if !is_foreign => known,
+            known => {
+                // Quarantine is a sealed round at high stakes.
+                let (confidence, stakes) = (Some(confidence), Some(Stakes::High));
+                let request = Request::new(Submission { confidence, stakes, imported: true, ..submission })?;
+                let Sponsored { belief, .. } = self.sponsor(&self.peer(number).as_sponsor(), request)?;
+                (belief, known.map(|(_, dossier)| dossier).unwrap_or_default())
+            }
+        };
         self.count_use(number, pact, Operation::ShareBeliefs, incoming.time);
 
-        let Some(((mut belief, round), mut dossier)) = self.dossier(&id)? else { return Ok(()) };
         let imported = FederationEvent::Imported { peer: self.peer(number).name.clone(), origin: path[0], status };
-        self.record_about(&mut belief, EventKind::Federation(imported));
+        self.tell(PeerEvent::Dealt { belief: belief.id, dealing: imported });
         dossier.is_foreign |= is_foreign;
         dossier.imports.retain(|import| import.peer != number);
         dossier.imports.push(Import { peer: number, path, status, certificate });
-        self.file_dossier((belief, round), &dossier);
+        self.file_dossier(&belief, &dossier);
         Ok(())
     }
 
     pub(super) fn withdraw_import(&mut self, number: usize, id: &Digest, status: Status) -> Result<(), Fault> {
-        let Some(((mut belief, round), mut dossier)) = self.dossier(id)? else { return Ok(()) };
+        let Some((belief, mut dossier)) = self.dossier(id)? else { return Ok(()) };
         let Some(import) = dossier.imports.iter_mut().find(|import| import.peer == number) else { return Ok(()) };
         if status == Status::Confirmed {
             return Err(Refusal::new(RefusalCode::Invalid, "a withdrawal cannot confirm").into());
@@ -143,15 +144,13 @@ impl Execution<'_> {
         let (peer, origin) = (self.peer(number), import.path[0]);
         let (sponsor, imported) =
             (peer.as_sponsor(), FederationEvent::Imported { peer: peer.name.clone(), origin, status });
-        self.record_about(&mut belief, EventKind::Federation(imported));
-        let is_sponsor = belief.sponsor(&sponsor.name).is_some();
-        self.file_dossier((belief, round), &dossier);
-        if is_sponsor {
-            self.retract(&sponsor, id)?;
-        }
+        self.tell(PeerEvent::Dealt { belief: belief.id, dealing: imported });
+
+        self.file_dossier(&belief, &dossier);
+        self.tell(PeerEvent::Retracted { belief: *id, sponsor: sponsor.name });
         // An agent here may stand behind it too, so it is judged again rather than dropped on a peer's word.
         if status.side() == Some(false) {
-            self.ask_revalidation(id, Trigger::Conflict)?;
+            self.tell(PeerEvent::Refuted(*id));
         }
         Ok(())
     }

@@ -2,13 +2,14 @@
 //! neither goes on citing a verdict that the other has given up.
 
 use credence_protocol::federation::{Disagreement, Dispatch, FederationEvent};
-use credence_protocol::{Digest, EventKind, Status};
+use credence_protocol::{Digest, Status};
 
 use super::admission::Incoming;
 use super::dossier::Dossier;
-use crate::belief::Belief;
-use crate::execution::{Execution, Fault};
-use crate::keys::Table;
+use super::{PeerEvent, Table, Writer};
+use crate::beliefs::Belief;
+use crate::fault::Fault;
+use crate::tables::Keys;
 
 /// The first version of the rules that knows stances. One would stop the queue of a hive that runs an earlier one.
 const FIRST_RULES: u32 = 2;
@@ -32,9 +33,9 @@ impl Dossier {
     }
 }
 
-impl Execution<'_> {
+impl Writer<'_> {
     pub(super) fn knows_stances(&self, number: usize) -> bool {
-        self.ledger.federation.pins[number].latest().rules >= FIRST_RULES
+        self.state.pins[number].latest().rules >= FIRST_RULES
     }
 
     /// A stance holds no text, so like a withdrawal it goes whatever has become of the treaty.
@@ -54,7 +55,7 @@ impl Execution<'_> {
 
     pub(super) fn take_stance(&mut self, number: usize, id: &Digest, incoming: &Incoming) -> Result<(), Fault> {
         let (status, event, certificate) = incoming.verdict(id).map_err(|flaw| self.violation(number, flaw))?;
-        let Some(((mut belief, round), mut dossier)) = self.dossier(id)? else { return Ok(()) };
+        let Some((belief, mut dossier)) = self.dossier(id)? else { return Ok(()) };
         let has_had_dealings = dossier.told.contains_key(&number)
             || dossier.shared_with.contains(&number)
             || dossier.stances().any(|(peer, _)| peer == number);
@@ -62,16 +63,16 @@ impl Execution<'_> {
             return Ok(());
         }
         match dossier.asked.iter_mut().find(|asked| asked.peer == number && asked.answer.is_some()) {
-            Some(asked) => self.note_opinion(&mut belief, asked, (status, event, certificate)),
+            Some(asked) => self.note_opinion(&belief, asked, (status, event, certificate)),
             None => _ = dossier.heard.insert(number, status),
         }
-        self.file_dossier((belief, round), &dossier);
+        self.file_dossier(&belief, &dossier);
         Ok(())
     }
 
     /// Lists a disagreement with a peer whose verdict this hive never asked for. That changes no status, or any peer
-    /// could take a verdict away. Returns whether the belief changed.
-    pub(super) fn note_dissent(&mut self, belief: &mut Belief, dossier: &mut Dossier) -> bool {
+    /// could take a verdict away.
+    pub(super) fn note_dissent(&mut self, belief: &Belief, dossier: &mut Dossier) {
         let (ours, is_open) = (belief.status, belief.outcome.is_none() && dossier.dispute.is_none());
         let opposed = dossier
             .stances()
@@ -79,20 +80,22 @@ impl Execution<'_> {
         let opposed = opposed.map(|(number, theirs)| (self.peer(number).name.clone(), self.peer(number).hive, theirs));
         let listed = dossier.dissent.as_ref().map(|dissent| (&dissent.peer, dissent.theirs));
         if listed == opposed.as_ref().map(|(peer, _, theirs)| (peer, *theirs)) {
-            return false;
+            return;
         }
         let key = Table::Disagreements.nth(!belief.number);
         let Some((peer, hive, theirs)) = opposed else {
             // A dispute that has just begun is listed under the same key.
             if dossier.dispute.is_none() {
-                self.store.writes.delete(key);
+                self.store.delete(key);
             }
             dossier.dissent = None;
-            return false;
+            return;
         };
         let dissent = Disagreement { belief: belief.id, peer: peer.clone(), ours, theirs, since: self.now() };
-        self.store.writes.store(key, dossier.dissent.insert(dissent));
-        self.record_about(belief, EventKind::Federation(FederationEvent::Disagreed { peer, hive, ours, theirs }));
-        true
+        self.store.put(key, dossier.dissent.insert(dissent));
+        self.tell(PeerEvent::Dealt {
+            belief: belief.id,
+            dealing: FederationEvent::Disagreed { peer, hive, ours, theirs },
+        });
     }
 }

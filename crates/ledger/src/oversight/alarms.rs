@@ -3,20 +3,21 @@
 use std::time::Duration;
 
 use credence_protocol::Timestamp;
-use credence_protocol::kv::{self, StoreError, View};
 use credence_protocol::oversight::{Because, CaseState, CaseStep};
+use credence_store::{self as kv, StoreError, View};
 
 use super::case::Case;
-use crate::execution::Execution;
-use crate::keys::Table;
+use super::{OversightEvent, Table, Writer};
+use crate::tables::{Key, Keys};
 
+/// It bounds a block's work. Those that are left ask for the next block at once.
 const ALARMS_A_BLOCK: usize = 256;
 /// A hive that works rings an alarm well within this, through a view change and on a skewed clock too.
 const PROMPTLY: Duration = Duration::from_secs(60);
 
 type Alarm = (Timestamp, u64);
 
-fn key((at, case): Alarm) -> kv::Key {
+fn key((at, case): Alarm) -> Key<Table> {
     Table::Alarms.nth_at(at.millis().unsigned_abs(), case.to_be_bytes())
 }
 
@@ -25,16 +26,15 @@ pub(super) fn first_from(view: &dyn View, from: Timestamp) -> Result<Option<Time
     Ok(kv::load_range::<Alarm>(view, &key((from, 0)), &Table::Alarms.end(), 1)?.first().map(|(_, (at, _))| *at))
 }
 
-impl Execution<'_> {
-    /// Runs after a block's commands, so that an objection in the same block wins.
+impl Writer<'_> {
     pub(crate) fn ring_alarms(&mut self) -> Result<(), StoreError> {
         let now = self.now();
-        let Some(first) = self.ledger.oversight.next_alarm.filter(|first| *first <= now) else { return Ok(()) };
+        let Some(first) = self.state.next_alarm.filter(|first| *first <= now) else { return Ok(()) };
         let end = key((now + Duration::from_millis(1), 0));
         for (_, (at, number)) in kv::load_range::<Alarm>(&self.store, &key((first, 0)), &end, ALARMS_A_BLOCK)? {
             self.revise_case(&Case::load(&self.store, number)?, |this, case| this.ring(case, at))?;
         }
-        self.ledger.oversight.next_alarm = first_from(&self.store, first)?;
+        self.state.next_alarm = first_from(&self.store, first)?;
         Ok(())
     }
 
@@ -42,22 +42,21 @@ impl Execution<'_> {
         if old == new {
             return;
         }
-        old.into_iter().for_each(|at| self.store.writes.delete(key((at, case))));
+        old.into_iter().for_each(|at| self.store.delete(key((at, case))));
         if let Some(at) = new {
-            self.store.writes.store(key((at, case)), &(at, case));
-            let next = &mut self.ledger.oversight.next_alarm;
+            self.store.put(key((at, case)), &(at, case));
+            let next = &mut self.state.next_alarm;
             *next = Some(next.map_or(at, |next| next.min(at)));
         }
     }
 
     /// An action that went ahead keeps its state, and only leaves the queue.
-    pub(super) fn expire(&mut self, case: &mut Case) -> Result<(), StoreError> {
+    pub(super) fn expire(&mut self, case: &mut Case) {
         case.leave_queue(if case.state.is_pending() { CaseState::Expired } else { case.state });
         self.log_step(case, CaseStep::Expired);
-        case.peer
-            .as_ref()
-            .zip(case.petition)
-            .map_or(Ok(()), |(peer, request)| self.answer_petition(peer, request, false))
+        if let Some((peer, request)) = case.peer.clone().zip(case.petition) {
+            self.tell(OversightEvent::PetitionDecided { peer, request, approved: false });
+        }
     }
 
     fn ring(&mut self, case: &mut Case, at: Timestamp) -> Result<(), StoreError> {
@@ -68,7 +67,8 @@ impl Execution<'_> {
             return Ok(());
         }
         if case.expires_at() == Some(at) {
-            return self.expire(case);
+            self.expire(case);
+            return Ok(());
         }
         if case.self_approves_at != Some(at) {
             (case.state, case.escalated_at) = (CaseState::EscalatedOnAge, Some(self.now()));
@@ -80,7 +80,7 @@ impl Execution<'_> {
             case.self_approves_at = Some(self.now() + Duration::from_secs(case.panel.objection_seconds.into()));
             return Ok(());
         }
-        let agent = case.agent.as_ref().and_then(|agent| self.ledger.directory.by_name(agent));
+        let agent = case.agent.as_ref().and_then(|agent| self.registry.directory().by_name(agent));
         let because = if agent.is_none_or(|agent| agent.revoked) {
             Because::AgentRevoked
         } else if let Some(doubt) = self.doubt_about(&case.beliefs)? {

@@ -1,7 +1,7 @@
 //! An approval's life: it is given, can be used once, and runs out.
 
-use credence_protocol::kv::{StoreError, View};
 use credence_protocol::oversight::{Action, CaseState, Choice, Decision, Stage, Subject};
+use credence_store::{StoreError, View};
 
 use super::case::Case;
 

@@ -1,11 +1,12 @@
 //! Telemetry and the audit, read from the running totals.
 
 use credence_protocol::Name;
-use credence_protocol::kv::{StoreError, View};
 use credence_protocol::oversight::{Audit, Condition, Grade, ReviewerFigures, Share, Telemetry};
+use credence_store::{StoreError, View};
 
-use super::figures::{self, Figure, Series};
-use crate::Reader;
+use super::figures;
+use super::figures::{Figure, Series};
+use crate::reader::Reader;
 
 /// Fewer observations than this are anecdotes.
 const ENOUGH: u64 = 10;

@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
-use credence_protocol::kv::{self, StoreError, View};
 use credence_protocol::oversight::{
     Action, ActionRequest, AuthorityLevel, Because, CaseReceipt, CaseRefusal, CaseState, Choice, Decision, Impact,
     Panel, Properties, RATIONALE_LEAST, Repair, Reversibility, Stage, Subject, Tier, Verifiability,
 };
 use credence_protocol::{Actor, Digest, Name, Timestamp};
+use credence_store::{self as kv, StoreError, View};
 use serde::{Deserialize, Serialize};
 
-use crate::keys::{self, Table};
+use super::Table;
+use crate::tables::{self, Keys};
 
+/// Two lines of a list.
 const TITLE_CHARACTERS: usize = 160;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -140,7 +142,7 @@ impl Case {
     }
 
     pub fn load(view: &dyn View, number: u64) -> Result<Self, StoreError> {
-        keys::required(view, &Table::Cases.nth(number))
+        tables::required(view, &Table::Cases.nth(number))
     }
 
     /// `None` unless it is an agent's, and not forgotten.
@@ -191,7 +193,7 @@ impl Case {
     }
 
     pub fn escalates_at(&self) -> Option<Timestamp> {
-        self.after(self.panel.escalate_seconds).filter(|_| self.state == CaseState::Pending)
+        if self.state == CaseState::Pending { self.after(self.panel.escalate_seconds) } else { None }
     }
 
     pub fn expires_at(&self) -> Option<Timestamp> {

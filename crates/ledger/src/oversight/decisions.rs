@@ -1,19 +1,20 @@
 //! Who may decide a case, and what a decision does.
 
 use credence_protocol::api::Receipt;
-use credence_protocol::kv::{self, StoreError, View};
 use credence_protocol::oversight::{
     Amendment, Because, CaseReceipt, CaseState, CaseStep, Choice, Decide, Decision, Obstacle, Stage, Subject,
 };
 use credence_protocol::standing::TrustCause;
-use credence_protocol::{Actor, Digest, Hasher, Name, Role, Timestamp, codec, limits, normalise};
+use credence_protocol::{Actor, Digest, Hasher, Name, Role, Timestamp, codec, limits};
+use credence_store::{StoreError, View};
 
-use super::case::{self, Case};
-use super::setback::{Checked, ensure, obstructed};
-use crate::belief::Belief;
-use crate::dispatch::Signer;
-use crate::execution::{Execution, Fault};
-use crate::keys::Table;
+use super::case::Case;
+use super::obstacles::{Checked, ensure, obstructed};
+use super::{OversightEvent, Writer, case, rationale};
+use crate::beliefs::Belief;
+use crate::fault::Fault;
+use crate::registry::Signer;
+use crate::{fault, registry};
 
 impl Case {
     /// Whether `actor`, signing with its own key, may make `choice` now. The card's controls come from here too.
@@ -56,11 +57,11 @@ impl Case {
     fn check_impartial(&self, view: &dyn View, actor: &Actor) -> Checked {
         let mut parties: Vec<Name> = self.agent.iter().cloned().collect();
         if self.is_about_a_belief() {
-            let sponsors = Belief::find(view, &self.request)?.into_iter().flat_map(|(belief, _)| belief.sponsors);
+            let sponsors = Belief::find(view, &self.request)?.into_iter().flat_map(|belief| belief.sponsors);
             parties.extend(sponsors.map(|sponsor| sponsor.agent));
         }
         for party in parties {
-            let owner = kv::load::<Actor>(view, &Table::Actors.at(&party))?.map(|party| party.owner);
+            let owner = registry::stored_actor(view, &party)?.map(|party| party.owner);
             ensure(owner.as_ref() != Some(&actor.owner), Obstacle::OwnRequest, || {
                 format!("this case is {party}'s, so nobody of the owner {} can review it: ask another", actor.owner)
             })?;
@@ -88,7 +89,7 @@ impl Case {
     }
 }
 
-impl Execution<'_> {
+impl Writer<'_> {
     pub(super) fn decide(&mut self, signer: &Signer, decide: Decide) -> Result<Receipt, Fault> {
         let (actor, id) = (signer.as_seen()?, decide.case);
         self.attempt(&actor, (&id, Some(Stage::ProjectionCommitted)), |this, case| {
@@ -111,7 +112,7 @@ impl Execution<'_> {
         if reviewed {
             case.queued_at = queued_at;
         } else {
-            self.ledger.oversight.offer_case(case);
+            self.state.offer_case(case);
         }
         Ok(())
     }
@@ -119,7 +120,7 @@ impl Execution<'_> {
     fn check_decision(&self, case: &Case, actor: &Actor, decide: &Decide) -> Checked {
         case.check_choice(&self.store, actor, decide.choice)?;
         let least = case.rationale_least();
-        let length = decide.rationale.as_deref().map_or(0, |text| normalise(text).chars().count());
+        let length = decide.rationale.as_deref().map_or(0, rationale::length);
         ensure(length >= least, Obstacle::ShortRationale, || {
             format!("the {} tier needs a rationale of {least} characters, and this has {length}: say why", case.tier)
         })?;
@@ -151,7 +152,7 @@ impl Execution<'_> {
     }
 
     fn check_delegate(&self, case: &Case, actor: &Actor, to: &Name) -> Checked {
-        let delegate = self.ledger.directory.by_name(to);
+        let delegate = self.registry.directory().by_name(to);
         let delegate = delegate.filter(|it| (it.is(Role::Reviewer) || it.is(Role::Junior)) && case.is_visible_to(it));
         let delegate = delegate.ok_or_else(|| {
             obstructed(
@@ -175,22 +176,33 @@ impl Execution<'_> {
             return self.enter_decision(case, decision, Some(words));
         }
         let delegation = case.delegation().filter(|it| it.to.as_ref() == Some(&actor.name));
-        decision.delegated_by = delegation.filter(|_| !actor.is(Role::Reviewer)).and_then(|it| it.by.clone());
+        if !actor.is(Role::Reviewer) {
+            decision.delegated_by = delegation.and_then(|it| it.by.clone());
+        }
         let waited = case.queued_at.map(|queued_at| self.now().since(delegation.map_or(queued_at, |it| it.at)));
         self.note_time_to_decide(&actor.name, waited)?;
         let approves = choice == Choice::Approve;
         if let Some((peer, request)) = case.peer.as_ref().zip(case.petition) {
-            self.answer_petition(peer, request, approves)?;
+            self.tell(OversightEvent::PetitionDecided { peer: peer.clone(), request, approved: approves });
         } else if let Some(agent) = &case.agent {
             if approves && case.judgements().next().is_none() {
-                self.note_conduct(agent, &case.domain, TrustCause::ReviewApproved)?;
+                self.tell(OversightEvent::Conduct {
+                    agent: agent.clone(),
+                    domain: case.domain.clone(),
+                    cause: TrustCause::ReviewApproved,
+                });
             }
         } else if actor.is(Role::Oracle) {
             // The decision stands even where this oracle may not report.
-            decision.reported_outcome = match self.resolve(actor, &case.request, approves) {
-                Err(Fault::Store(error)) => return Err(error),
-                result => result.is_ok(),
-            };
+            decision.reported_outcome =
+                fault::refused_or(self.beliefs().check_report(actor, &case.request, approves))?.is_ok();
+            if decision.reported_outcome {
+                self.tell(OversightEvent::OutcomeReported {
+                    oracle: actor.clone().into(),
+                    belief: case.request,
+                    truth: approves,
+                });
+            }
         }
         self.enter_decision(case, decision, Some(words))
     }

@@ -1,31 +1,33 @@
 //! Faulty requests that test reviewers. Until one is opened, the state holds nothing that links it to its seal.
 
 use credence_protocol::api::Receipt;
-use credence_protocol::kv::{self, View};
 use credence_protocol::oversight::{CaseStep, Stage, decoy_seal};
 use credence_protocol::{Actor, Digest, EventKind, Name, Refusal, RefusalCode};
+use credence_store::{self as kv, View};
 
 use super::case::Case;
-use crate::execution::{Execution, Fault};
-use crate::keys::Table;
+use super::{Table, Writer};
+use crate::fault::Fault;
+use crate::tables::Keys;
 
+/// Far more than a planter needs at once, and a few megabytes to store.
 const SEALS: u32 = 1 << 16;
 
 /// Its planter, and how many cases there were before it.
 type Seal = (Name, u64);
 
-impl Execution<'_> {
+impl Writer<'_> {
     pub(super) fn seal_decoy(&mut self, planter: &Actor, seal: Digest) -> Result<Receipt, Fault> {
         if self.store.get(&Table::Seals.at(seal))?.is_some() {
             return Ok(Receipt::Done);
         }
-        Refusal::unless(self.ledger.oversight.desk.seals < SEALS, RefusalCode::Conflict, || {
+        Refusal::unless(self.state.counts.seals < SEALS, RefusalCode::Conflict, || {
             format!("{SEALS} decoys are sealed and not opened: use those first")
         })?;
-        let desk = self.ledger.oversight.desk_mut();
-        desk.seals += 1;
-        self.store.writes.store(Table::Seals.at(seal), &(&planter.name, desk.cases));
-        self.record(EventKind::DecoySealed { planter: planter.name.clone(), seal });
+        let counts = self.state.counts_mut();
+        counts.seals += 1;
+        self.store.put(Table::Seals.at(seal), &(&planter.name, counts.cases));
+        self.log.record(EventKind::DecoySealed { planter: planter.name.clone(), seal });
         Ok(Receipt::Done)
     }
 
@@ -47,8 +49,8 @@ impl Execution<'_> {
         Refusal::unless(!case.stage().is_some_and(Stage::is_applied), RefusalCode::Conflict, || {
             "this action is reported as applied, so it cannot be a decoy".into()
         })?;
-        self.store.writes.delete(key);
-        self.ledger.oversight.desk_mut().seals -= 1;
+        self.store.delete(key);
+        self.state.counts_mut().seals -= 1;
         self.revise_case(&case, |this, case| {
             (case.decoy, case.usable_until) = (true, None);
             this.log_step(case, CaseStep::DecoyOpened { planter: planter.name.clone(), salt });

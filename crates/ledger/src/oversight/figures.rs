@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use credence_protocol::Name;
-use credence_protocol::kv::{self, StoreError, View};
 use credence_protocol::oversight::{CaseState, Choice, Stage, Subject, Tier};
+use credence_store::{self as kv, StoreError, View};
 use serde::{Deserialize, Serialize};
 
 use super::case::Case;
-use crate::execution::Execution;
-use crate::keys::Table;
+use super::{Table, Writer, rationale};
+use crate::tables::{Key, Keys};
 
+/// Enough for a steady 90th percentile, in a row of a few kilobytes.
 const SERIES_KEPT: usize = 512;
 
 /// The discriminants are stored, so the list only grows at its end.
@@ -62,7 +63,7 @@ pub(super) struct Series {
     pub decoys_caught: VecDeque<bool>,
 }
 
-fn key(figure: Figure, of: Option<&Name>) -> kv::Key {
+fn key(figure: Figure, of: Option<&Name>) -> Key<Table> {
     Table::Figures.at([&[figure as u8][..], of.map_or(&[][..], |name| name.as_ref())].concat())
 }
 
@@ -93,7 +94,7 @@ impl<'a> Tally<'a> {
             add(Figure::ReviewSeconds, decision.review_seconds.unwrap_or(0).into());
             let counts = [
                 (Figure::Decisions, true),
-                (Figure::Reasoned, decision.rationale.is_some()),
+                (Figure::Reasoned, decision.rationale.as_deref().is_some_and(|text| rationale::length(text) > 0)),
                 (Figure::Timed, decision.review_seconds.is_some()),
                 (Figure::Genuine, is_genuine),
                 (Figure::Overrides, is_genuine && case.is_overridden_by(decision)),
@@ -120,7 +121,7 @@ impl<'a> Tally<'a> {
         let (is_decided, is_mismatched) = (case.judgements().next().is_some(), case.intent_match == Some(false));
         let is_overridden = case.judgements().any(|(_, decision)| case.is_overridden_by(decision));
         let was_approved = case.subject == Subject::Action && case.was_approved();
-        let saved = case.panel.by_hand_seconds.filter(|_| case.stage() == Some(Stage::Applied));
+        let saved = if case.stage() == Some(Stage::Applied) { case.panel.by_hand_seconds } else { None };
         let counts = [
             (Figure::Expired, case.state == CaseState::Expired),
             (Figure::MachineDecisions, case.decisions.iter().any(|decision| decision.machine)),
@@ -147,7 +148,10 @@ impl<'a> Tally<'a> {
     /// Adds to the hive's total, and to that of `whose`.
     fn add(&mut self, figure: Figure, whose: Option<&'a Name>, amount: impl Into<u64>) {
         let amount = amount.into();
-        for of in [None].into_iter().chain(whose.map(Some)).filter(|_| amount > 0) {
+        if amount == 0 {
+            return;
+        }
+        for of in [None].into_iter().chain(whose.map(Some)) {
             *self.0.entry((figure, of)).or_default() += amount;
         }
     }
@@ -162,15 +166,15 @@ impl Case {
     }
 }
 
-impl Execution<'_> {
+impl Writer<'_> {
     pub(super) fn count_figures(&mut self, before: Option<&Case>, case: &Case) -> Result<(), StoreError> {
         let (Tally(old), Tally(new)) = (before.map(Tally::of).unwrap_or_default(), Tally::of(case));
         for place @ &(figure, of) in old.keys().chain(new.keys().filter(|place| !old.contains_key(place))) {
             let [old, new] = [&old, &new].map(|tally| tally.get(place).copied().unwrap_or(0));
             if old != new {
                 match count(&self.store, figure, of)?.saturating_add(new).saturating_sub(old) {
-                    0 => self.store.writes.delete(key(figure, of)),
-                    total => self.store.writes.store(key(figure, of), &total),
+                    0 => self.store.delete(key(figure, of)),
+                    total => self.store.put(key(figure, of), &total),
                 }
             }
         }
@@ -192,7 +196,7 @@ impl Execution<'_> {
         extend(&mut series);
         series.millis_to_decide.drain(..series.millis_to_decide.len().saturating_sub(SERIES_KEPT));
         series.decoys_caught.drain(..series.decoys_caught.len().saturating_sub(SERIES_KEPT));
-        self.store.writes.store(key, &(reviewer, series));
+        self.store.put(key, &(reviewer, series));
         Ok(())
     }
 }

@@ -1,21 +1,24 @@
 //! Cases as readers see them. One that a reader may not see is `None`, like one that does not exist.
 
-use credence_protocol::kv::{self, StoreError};
 use credence_protocol::oversight::{
     Approval, Card, CaseList, CasePage, CaseQuery, CaseState, CaseSummary, Choice, OwnView, PanelList, PeerRequest,
     Support,
 };
 use credence_protocol::{Actor, Digest, FORMAT, Grant};
+use credence_store::{self as kv, StoreError};
 
-use super::Desk;
-use super::case::{self, Case};
-use super::figures::{self, Figure};
-use super::setback::Setback;
-use crate::execution::Fault;
-use crate::keys::{self, Table};
-use crate::{Reader, federation};
+use super::case::Case;
+use super::figures::Figure;
+use super::obstacles::Hindrance;
+use super::{Counts, Table, case, figures};
+use crate::fault::Fault;
+use crate::federation;
+use crate::reader::Reader;
+use crate::tables::{self, Keys};
 
+/// A screen or two of a list.
 const USUAL_PAGE: usize = 50;
+/// Each case is a row to read, so this bounds the work of one request.
 const LARGEST_PAGE: usize = 200;
 /// A page ends after about this many cases, whether or not its reader may see them.
 const LOOKS_A_PAGE: usize = 4096;
@@ -121,11 +124,11 @@ impl Reader<'_> {
             CaseList::Queue => {
                 let queue =
                     kv::load_range::<()>(self.view(), &Table::Queue.nth(from.unwrap_or(0)), &Table::Queue.end(), most)?;
-                queue.iter().map(|(key, ())| keys::number(key)).collect()
+                queue.iter().map(|(key, ())| tables::number(key)).collect()
             }
             CaseList::All => {
                 let end = from.map_or(u64::MAX, |from| from.saturating_add(1));
-                Ok((0..Desk::load(self.view())?.cases.min(end)).rev().take(most).collect())
+                Ok((0..Counts::load(self.view())?.cases.min(end)).rev().take(most).collect())
             }
         }
     }
@@ -144,7 +147,7 @@ impl Reader<'_> {
         for choice in [Choice::Approve, Choice::Reject, Choice::Amend, Choice::Delegate] {
             match case.check_choice(self.view(), reader, choice) {
                 Ok(()) => choices.push(choice),
-                Err(Setback::Fault(Fault::Store(error))) => return Err(error),
+                Err(Hindrance::Fault(Fault::Store(error))) => return Err(error),
                 Err(_) => {}
             }
         }
@@ -152,8 +155,8 @@ impl Reader<'_> {
     }
 
     fn summary(&self, case: &Case, reader: &Actor) -> Result<CaseSummary, StoreError> {
-        let belief = if case.is_about_a_belief() { self.row(&case.request, reader)? } else { None };
-        let statement = belief.map(|(belief, _)| belief.statement(self.view())).transpose()?.flatten();
+        let belief = if case.is_about_a_belief() { self.visible_belief(&case.request, reader)? } else { None };
+        let statement = belief.map(|belief| belief.statement(self.view())).transpose()?.flatten();
         Ok(CaseSummary {
             id: case.id,
             number: case.number,

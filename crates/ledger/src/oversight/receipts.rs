@@ -8,11 +8,12 @@ use credence_protocol::standing::TrustCause;
 use credence_protocol::{Digest, Hasher, Refusal, RefusalCode, Role, Timestamp, codec};
 
 use super::case::Case;
-use super::setback::{Checked, ensure, obstructed};
-use crate::dispatch::Signer;
-use crate::execution::{Execution, Fault};
+use super::obstacles::{Checked, ensure, obstructed};
+use super::{OversightEvent, Writer};
+use crate::fault::Fault;
+use crate::registry::Signer;
 
-impl Execution<'_> {
+impl Writer<'_> {
     pub(super) fn report_action(&mut self, signer: &Signer, report: ActionReport) -> Result<Receipt, Fault> {
         let (actor, ActionReport { case: id, stage, did, digest, note, repair_seconds }) = (signer.as_seen()?, report);
         let blank = CaseReceipt::new(stage, Some(self.now()), Some(actor.name.clone()));
@@ -30,8 +31,8 @@ impl Execution<'_> {
 
     /// Its authority is the admin's signature, so anyone may carry it.
     pub(super) fn continue_by_hand(&mut self, signed: SignedContinuation) -> Result<Receipt, Fault> {
-        signed.check(&self.ledger.head.hive)?;
-        let admin = self.ledger.directory.by_key(&signed.admin).filter(|actor| actor.is(Role::Admin)).cloned();
+        signed.check(&self.head.hive)?;
+        let admin = self.registry.directory().by_key(&signed.admin).filter(|actor| actor.is(Role::Admin)).cloned();
         let admin = admin.ok_or_else(|| {
             Refusal::new(RefusalCode::Forbidden, "the continuation is not signed by an admin: have one sign it")
         })?;
@@ -81,7 +82,7 @@ impl Execution<'_> {
         }
         case.receipts.push(receipt);
         if let Some((agent, cause)) = case.agent.as_ref().zip(case.conduct()) {
-            self.note_conduct(agent, &case.domain, cause)?;
+            self.tell(OversightEvent::Conduct { agent: agent.clone(), domain: case.domain.clone(), cause });
         }
         Ok(())
     }

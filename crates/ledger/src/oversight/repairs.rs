@@ -4,14 +4,15 @@ use credence_protocol::api::Receipt;
 use credence_protocol::oversight::{CaseStep, Obstacle, Repair, RepairReport, Subject};
 use credence_protocol::{Hasher, codec, limits};
 
-use super::setback::ensure;
-use crate::dispatch::Signer;
-use crate::execution::{Execution, Fault};
+use super::Writer;
+use super::obstacles::ensure;
+use crate::fault::Fault;
+use crate::registry::Signer;
 
 /// Half of a case's room, so that its agent cannot crowd out what reviewers report.
 const OF_ONE_ACTOR: usize = limits::LIST_ITEMS / 2;
 
-impl Execution<'_> {
+impl Writer<'_> {
     /// Open to whoever sees the case.
     pub(super) fn log_repair(&mut self, signer: &Signer, report: RepairReport) -> Result<Receipt, Fault> {
         let (actor, RepairReport { case: id, key, seconds, note }) = (signer.as_seen()?, report);

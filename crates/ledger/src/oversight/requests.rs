@@ -5,26 +5,27 @@ use std::time::Duration;
 
 use credence_protocol::api::Receipt;
 use credence_protocol::federation::Petition;
-use credence_protocol::kv::StoreError;
 use credence_protocol::oversight::{
     ActionRequest, AuthorityLevel, Because, CaseEvent, CaseStep, Obstacle, Panel, Subject, Tier, case_id,
 };
-use credence_protocol::{
-    Actor, Digest, EventKind, Fraction, Hasher, Invalid, Name, Refusal, RefusalCode, Status, Trigger, codec,
-};
+use credence_protocol::{Actor, Digest, EventKind, Fraction, Hasher, Invalid, Name, Status, codec};
+use credence_store::{StoreError, View};
 
-use super::case::{self, Case, Opening};
-use super::figures::{self, Figure};
-use super::panels;
-use super::setback::{Checked, Setback, ensure, obstructed};
-use crate::execution::{Execution, Fault};
-use crate::keys::Table;
+use super::case::{Case, Opening};
+use super::figures::Figure;
+use super::obstacles::{Checked, Hindrance, ensure, obstructed};
+use super::{OversightEvent, Table, Writer, case, figures, panels};
+use crate::fault::Fault;
+use crate::tables::Keys;
 
+/// Far more than people could work through. It only bounds the store.
 const QUEUED: u64 = 1 << 17;
+/// A thirty-second of the queue, so that no few agents fill it.
 const QUEUED_PER_AGENT: u64 = 4096;
+/// Below this, an action needs one step more of oversight. It is what one contradicted assertion costs.
 const LOW_TRUST: Fraction = Fraction::percent(20);
 
-impl Execution<'_> {
+impl Writer<'_> {
     pub(super) fn request_authority(&mut self, agent: &Actor, request: ActionRequest) -> Result<Receipt, Fault> {
         let (id, scope) = (case_id(&agent.name, &request.key), request.scope.clone().unwrap_or(Name::SHARED));
         agent.check_scope(&scope)?;
@@ -34,25 +35,24 @@ impl Execution<'_> {
         match self.assess(agent, (id, scope.clone()), &request) {
             Ok(None) => {}
             Ok(Some(case)) => {
-                self.count_against_rate(agent)?;
+                if let Some(used) = self.registry.check_rate(&self.store, agent, self.now())? {
+                    self.tell(OversightEvent::RateUsed(used));
+                }
                 self.admit_request(case, &request)?;
             }
-            Err(Setback::Obstructed(reason, refusal)) => {
+            Err(Hindrance::Obstructed(reason, refusal)) => {
                 let step = CaseStep::Refused { by: agent.name.clone(), stage: None, reason };
                 let event = CaseEvent { case: id, agent: Some(agent.name.clone()), step };
-                self.record_in(Some(scope), EventKind::Case(event.into()));
+                self.log.record_in(Some(scope), EventKind::Case(event.into()));
                 return Err(refusal.into());
             }
-            Err(Setback::Fault(fault)) => return Err(fault),
+            Err(Hindrance::Fault(fault)) => return Err(fault),
         }
         Ok(Receipt::Opened { case: id })
     }
 
     /// A peer's request always waits for a person: its agents have earned no trust here.
-    pub(crate) fn open_petition(&mut self, peer: &Name, petition: &Petition) -> Result<(), Fault> {
-        Refusal::unless(self.queue_has_room()?, RefusalCode::Conflict, || {
-            "the review queue is full: ask again later".into()
-        })?;
+    pub(crate) fn open_petition(&mut self, peer: &Name, petition: &Petition) -> Result<(), StoreError> {
         let kind = petition.action.lower_case();
         let opening = Opening {
             id: Hasher::new("credence petition case v1").bytes(peer).number(petition.request).finish(),
@@ -66,8 +66,7 @@ impl Execution<'_> {
         let mut case = Case::new(opening, Default::default(), self.now());
         case.title = Some(case::title(&petition.justification));
         (case.peer, case.petition) = (Some(peer.clone()), Some(petition.request));
-        self.open_case(&mut case);
-        Ok(self.file_case(None, &case)?)
+        self.open_case(case, |_, _| Ok(()))
     }
 
     /// What the hive adds on its own account can fill only half, so that beliefs never crowd out requests.
@@ -75,16 +74,12 @@ impl Execution<'_> {
         Ok(figures::count(&self.store, Figure::Queued, None)? < QUEUED / 2)
     }
 
-    fn queue_has_room(&self) -> Result<bool, StoreError> {
-        Ok(figures::count(&self.store, Figure::Queued, None)? < QUEUED)
-    }
-
     /// Why an action that rests on these beliefs cannot approve itself, if it cannot.
     pub(super) fn doubt_about(&self, beliefs: &[Digest]) -> Result<Option<Because>, StoreError> {
         let mut doubt = None;
         for id in beliefs {
-            match self.belief(id)? {
-                Some((belief, _)) if belief.status == Status::Confirmed && !belief.forgotten => {
+            match self.beliefs().belief(id)? {
+                Some(belief) if belief.status == Status::Confirmed && !belief.forgotten => {
                     if belief.is_in_doubt() {
                         doubt = Some(Because::CheckDue);
                     }
@@ -111,7 +106,7 @@ impl Execution<'_> {
         case.title = Some(case::action_title(&request.action()));
         (case.agent, case.beliefs) = (Some(agent.name.clone()), request.beliefs.clone());
 
-        let trust = self.hive_trust(&agent.name, &case.domain)?;
+        let trust = self.others.standing.hive_trust(&self.store, &agent.name, &case.domain, self.now())?;
         if let Some(capacity) = case.panel.capacity.as_ref().or(request.capacity.as_ref()) {
             self.check_gate(&agent.name, capacity, (&case.domain, trust.0))?;
         }
@@ -121,14 +116,14 @@ impl Execution<'_> {
             return Ok(Some(case));
         }
         let own = figures::count(&self.store, Figure::QueuedByAgent, Some(&agent.name))?;
-        ensure(own < QUEUED_PER_AGENT && self.queue_has_room()?, Obstacle::QueueFull, || {
+        ensure(own < QUEUED_PER_AGENT && queue_has_room(&self.store)?, Obstacle::QueueFull, || {
             format!("the review queue is full, and {own} of its cases are yours: wait for reviewers, or withdraw some")
         })?;
         Ok(Some(case))
     }
 
     fn check_gate(&self, agent: &Name, capacity: &Name, (domain, trust): (&Name, Fraction)) -> Checked {
-        let needs = self.ledger.standing.gate(agent, &capacity.lower_case()).ok_or_else(|| {
+        let needs = self.others.standing.gate(agent, &capacity.lower_case()).ok_or_else(|| {
             let detail =
                 format!("{agent} lacks the capacity {capacity}: an admin grants it with `credence trust grant`");
             obstructed(Obstacle::Gate, detail)
@@ -144,7 +139,7 @@ impl Execution<'_> {
         })?;
         for id in &case.beliefs {
             let is_open = |scope: &Name| [&case.scope, &Name::SHARED].contains(&scope) && agent.scopes.covers(scope);
-            ensure(self.belief(id)?.is_some_and(|(belief, _)| is_open(&belief.scope)), Obstacle::Beliefs, || {
+            ensure(self.beliefs().belief(id)?.is_some_and(|belief| is_open(&belief.scope)), Obstacle::Beliefs, || {
                 format!("no belief in the scope {} or in shared has the id {id}: validate it first", case.scope)
             })?;
         }
@@ -176,17 +171,18 @@ impl Execution<'_> {
         Ok(())
     }
 
-    fn admit_request(&mut self, mut case: Case, request: &ActionRequest) -> Result<(), StoreError> {
-        self.open_case(&mut case);
-        self.store.writes.store(Table::Requests.nth(case.number), request);
-        if case.tier >= Tier::High {
-            case.beliefs.iter().try_for_each(|id| self.ask_revalidation(id, Trigger::HighStakes))?;
-        }
-        if case.level == AuthorityLevel::Notification {
-            let is_reviewed = case.tier > Tier::Low;
-            self.approve_by_machine(&mut case, is_reviewed)?;
-        }
-        self.file_case(None, &case)
+    fn admit_request(&mut self, case: Case, request: &ActionRequest) -> Result<(), StoreError> {
+        self.open_case(case, |this, case| {
+            this.store.put(Table::Requests.nth(case.number), request);
+            if case.tier >= Tier::High {
+                case.beliefs.iter().for_each(|id| this.tell(OversightEvent::ReliedOn(*id)));
+            }
+            if case.level == AuthorityLevel::Notification {
+                let is_reviewed = case.tier > Tier::Low;
+                this.approve_by_machine(case, is_reviewed)?;
+            }
+            Ok(())
+        })
     }
 }
 
@@ -203,4 +199,8 @@ fn check_tightens(request: &ActionRequest, panel: &Panel) -> Checked {
     keeps("impact", request.impact, Some(panel.impact), PartialOrd::ge)?;
     keeps("domain", folded(&request.domain), panel.domain.clone(), PartialEq::eq)?;
     keeps("capacity", folded(&request.capacity), panel.capacity.clone(), PartialEq::eq)
+}
+
+pub(crate) fn queue_has_room(view: &dyn View) -> Result<bool, StoreError> {
+    Ok(figures::count(view, Figure::Queued, None)? < QUEUED)
 }

@@ -1,15 +1,15 @@
 //! Brings cases that were opened under version 1 of the rules under today's.
 
 use credence_protocol::Name;
-use credence_protocol::kv::StoreError;
 use credence_protocol::oversight::{Because, Choice};
+use credence_store::StoreError;
 
+use super::Writer;
 use super::case::Case;
-use crate::execution::Execution;
 
-impl Execution<'_> {
+impl Writer<'_> {
     pub(crate) fn upgrade_cases(&mut self) -> Result<(), StoreError> {
-        for number in 0..self.ledger.oversight.desk.cases {
+        for number in 0..self.state.counts.cases {
             self.revise_case(&Case::load(&self.store, number)?, Self::upgrade_case)?;
         }
         Ok(())

@@ -1,14 +1,16 @@
 //! Which validators are at work, and which have lately not answered. It steers draws and deadlines, and is no penalty.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use credence_protocol::kv::{self, StoreError, View, Writes};
-use credence_protocol::{Actor, Name, Policy, Role, Timestamp};
+use credence_protocol::{Name, Role, Timestamp};
+use credence_store::{StoreError, View};
 use serde::{Deserialize, Serialize};
 
-use crate::Reader;
-use crate::keys::{self, Table};
+use super::Table;
+use crate::registry;
+use crate::tables::{Keys, Store};
 
 /// A validator's last answer is noted no more often than this, which spares most blocks the write.
 const NOTE_EVERY: Duration = Duration::from_millis(250);
@@ -35,13 +37,13 @@ impl Attendance {
     }
 
     /// Notes an answer that a round had asked for, and had not had yet.
-    pub fn heard(&mut self, validator: &Name, now: Timestamp, writes: &mut Writes) {
+    pub fn heard(&mut self, validator: &Name, now: Timestamp, store: &mut Store<'_, Table>) {
         if !self.is_at_work(validator, now, NOTE_EVERY) {
             self.answered.insert(validator.clone(), now);
-            writes.store(Table::Answered.at(validator), &(validator, now));
+            store.put(Table::Answered.at(validator), &(validator, now));
         }
         if self.absences.remove(validator).is_some() {
-            writes.delete(Table::Absences.at(validator));
+            store.delete(Table::Absences.at(validator));
         }
     }
 
@@ -51,18 +53,18 @@ impl Attendance {
     }
 
     /// Notes that a round went on without an answer that was owed `since` then.
-    pub fn missed(&mut self, validator: &Name, since: Timestamp, now: Timestamp, writes: &mut Writes) {
+    pub fn missed(&mut self, validator: &Name, since: Timestamp, now: Timestamp, store: &mut Store<'_, Table>) {
         let absence =
             Absence { first: self.absences.get(validator).map_or(since, |old| old.first.min(since)), last: now };
         if self.absences.insert(validator.clone(), absence) != Some(absence) {
-            writes.store(Table::Absences.at(validator), &(validator, absence));
+            store.put(Table::Absences.at(validator), &(validator, absence));
         }
     }
 
     /// A validator that has not been heard since it missed a round is tried with one seat at a time.
-    pub fn seated(&mut self, validator: &Name, now: Timestamp, writes: &mut Writes) {
+    pub fn seated(&mut self, validator: &Name, now: Timestamp, store: &mut Store<'_, Table>) {
         if self.absences.contains_key(validator) {
-            self.missed(validator, now, now, writes);
+            self.missed(validator, now, now, store);
         }
     }
 
@@ -77,19 +79,19 @@ impl Attendance {
     }
 }
 
-impl Reader<'_> {
-    /// The validators that have let a whole deadline pass, with the time since which each has owed a ballot.
-    pub fn silent_validators(&self, now: Timestamp) -> Result<BTreeMap<Name, Timestamp>, StoreError> {
-        let policy: Policy = keys::required(self.view(), &Table::Policy.key())?;
-        let (attendance, mut silent) = (Attendance::load(self.view())?, BTreeMap::new());
-        for (name, absence) in &attendance.absences {
-            let actor: Option<Actor> = kv::load(self.view(), &Table::Actors.at(name))?;
-            if actor.is_some_and(|actor| actor.is(Role::Validator))
-                && attendance.is_silent(name, now, Duration::from_secs(policy.deadline_seconds.into()))
-            {
-                silent.insert(name.clone(), absence.first);
-            }
+/// The validators that have let a whole deadline pass. Each has owed a ballot since its range's start, and last missed
+/// a round at its end.
+pub(crate) fn silent_validators(
+    view: &dyn View,
+    now: Timestamp,
+) -> Result<BTreeMap<Name, RangeInclusive<Timestamp>>, StoreError> {
+    let deadline = Duration::from_secs(registry::stored_policy(view)?.deadline_seconds.into());
+    let (attendance, mut silent) = (Attendance::load(view)?, BTreeMap::new());
+    for (name, absence) in &attendance.absences {
+        let is_validator = registry::stored_actor(view, name)?.is_some_and(|actor| actor.is(Role::Validator));
+        if is_validator && attendance.is_silent(name, now, deadline) {
+            silent.insert(name.clone(), absence.first..=absence.last);
         }
-        Ok(silent)
     }
+    Ok(silent)
 }

@@ -1,20 +1,25 @@
 //! Drawing seats. The draw spreads load and lets newcomers prove themselves. It can be biased, so safety never rests
 //! on it.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use credence_protocol::kv::StoreError;
-use credence_protocol::{Actor, Digest, Mode, Name, Refusal, RefusalCode, Trigger, ValidatorKind};
+use credence_protocol::{Actor, Digest, Mode, Name, Refusal, RefusalCode, ValidatorKind};
 use credence_standing::Few;
 
-use super::{Phase, Round, Seat, Seeking, Terms};
-use crate::belief::Belief;
-use crate::execution::Execution;
+use super::register::Rounds;
+use super::terms::Terms;
+use super::{OpenRound, Phase, Question, Round, Seat, Seeking, Writer};
+use crate::registry;
+use crate::registry::Registry;
+use crate::standing::Standings;
 
 /// How many waiting rounds a block may fail to seat before it stops trying. It bounds a block's work.
 const MOST_PASSED_OVER: usize = 1024;
 
-/// One round in this many has a trial seat, if a validator needs one.
+/// One round in this many has a trial seat, if a validator needs one. It earns a record at the pace of a quarter
+/// share, and three rounds in four never wait a grace for it.
 const TRIAL_EVERY: u64 = 4;
 
 /// One round in this many whose seats all agree is checked by validators of kind `reality`. A liar's every lie is
@@ -32,142 +37,201 @@ enum Draw {
     TooFew,
 }
 
-impl Execution<'_> {
+/// How far a block has got with the rounds that wait for seats.
+#[derive(Default)]
+pub(crate) struct SeatingProgress {
+    /// A belief's number.
+    from: u64,
+    passed_over: usize,
+}
+
+/// By scope, domain and sponsor: the validators that cover them, each with its chance. Standing does not change while
+/// this is in use, so it is worked out once for all the rounds of a block.
+type Chances<'a> = BTreeMap<(Name, Name, Name), Vec<Candidate<'a>>>;
+
+/// The validators that may sit on a round that `sponsor` opens.
+pub(crate) fn eligible<'a>(
+    registry: &'a Registry,
+    standing: &'a Standings,
+    question: &'a Question,
+    sponsor: &'a Name,
+) -> impl Iterator<Item = &'a Actor> + Clone {
+    let validators = registry.directory().validators().map(AsRef::as_ref);
+    validators
+        .filter(move |actor| covers(actor, standing, question, sponsor) && !question.parties.contains(&actor.name))
+}
+
+fn covers(actor: &Actor, standing: &Standings, question: &Question, sponsor: &Name) -> bool {
+    actor.scopes.covers(&question.scope)
+        && actor.validator.as_ref().is_some_and(|profile| profile.domains.covers(&question.domain))
+        && !standing.is_barred(actor)
+        && actor.name != *sponsor
+}
+
+/// In `pbft` mode a barred owner counts as a seat that never answers. Otherwise one faulty node could stop every
+/// such round by having itself barred. The winner still needs 2f+1 seats.
+fn seats_needed(standing: &Standings, terms: &Terms) -> usize {
+    let barred = if terms.mode == Mode::Pbft { standing.barred_owners() } else { 0 };
+    (terms.least_seats() - terms.f.min(barred)) as usize
+}
+
+impl Rounds {
     /// Checks that a round on these terms could be held and seated.
-    pub(crate) fn check_room(&self, belief: &Belief, sponsor: &Name, terms: &Terms) -> Result<(), Refusal> {
-        let (rounds, policy) = (&self.ledger.rounds, &self.ledger.policy);
-        Refusal::unless(rounds.opened_by(sponsor) < policy.open_rounds_per_agent, RefusalCode::Busy, || {
+    pub fn check_room(
+        &self,
+        registry: &Registry,
+        standing: &Standings,
+        question: &Question,
+        sponsor: &Name,
+        terms: &Terms,
+    ) -> Result<(), Refusal> {
+        let policy = registry.policy();
+        Refusal::unless(self.opened_by(sponsor) < policy.open_rounds_per_agent, RefusalCode::Busy, || {
             format!("{sponsor} already has {} rounds open: wait for some verdicts", policy.open_rounds_per_agent)
         })?;
-        Refusal::unless(rounds.len() < policy.open_rounds as usize, RefusalCode::Busy, || {
+        Refusal::unless(self.len() < policy.open_rounds as usize, RefusalCode::Busy, || {
             format!("the hive already has {} rounds open: try again shortly", policy.open_rounds)
         })?;
-        let (found, needed) = (owners(self.eligible(belief, sponsor)), self.seats_needed(terms));
-        Refusal::unless(found >= needed as usize, RefusalCode::TooFewValidators, || {
+        let needed = seats_needed(standing, terms);
+        let found = registry::count_owners(eligible(registry, standing, question, sponsor), needed);
+        Refusal::unless(found == needed, RefusalCode::TooFewValidators, || {
             format!(
                 "{} mode needs validators of {needed} different owners for the domain {} and scope {}, \
                  and the hive has {found}: ask an admin to add validators",
-                terms.mode, belief.domain, belief.scope
+                terms.mode, question.domain, question.scope
             )
         })
     }
+}
 
-    /// In `pbft` mode a barred owner counts as a seat that never answers. Otherwise one faulty node could stop every
-    /// such round by having itself barred. The winner still needs 2f+1 seats.
-    fn seats_needed(&self, terms: &Terms) -> u32 {
-        let barred = if terms.mode == Mode::Pbft { self.ledger.standing.barred_owners() } else { 0 };
-        terms.least_seats() - terms.f.min(barred)
-    }
-
-    /// Seats waiting rounds, oldest belief first.
-    pub(super) fn seat_waiting_rounds(&mut self) -> Result<(), StoreError> {
-        let (mut from, mut passed_over) = (0, 0);
-        while let Some((belief, round)) =
-            self.ledger.rounds.next_waiting(from).filter(|_| passed_over < MOST_PASSED_OVER)
-        {
-            let (id, draw) = (belief.id, self.draw(belief, round));
-            from = belief.number + 1;
+impl<'a> Writer<'a> {
+    /// Seats waiting rounds, oldest belief first. It stops when one ends, since that may change the next one's draw, and
+    /// then returns true: call it again once the other subjects have heard.
+    pub fn seat_waiting_rounds(&mut self, progress: &mut SeatingProgress) -> bool {
+        let mut chances = Chances::new();
+        while progress.passed_over < MOST_PASSED_OVER && self.state.events.is_empty() {
+            let Some(OpenRound { question, round, .. }) = self.state.next_waiting(progress.from) else { break };
+            let key = (question.scope.clone(), question.domain.clone(), round.sponsor.clone());
+            let covering = chances.entry(key).or_insert_with(|| self.candidates(question, &round.sponsor));
+            let (belief, number, draw) = (question.belief, question.number, self.draw(question, round, covering));
+            progress.from = number + 1;
             match draw {
-                Draw::Wait => passed_over += 1,
-                Draw::TooFew => self.abandon_round(&id)?,
+                Draw::Wait => progress.passed_over += 1,
+                Draw::TooFew => self.abandon(&belief),
                 Draw::Seats(seats, trial) => {
-                    let Some(mut entry) = self.ledger.rounds.take(&id) else { continue };
-                    let now = self.now();
+                    let Some(mut open) = self.state.take(number) else { continue };
                     for seat in &seats {
-                        self.ledger.rounds.attendance.seated(&seat.validator, now, &mut self.store.writes);
+                        self.state.attendance.seated(&seat.validator, self.head.time, &mut self.store);
                     }
-                    entry.1.add_seats(seats, trial);
-                    let phase = if entry.1.terms.is_sealed() { Phase::Sealing } else { Phase::Casting };
-                    self.begin_phase(entry, phase)?;
+                    open.round.add_seats(seats, trial);
+                    if open.round.terms.is_sealed() {
+                        self.begin_phase(open, Phase::Sealing);
+                    } else if self.count_early_ballots(&mut open) {
+                        open.begin(Phase::Casting);
+                        self.move_on(open);
+                        // It may now seek more seats, whose ballots are here too.
+                        progress.from = number;
+                    } else {
+                        self.begin_phase(open, Phase::Casting);
+                    }
                 }
             }
         }
-        Ok(())
+        !self.state.events.is_empty()
     }
 
-    /// How many seats the round's next draw would add.
-    pub(super) fn seats_to_add(&self, belief: &Belief, round: &Round) -> usize {
+    fn candidates(&self, question: &Question, sponsor: &Name) -> Vec<Candidate<'a>> {
+        let (standing, validators) = (self.standing, self.registry.directory().validators());
+        let candidate = |actor: &'a Arc<Actor>| Candidate {
+            actor,
+            chance: standing.chance(&actor.name, &question.domain, sponsor, self.now()),
+            tier: if standing.has_share(&actor.name) { Tier::WithShare } else { Tier::WithoutShare },
+        };
+        validators.filter(|actor| covers(actor, standing, question, sponsor)).map(candidate).collect()
+    }
+
+    /// How many seats the round's next draw would add from the validators that are `eligible`.
+    pub(super) fn seats_to_add<'e>(&self, round: &Round, eligible: impl Iterator<Item = &'e Actor> + Clone) -> usize {
         let (seated, f) = (round.seats.len(), round.terms.f as usize);
-        let to_reach = |target: usize| owners(self.unseated(belief, round)).min(target.saturating_sub(seated));
+        let unseated = eligible.clone().filter(|actor| round.has_seat_for(actor));
+        let to_reach = |target: usize| registry::count_owners(unseated.clone(), target.saturating_sub(seated));
         match round.seeking {
             Seeking::Sample => to_reach(round.target as usize),
             Seeking::Everyone => {
-                let present = owners(self.unseated(belief, round).filter(|actor| !self.is_away(&actor.name)));
+                let present = unseated.clone().filter(|actor| !self.is_away(&actor.name));
+                let present = registry::count_owners(present, MOST_SEATS);
                 to_reach((seated + present).min(MOST_SEATS).max(3 * f + 1).max(round.target as usize))
             }
             Seeking::Checkers => {
                 let is_seated = |actor: &&Actor| round.seats.iter().any(|seat| seat.validator == actor.name);
-                let sitting = owners(self.eligible(belief, &round.sponsor).filter(is_reality).filter(is_seated));
-                let free = owners(self.unseated(belief, round).filter(|actor| self.can_check(actor)));
+                let sitting = registry::count_owners(eligible.filter(is_reality).filter(is_seated), f + 1);
+                if sitting > f {
+                    return 0;
+                }
                 // More than f must agree. With 2f+1, they still do when f are down.
-                if sitting > f || sitting + free <= f { 0 } else { free.min(2 * f + 1 - sitting) }
+                let free = registry::count_owners(unseated.filter(|actor| self.can_check(actor)), 2 * f + 1 - sitting);
+                if sitting + free <= f { 0 } else { free }
             }
         }
     }
 
     /// Whether a round whose ballots are in is one of those that are checked.
-    pub(super) fn is_picked_for_checking(&self, belief: &Belief) -> bool {
-        self.dice(belief).roll().is_multiple_of(CHECK_EVERY)
+    pub(super) fn is_picked_for_checking(&self, question: &Question) -> bool {
+        self.dice(question).roll().is_multiple_of(CHECK_EVERY)
     }
 
     /// A check is not worth waiting for room, so it takes only validators that can start at once.
     fn can_check(&self, actor: &Actor) -> bool {
-        let missed_lately = self.ledger.rounds.attendance.missed_lately(&actor.name, self.now(), self.usual_deadline());
+        let missed_lately = self.state.attendance.missed_lately(&actor.name, self.now(), self.usual_deadline());
         is_reality(&actor) && self.has_room(actor) && !missed_lately
     }
 
     /// Whether it has been silent for a whole deadline, and was tried again a moment ago.
     fn is_away(&self, validator: &Name) -> bool {
-        let (attendance, deadline) = (&self.ledger.rounds.attendance, self.usual_deadline());
+        let (attendance, deadline) = (&self.state.attendance, self.usual_deadline());
         attendance.is_silent(validator, self.now(), deadline)
             && attendance.missed_lately(validator, self.now(), deadline)
     }
 
     fn has_room(&self, actor: &Actor) -> bool {
-        actor.validator.as_ref().is_some_and(|it| self.ledger.rounds.held_by(&actor.name) < it.capacity)
+        actor.validator.as_ref().is_some_and(|it| self.state.held_by(&actor.name) < it.capacity)
     }
 
     pub(super) fn usual_deadline(&self) -> Duration {
-        Duration::from_secs(self.ledger.policy.deadline_seconds.into())
+        Duration::from_secs(self.registry.policy().deadline_seconds.into())
     }
 
     /// The block's time is part of the seed, so that a sponsor cannot work the draw out from the last checkpoint.
-    fn dice(&self, belief: &Belief) -> Dice {
+    fn dice(&self, question: &Question) -> Dice {
         let word = |digest: &Digest| u64::from_be_bytes(std::array::from_fn(|byte| digest.0[byte]));
-        Dice(word(&self.ledger.head.state) ^ word(&belief.id) ^ self.now().millis().cast_unsigned())
+        Dice(word(&self.head.state) ^ word(&question.belief) ^ self.now().millis().cast_unsigned())
     }
 
-    fn draw(&self, belief: &Belief, round: &Round) -> Draw {
-        let wanted = self.seats_to_add(belief, round);
-        if round.seats.len() + wanted < self.seats_needed(&round.terms) as usize {
+    fn draw(&self, question: &Question, round: &Round, covering: &[Candidate<'_>]) -> Draw {
+        let eligible = covering.iter().filter(|candidate| !question.parties.contains(&candidate.actor.name));
+        let wanted = self.seats_to_add(round, eligible.clone().map(|candidate| candidate.actor));
+        if round.seats.len() + wanted < seats_needed(self.standing, &round.terms) {
             return Draw::TooFew;
         }
-        let (rounds, deadline) = (&self.ledger.rounds, self.usual_deadline());
-        let can_sit = |actor: &&Actor| match round.seeking {
+        let can_sit = |actor: &Actor| match round.seeking {
             Seeking::Checkers => self.can_check(actor),
             Seeking::Sample | Seeking::Everyone => self.has_room(actor),
         };
-        let standing = &self.ledger.standing;
-        let mut candidates: Few<_> = self
-            .unseated(belief, round)
-            .filter(can_sit)
-            .map(|actor| Candidate {
-                actor,
-                chance: standing.chance(&actor.name, &belief.domain, &round.sponsor, self.now()),
-                tier: if round.terms.trigger == Some(Trigger::Challenge) && !belief.has_seated(&actor.name) {
-                    Tier::NewToTheBelief
-                } else if self.is_away(&actor.name) {
-                    Tier::Away
-                } else if rounds.attendance.missed_lately(&actor.name, self.now(), deadline) {
-                    Tier::LatelySilent
-                } else if standing.has_share(&actor.name) {
-                    Tier::WithShare
-                } else {
-                    Tier::WithoutShare
-                },
-            })
-            .collect();
-        let mut dice = self.dice(belief);
+        let mut candidates = Few::new();
+        for candidate in eligible.filter(|it| round.has_seat_for(it.actor) && can_sit(it.actor)) {
+            let name = &candidate.actor.name;
+            let tier = if question.seated_before.as_ref().is_some_and(|seated| !seated.contains(name)) {
+                Tier::NewToTheBelief
+            } else if self.is_away(name) {
+                Tier::Away
+            } else if self.state.attendance.missed_lately(name, self.now(), self.usual_deadline()) {
+                Tier::LatelySilent
+            } else {
+                candidate.tier
+            };
+            candidates.push(Candidate { tier, ..*candidate });
+        }
+        let mut dice = self.dice(question);
         let mut seats = Vec::with_capacity(wanted);
         while seats.len() < wanted {
             let Some(seat) = pick(&candidates, &mut dice) else { return Draw::Wait };
@@ -178,31 +242,14 @@ impl Execution<'_> {
         candidates.retain(|other| holds_trial && other.tier == Tier::WithoutShare);
         Draw::Seats(seats, pick(&candidates, &mut dice).map(Box::new))
     }
-
-    pub(crate) fn eligible<'s>(&'s self, belief: &'s Belief, sponsor: &'s Name) -> impl Iterator<Item = &'s Actor> {
-        self.ledger.directory.validators().map(AsRef::as_ref).filter(move |actor| {
-            actor.scopes.covers(&belief.scope)
-                && actor.validator.as_ref().is_some_and(|profile| profile.domains.covers(&belief.domain))
-                && !self.ledger.standing.is_barred(actor)
-                && actor.name != *sponsor
-                && belief.sponsor(&actor.name).is_none()
-                && !belief.withdrawn_claims.contains_key(&actor.name)
-        })
-    }
-
-    /// How many distinct owners these actors have.
-    pub(crate) fn owners_of<'n>(&self, names: impl Iterator<Item = &'n Name>) -> usize {
-        owners(names.filter_map(|name| self.ledger.directory.by_name(name)).map(AsRef::as_ref))
-    }
-
-    fn unseated<'s>(&'s self, belief: &'s Belief, round: &'s Round) -> impl Iterator<Item = &'s Actor> {
-        let is_free =
-            |actor: &&Actor| round.seats.iter().all(|it| it.owner != actor.owner && it.validator != actor.name);
-        self.eligible(belief, &round.sponsor).filter(is_free)
-    }
 }
 
 impl Round {
+    /// Whether neither this validator nor its owner is seated yet.
+    fn has_seat_for(&self, actor: &Actor) -> bool {
+        self.seats.iter().all(|seat| seat.owner != actor.owner && seat.validator != actor.name)
+    }
+
     fn add_seats(&mut self, seats: Vec<Seat>, trial: Option<Box<Seat>>) {
         self.seats.reserve_exact(seats.len());
         for seat in seats {
@@ -216,13 +263,6 @@ impl Round {
 
 fn is_reality(actor: &&Actor) -> bool {
     actor.validator.as_ref().is_some_and(|profile| profile.kind == ValidatorKind::Reality)
-}
-
-fn owners<'a>(actors: impl Iterator<Item = &'a Actor>) -> usize {
-    let mut owners: Few<_> = actors.map(|actor| &actor.owner).collect();
-    owners.sort_unstable();
-    owners.dedup();
-    owners.len()
 }
 
 struct Candidate<'a> {

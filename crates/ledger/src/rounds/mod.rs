@@ -12,27 +12,91 @@
 //!
 //! Commands only note what seats said. Rounds move on once, at the end of the block, so the order of ballots within
 //! a block changes nothing.
+//!
+//! A round knows of its belief only what its [`Question`] says, and ends with a [`RoundResult`].
 
-mod attempts;
 mod attendance;
 mod draw;
-pub(crate) mod layouts;
+mod early;
 mod phases;
 mod register;
 mod responses;
 mod tally;
 mod terms;
+mod upgrade;
 mod verdict;
 
-use credence_protocol::{Ballot, Digest, Name, PhaseId, Task, Timestamp, Trigger};
+use credence_protocol::standing::Violation;
+use credence_protocol::{Ballot, Digest, Name, PhaseId, Task, Timestamp};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::register::Rounds;
-pub(crate) use self::responses::Response;
-pub(crate) use self::terms::Terms;
-use crate::belief::Belief;
+pub(crate) use self::attendance::silent_validators;
+pub(crate) use self::draw::{SeatingProgress, eligible};
+pub use self::early::EARLY_ROUND;
+pub(crate) use self::register::{Rounds, stored_round};
+pub(crate) use self::responses::{Response, not_seated};
+pub(crate) use self::terms::{SEALED_FROM, Terms};
+pub(crate) use self::upgrade::{beliefs_with_old_rounds, layouts};
+pub(crate) use self::verdict::{Ending, RoundResult, could_decide, seats_on};
+use crate::head::Head;
+use crate::registry::Registry;
+use crate::standing::Standings;
+use crate::tables::{Store, tables};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+tables! {
+    /// By validator: since when it has not answered.
+    Absences = 10,
+    /// Only under version 1 of the rules. By belief number / 64: a bit for each belief whose row holds a round.
+    OldOpen = 11,
+    /// By validator: about when it last answered.
+    Answered = 24,
+    /// By page of belief numbers: the open rounds.
+    Rounds = 25,
+}
+
+pub(crate) enum RoundEvent {
+    /// A seat let a whole deadline pass.
+    DeadlineMissed(Name, Violation),
+    Ended(Box<RoundResult>),
+}
+
+pub(crate) struct Writer<'a> {
+    state: &'a mut Rounds,
+    store: Store<'a, Table>,
+    head: &'a Head,
+    registry: &'a Registry,
+    standing: &'a Standings,
+}
+
+/// What a round needs to know of its belief.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Question {
+    pub belief: Digest,
+    /// The belief's.
+    pub number: u64,
+    pub scope: Name,
+    pub domain: Name,
+    /// Those who sponsor it or once did, besides the round's own sponsor. None of them may sit.
+    pub parties: Vec<Name>,
+    /// Whether its standing verdict had a winner.
+    pub is_decided: bool,
+    /// In a challenge, the validators that are not new to it. `None` if newcomers get no preference.
+    pub seated_before: Option<Vec<Name>>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct OpenRound {
+    pub question: Question,
+    pub round: Round,
+    /// Ballots of this block that came before its draw.
+    #[serde(skip)]
+    early: Vec<Ballot>,
+    /// It began a phase in this block.
+    #[serde(skip)]
+    is_called: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Round {
     /// Which of its belief's rounds, from 1.
     pub number: u32,
@@ -80,7 +144,7 @@ enum Seeking {
     Everyone,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Seat {
     pub validator: Name,
     pub first: Option<Ballot>,
@@ -94,6 +158,51 @@ pub(crate) struct Seat {
     came_late: bool,
 }
 
+impl Writer<'_> {
+    /// It replaces any round that its belief has open.
+    pub fn open(&mut self, round: Box<OpenRound>) {
+        self.cancel(&round.question.belief);
+        self.state.add(round);
+    }
+
+    /// Drops a belief's open round, if it has one, without a result.
+    pub fn cancel(&mut self, belief: &Digest) {
+        if self.state.number_of(belief).and_then(|number| self.state.take(number)).is_some() {
+            self.state.release(belief);
+        }
+    }
+
+    /// A belief has a new sponsor, who may then not be drawn for it.
+    pub fn exclude(&mut self, belief: &Digest, sponsor: Name) {
+        if let Some(OpenRound { question, round, .. }) = self.state.touch(belief)
+            && round.sponsor != sponsor
+            && !question.parties.contains(&sponsor)
+        {
+            question.parties.push(sponsor);
+        }
+    }
+
+    /// Ends a block. Returns the beliefs whose round began a phase in it, and is still open.
+    pub fn save(&mut self) -> Vec<Digest> {
+        self.state.save(&mut self.store)
+    }
+
+    fn now(&self) -> Timestamp {
+        self.head.time
+    }
+}
+
+impl OpenRound {
+    pub fn new(question: Question, round: Round) -> Box<Self> {
+        Box::new(Self { question, round, early: Vec::new(), is_called: false })
+    }
+
+    fn begin(&mut self, phase: Phase) {
+        self.round.begin(phase);
+        self.is_called = true;
+    }
+}
+
 impl Seat {
     /// In a round whose sealing has closed: whether that went on without waiting for it, and it is still unheard.
     fn is_passed_over(&self) -> bool {
@@ -102,15 +211,10 @@ impl Seat {
 }
 
 impl Round {
-    /// Starts the belief's next round.
-    pub fn open(belief: &mut Belief, terms: Terms, sponsor: Name) -> Self {
-        belief.rounds += 1;
-        belief.stakes = terms.stakes;
-        if terms.trigger != Some(Trigger::Variation) {
-            belief.begin_check();
-        }
+    /// `number` says which of its belief's rounds it is.
+    pub fn new(number: u32, terms: Terms, sponsor: Name) -> Self {
         Self {
-            number: belief.rounds,
+            number,
             target: terms.seats_wanted,
             // Whoever was seated after the ballots were opened could copy them.
             seeking: if terms.is_sealed() { Seeking::Everyone } else { Seeking::Sample },
@@ -134,6 +238,10 @@ impl Round {
 
     pub fn seat(&self, validator: &Name) -> Option<&Seat> {
         self.all_seats().find(|seat| seat.validator == *validator)
+    }
+
+    fn seat_mut(&mut self, validator: &Name) -> Option<&mut Seat> {
+        self.seats.iter_mut().chain(self.trial.as_deref_mut()).find(|seat| seat.validator == *validator)
     }
 
     pub fn all_seats(&self) -> impl Iterator<Item = &Seat> {

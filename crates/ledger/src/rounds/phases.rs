@@ -2,15 +2,12 @@
 
 use std::time::Duration;
 
-use credence_protocol::kv::StoreError;
 use credence_protocol::standing::Violation;
 use credence_protocol::{Answer, Ballot, Digest, Mode, Vote};
 use credence_standing::Few;
 
 use super::verdict::Ending;
-use super::{Phase, Round, Seat, Seeking, tally};
-use crate::belief::Belief;
-use crate::execution::Execution;
+use super::{OpenRound, Phase, Question, Round, RoundEvent, Seat, Seeking, Writer, draw, tally};
 
 /// How often a deadline is put off for seats that are working through other rounds. If more than f are, one of them is
 /// honest: an hour of default deadlines covers a full capacity at three seconds a ballot.
@@ -18,72 +15,60 @@ const EXTENSIONS: u32 = 120;
 /// The same when they may all be liars, who answer other rounds only to hold this one up.
 const EXTENSIONS_FOR_FEW: u32 = 3;
 
-type Entry = Box<(Belief, Round)>;
-
-impl Execution<'_> {
-    /// Moves on every round that the block touched or whose grace has ended, then seats those that wait.
-    pub(crate) fn advance_rounds(&mut self) -> Result<(), StoreError> {
-        let now = self.now();
-        self.ledger.rounds.touch_ended_graces(now);
-        for id in self.ledger.rounds.touched.values().copied().collect::<Vec<_>>() {
-            if self.ledger.rounds.get(&id).is_some_and(|(_, round)| round.is_seated())
-                && let Some(entry) = self.ledger.rounds.take(&id)
-            {
-                self.advance(entry)?;
-            }
+impl Writer<'_> {
+    /// Moves on one of the rounds that [`super::Rounds::to_advance`] lists.
+    pub fn advance(&mut self, number: u64) {
+        if let Some(open) = self.state.take(number) {
+            self.move_on(open);
         }
-        self.run_schedule()?;
-        self.seat_waiting_rounds()?;
-        self.ledger.rounds.save(&mut self.store.writes);
-        Ok(())
     }
 
     /// Ends a belief's open round, if it has one, with no winner.
-    pub(crate) fn abandon_round(&mut self, id: &Digest) -> Result<(), StoreError> {
-        self.ledger.rounds.take(id).map_or(Ok(()), |entry| self.conclude(*entry, Ending::CutShort))
-    }
-
-    pub(super) fn begin_phase(&mut self, mut entry: Entry, phase: Phase) -> Result<(), StoreError> {
-        entry.1.begin(phase);
-        self.effects.called.push(entry.0.id);
-        if entry.1.owing().next().is_none() {
-            return self.end_phase(entry);
+    pub fn abandon(&mut self, belief: &Digest) {
+        if let Some(open) = self.state.number_of(belief).and_then(|number| self.state.take(number)) {
+            self.conclude(*open, Ending::CutShort);
         }
-        self.ledger.rounds.put(entry);
-        Ok(())
     }
 
-    fn advance(&mut self, mut entry: Entry) -> Result<(), StoreError> {
-        let ((belief, round), now) = (entry.as_mut(), self.now());
+    pub(super) fn begin_phase(&mut self, mut open: Box<OpenRound>, phase: Phase) {
+        open.begin(phase);
+        if open.round.owing().next().is_none() {
+            self.end_phase(open);
+        } else {
+            self.state.put(open);
+        }
+    }
+
+    pub(super) fn move_on(&mut self, mut open: Box<OpenRound>) {
+        let (OpenRound { question, round, .. }, now) = (open.as_mut(), self.now());
         if round.owing().next().is_none() && round.owing_trial().is_none() {
-            return self.end_phase(entry);
+            return self.end_phase(open);
         }
         let timed_out = round.timeouts.len() >= self.timeouts_needed(round);
-        if !self.can_go_on(belief, round) {
+        if !self.can_go_on(question, round) {
             round.grace_ends = None;
             if timed_out && round.terms.hurried {
-                return self.conclude(*entry, Ending::CutShort);
+                return self.conclude(*open, Ending::CutShort);
             }
             if timed_out {
                 self.pass_deadline(round);
-                return self.advance(entry);
+                return self.move_on(open);
             }
         } else {
-            let grace = Duration::from_millis(self.ledger.policy.grace_millis.into());
+            let grace = Duration::from_millis(self.registry.policy().grace_millis.into());
             if *round.grace_ends.get_or_insert(now + grace) <= now || timed_out {
                 for seat in round.owing().chain(round.owing_trial()) {
-                    self.ledger.rounds.attendance.missed(&seat.validator, now, now, &mut self.store.writes);
+                    self.state.attendance.missed(&seat.validator, now, now, &mut self.store);
                 }
-                return self.end_phase(entry);
+                return self.end_phase(open);
             }
         }
-        self.ledger.rounds.put(entry);
-        Ok(())
+        self.state.put(open);
     }
 
     /// More nodes than can lie, and no more than must be up.
     fn timeouts_needed(&self, round: &Round) -> usize {
-        let membership = &self.ledger.membership;
+        let membership = self.registry.membership();
         (round.terms.f as usize + 1)
             .clamp(membership.tolerated() + 1, membership.members.len() - membership.tolerated())
     }
@@ -91,7 +76,7 @@ impl Execution<'_> {
     /// The seats that the phase needed have let a whole deadline pass. Those with a slow judge and a queue get another.
     fn pass_deadline(&mut self, round: &mut Round) {
         let (now, deadline) = (self.now(), Duration::from_secs(round.terms.deadline.into()));
-        let attendance = &self.ledger.rounds.attendance;
+        let attendance = &self.state.attendance;
         let at_work: Few<_> = (round.owing().map(|seat| seat.validator.clone()))
             .filter(|validator| attendance.is_at_work(validator, now, deadline))
             .collect();
@@ -105,8 +90,8 @@ impl Execution<'_> {
             let seat = &round.seats[position];
             let is_excused = round.extensions < extensions && at_work.contains(&seat.validator);
             if round.owed(seat).is_some() && !is_excused {
-                self.violate(&seat.validator, violation);
-                self.ledger.rounds.attendance.missed(&seat.validator, now - deadline, now, &mut self.store.writes);
+                self.state.events.tell(RoundEvent::DeadlineMissed(seat.validator.clone(), violation));
+                self.state.attendance.missed(&seat.validator, now - deadline, now, &mut self.store);
                 round.seats[position].lapsed = true;
             }
         }
@@ -115,20 +100,22 @@ impl Execution<'_> {
     }
 
     /// Whether the phase can do without the seats that still owe it something.
-    fn can_go_on(&self, belief: &Belief, round: &Round) -> bool {
+    fn can_go_on(&self, question: &Question, round: &Round) -> bool {
         if round.phase == Phase::Sealing {
             // Nothing is known of the votes yet, so only seats that have long been silent are passed over.
-            let (attendance, f) = (&self.ledger.rounds.attendance, round.terms.f as usize);
+            let (attendance, f) = (&self.state.attendance, round.terms.f as usize);
             let is_silent = |seat: &Seat| attendance.is_silent(&seat.validator, self.now(), self.usual_deadline());
             let sealed = round.seats.iter().filter(|seat| seat.seal.is_some()).count();
             return (round.owing().count() <= f || sealed > 3 * f) && round.owing().all(is_silent);
         }
-        let as_it_stands = self.winner(belief, round, None);
-        [Vote::Confirm, Vote::Contradict].into_iter().all(|vote| self.winner(belief, round, Some(vote)) == as_it_stands)
+        let as_it_stands = self.winner(question, round, None);
+        [Vote::Confirm, Vote::Contradict]
+            .into_iter()
+            .all(|vote| self.winner(question, round, Some(vote)) == as_it_stands)
     }
 
     /// The winner of the vote under way, if every seat that can still vote chose `missing`.
-    fn winner(&self, belief: &Belief, round: &Round, missing: Option<Vote>) -> Option<Vote> {
+    fn winner(&self, question: &Question, round: &Round, missing: Option<Vote>) -> Option<Vote> {
         let mut ballots: Few<_> = (round.seats.iter())
             .filter_map(|seat| {
                 let answer = match round.ballot(seat) {
@@ -139,45 +126,45 @@ impl Execution<'_> {
                 Some(Ballot::new(seat.validator.clone(), answer))
             })
             .collect();
-        self.ledger.standing.weigh(&belief.domain, round.terms.stakes, &mut ballots);
+        self.standing.weigh(&question.domain, round.terms.stakes, &mut ballots);
         tally::winner(&round.terms, round.seats.len(), &ballots)
     }
 
-    fn end_phase(&mut self, mut entry: Entry) -> Result<(), StoreError> {
-        let (belief, round) = entry.as_mut();
-        if self.seeks_more_seats(belief, round) {
+    fn end_phase(&mut self, mut open: Box<OpenRound>) {
+        let OpenRound { question, round, .. } = open.as_mut();
+        if self.seeks_more_seats(question, round) {
             round.redrawn = true;
             round.begin(Phase::Waiting);
-            self.ledger.rounds.put(entry);
-            return Ok(());
+            self.state.put(open);
+            return;
         }
         match round.phase {
-            Phase::Sealing => self.begin_phase(entry, Phase::Opening),
+            Phase::Sealing => self.begin_phase(open, Phase::Opening),
             Phase::Casting | Phase::Opening
-                if round.terms.mode == Mode::Pbft && self.winner(belief, round, None).is_some() =>
+                if round.terms.mode == Mode::Pbft && self.winner(question, round, None).is_some() =>
             {
-                self.begin_phase(entry, Phase::Reconsidering)
+                self.begin_phase(open, Phase::Reconsidering)
             }
-            _ => self.conclude(*entry, Ending::Tallied),
+            _ => self.conclude(*open, Ending::Tallied),
         }
     }
 
     /// Says whom the round should draw next, and whether there is anyone. Each kind of draw happens at most once.
-    fn seeks_more_seats(&self, belief: &Belief, round: &mut Round) -> bool {
+    fn seeks_more_seats(&self, question: &Question, round: &mut Round) -> bool {
         let (seated, lapsed) = (round.seats.len(), round.seats.iter().filter(|seat| seat.lapsed).count());
         let votes = |vote| round.seats.iter().filter(|it| it.first.as_ref().is_some_and(|it| it.vote == vote)).count();
         let (confirming, contradicting) = (votes(Vote::Confirm), votes(Vote::Contradict));
         let has_dissent = confirming > 0 && contradicting > 0;
         let is_unanimous = confirming.max(contradicting) == seated;
         // No verdict is made, and none falls, on a sample that does not agree.
-        let has_much_to_learn = confirming + contradicting > 0 || belief.decided_side().is_some();
+        let has_much_to_learn = confirming + contradicting > 0 || question.is_decided;
         let replaces_lapsed = lapsed > 0 && !round.redrawn;
         round.seeking = match (round.phase, round.seeking) {
             (Phase::Sealing | Phase::Casting, Seeking::Everyone) if replaces_lapsed => Seeking::Everyone,
             (Phase::Casting, Seeking::Checkers) if has_dissent => Seeking::Everyone,
             (Phase::Casting, Seeking::Sample) if is_unanimous => {
                 // In `pbft` mode, a checker that abstained would count against the winner.
-                if round.terms.mode == Mode::Pbft || !self.is_picked_for_checking(belief) {
+                if round.terms.mode == Mode::Pbft || !self.is_picked_for_checking(question) {
                     return false;
                 }
                 Seeking::Checkers
@@ -187,6 +174,6 @@ impl Execution<'_> {
             _ => return false,
         };
         round.target = (3 * round.terms.f + 1).max((seated + lapsed) as u32);
-        self.seats_to_add(belief, round) > 0
+        self.seats_to_add(round, draw::eligible(self.registry, self.standing, question, &round.sponsor)) > 0
     }
 }

@@ -2,7 +2,7 @@
 
 use credence_protocol::{Ballot, Fraction, Mode, Stakes, Vote};
 
-use super::Terms;
+use super::terms::Terms;
 
 #[derive(Default)]
 struct Side {

@@ -3,9 +3,8 @@
 use credence_protocol::{Fraction, Invalid, Mode, Policy, Stakes, Submission, Trigger};
 use serde::{Deserialize, Serialize};
 
-use crate::execution::Execution;
-
-pub(super) const SEALED_FROM: Stakes = Stakes::High;
+/// From these stakes, a ballot that could be a copy is not good enough.
+pub(crate) const SEALED_FROM: Stakes = Stakes::High;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Terms {
@@ -22,14 +21,6 @@ pub(crate) struct Terms {
     pub hurried: bool,
     /// Why the scheduler opened it; `None` if an actor did.
     pub trigger: Option<Trigger>,
-}
-
-impl Execution<'_> {
-    /// The terms of a round that opens now.
-    pub(crate) fn terms(&self, submission: &Submission, stakes: Stakes, claimed: Fraction) -> Result<Terms, Invalid> {
-        let policy = &self.ledger.policy;
-        Terms::new(submission, stakes, claimed, policy.faults, policy)
-    }
 }
 
 impl Terms {

@@ -1,124 +1,67 @@
 //! Closing a round.
 
-use credence_protocol::kv::StoreError;
-use credence_protocol::{Ballot, Doubt, EventKind, Mode, Status, Trigger, Verdict, Vote};
+use credence_protocol::{Ballot, Digest, Doubt, Mode, Name, Status, Verdict, Vote};
 
-use super::{Phase, Round, Seat, Terms, attempts, tally};
-use crate::belief::Belief;
-use crate::execution::Execution;
-use crate::life::Sequel;
-use crate::screening::Rescreened;
+use super::terms::Terms;
+use super::{OpenRound, Phase, Question, Round, RoundEvent, Seat, Writer, tally};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Ending {
+pub(crate) enum Ending {
     Tallied,
     /// Before its seats had their full time, so nobody wins.
     CutShort,
 }
 
-impl Execution<'_> {
-    pub(super) fn conclude(
-        &mut self,
-        (mut belief, mut round): (Belief, Round),
-        ending: Ending,
-    ) -> Result<(), StoreError> {
+/// All that a round leaves behind.
+pub(crate) struct RoundResult {
+    pub belief: Digest,
+    pub terms: Terms,
+    pub sponsor: Name,
+    pub ending: Ending,
+    /// Its confidence and grounds are still to be filled in.
+    pub verdict: Verdict,
+    /// The seats whose answer may still come, each with its seal if it sent one.
+    pub awaited: Vec<(Name, Option<Digest>)>,
+    pub trial_ballot: Option<Ballot>,
+}
+
+impl Writer<'_> {
+    pub(super) fn conclude(&mut self, OpenRound { question, mut round, .. }: OpenRound, ending: Ending) {
         let is_sealed = round.terms.is_sealed();
         let may_still_answer = |seat: &&Seat| !is_sealed || seat.seal.is_some() || seat.is_passed_over();
         let awaited = round.all_seats().filter(|seat| seat.first.is_none()).filter(may_still_answer);
         let awaited = awaited.map(|seat| (seat.validator.clone(), seat.seal)).collect();
         let trial_ballot = round.trial.take().and_then(|seat| seat.first);
-        let (terms, sponsor) = (round.terms.clone(), round.sponsor.clone());
-        let verdict = self.verdict(&belief, round, ending);
-        if terms.trigger == Some(Trigger::Variation) {
-            self.note_reach(&mut belief, &verdict)?;
-            return self.close(belief);
-        }
-        let named = self.named_conflicts(&belief, &verdict)?;
-        let to_screen = if ending == Ending::Tallied { named.as_slice() } else { &[] };
-        match self.screen_again(&mut belief, to_screen, &terms, &sponsor)? {
-            Some(Rescreened::Quarantined(terms)) => {
-                let round = Round::open(&mut belief, terms, sponsor);
-                self.put_belief(belief, Some(round));
-                return Ok(());
-            }
-            Some(Rescreened::Rejected) => return self.close(belief),
-            None => {}
-        }
-
-        let independent = if verdict.first_ballots.is_empty() { &verdict.ballots } else { &verdict.first_ballots };
-        self.ledger.standing.note_votes(independent);
-        self.ledger.head.verdicts += 1;
-        belief.awaited = awaited;
-        match self.leaves_standing(&belief, &verdict, &terms, ending, &sponsor) {
-            Some(sequel) => self.keep_verdict(&mut belief, verdict, &terms, sequel)?,
-            None => {
-                let number = verdict.round;
-                self.replace_verdict(&mut belief, verdict, &terms, named)?;
-                trial_ballot.map_or(Ok(()), |ballot| self.add_late_ballot(&mut belief, number, ballot))?;
-                self.learn_from_reality(&mut belief)?;
-            }
-        }
-        self.close(belief)
+        let (belief, terms, sponsor) = (question.belief, round.terms.clone(), round.sponsor.clone());
+        let verdict = self.verdict(&question, round, ending);
+        self.state.release(&belief);
+        let result = RoundResult { belief, terms, sponsor, ending, verdict, awaited, trial_ballot };
+        self.state.events.tell(RoundEvent::Ended(result.into()));
     }
 
-    fn replace_verdict(
-        &mut self,
-        belief: &mut Belief,
-        mut verdict: Verdict,
-        terms: &Terms,
-        named: Vec<Belief>,
-    ) -> Result<(), StoreError> {
-        let earlier = belief.verdict.as_ref().map(|earlier| earlier.status);
-        let follows_source = belief.check_due() == Some(Trigger::SourceChanged);
-        let sequel = if attempts::is_worth_retrying(&verdict, terms) {
-            Sequel::Failed
-        } else if earlier == Some(verdict.status) {
-            Sequel::Unchanged
-        } else {
-            Sequel::Changed
-        };
-        self.end_check(belief, sequel);
-        self.ledger.oversight.offer_verdict(belief.id);
-        let survived = self.earn(belief, &mut verdict, terms);
-        let (index, shown) = (self.record_about(belief, EventKind::Verdict(verdict.logged())), verdict.confidence);
-        let (number, status) = (verdict.round, verdict.status);
-        (belief.verdict, belief.life.last_attempt, belief.late_ballots) = (Some(verdict), None, Vec::new());
-        if survived {
-            self.record_about(belief, EventKind::ChallengeSurvived { round: number });
-        }
-        self.follow_the_world(belief, earlier, follows_source);
-        self.settle_conflicts(belief, named, index)?;
-        self.announce_verdict(belief, (status, shown), index)
-    }
-
-    fn close(&mut self, belief: Belief) -> Result<(), StoreError> {
-        self.effects.decided.push(belief.id);
-        belief.save(None, &mut self.store.writes);
-        Ok(())
-    }
-
-    /// Its confidence and grounds are still to be filled in.
-    fn verdict(&self, belief: &Belief, round: Round, ending: Ending) -> Verdict {
+    fn verdict(&self, question: &Question, round: Round, ending: Ending) -> Verdict {
         let absent: Vec<_> =
             round.seats.iter().filter(|it| round.ballot(it).is_none()).map(|it| it.validator.clone()).collect();
         let has_lapsed = round.seats.iter().any(|seat| seat.lapsed);
         let Round { number, terms, mut seats, phase, .. } = round;
         let seated = seats.len();
         let mut tallied = |take: fn(&mut Seat) -> Option<Ballot>| {
-            let mut ballots: Vec<_> = seats.iter_mut().filter_map(take).collect();
-            self.ledger.standing.weigh(&belief.domain, terms.stakes, &mut ballots);
+            let mut ballots = Vec::with_capacity(seated);
+            ballots.extend(seats.iter_mut().filter_map(take));
+            self.standing.weigh(&question.domain, terms.stakes, &mut ballots);
             (tally::winner(&terms, seated, &ballots), ballots)
         };
         let (first_winner, first) = tallied(|seat| seat.first.take());
         let (winner, ballots, first_ballots) = if phase == Phase::Reconsidering {
             let (second_winner, second) = tallied(|seat| seat.second.take());
-            (second_winner.filter(|_| second_winner == first_winner), second, first)
+            (if second_winner == first_winner { second_winner } else { None }, second, first)
         } else {
-            (first_winner.filter(|_| terms.mode != Mode::Pbft), first, Vec::new())
+            (if terms.mode == Mode::Pbft { None } else { first_winner }, first, Vec::new())
         };
 
+        let winner = if ending == Ending::Tallied { winner } else { None };
         let was_cast = |vote| ballots.iter().chain(&first_ballots).any(|ballot| ballot.vote == vote);
-        let (status, reason) = match winner.filter(|_| ending == Ending::Tallied) {
+        let (status, reason) = match winner {
             Some(Vote::Confirm) => (Status::Confirmed, None),
             Some(_) => (Status::Contradicted, None),
             None if ending == Ending::Tallied && was_cast(Vote::Confirm) && was_cast(Vote::Contradict) => {
@@ -128,9 +71,9 @@ impl Execution<'_> {
                 let broken = ballots.iter().filter(|ballot| ballot.is_broken()).count();
                 let doubt = if ending == Ending::CutShort || has_lapsed {
                     Doubt::Silent
-                } else if attempts::could_decide(broken, absent.len(), &ballots, terms.f) {
+                } else if could_decide(broken, absent.len(), &ballots, terms.f) {
                     Doubt::Broken
-                } else if attempts::could_decide(absent.len(), 0, &ballots, terms.f) {
+                } else if could_decide(absent.len(), 0, &ballots, terms.f) {
                     Doubt::Silent
                 } else {
                     Doubt::Unknown
@@ -157,4 +100,13 @@ impl Execution<'_> {
             decided_at: self.now(),
         }
     }
+}
+
+/// Whether some `seats` that took no side could have given one side more than f, with the help of some `others`.
+pub(crate) fn could_decide(seats: usize, others: usize, ballots: &[Ballot], f: u32) -> bool {
+    seats > 0 && seats + others + seats_on(true, ballots).max(seats_on(false, ballots)) > f as usize
+}
+
+pub(crate) fn seats_on(side: bool, ballots: &[Ballot]) -> usize {
+    ballots.iter().filter(|ballot| ballot.vote.side() == Some(side)).count()
 }

@@ -1,34 +1,30 @@
 //! What an outcome teaches about those who judged and sponsored its belief, kept so that a correction can undo it.
 
-use credence_protocol::kv::StoreError;
 use credence_protocol::standing::{Points, TrustCause};
-use credence_protocol::{Fraction, Name, Stakes, Timestamp};
+use credence_protocol::{Ballot, Fraction, Name, Stakes, Timestamp};
 use credence_standing::Lesson;
+use credence_store::StoreError;
 use serde::{Deserialize, Serialize};
 
-use super::Standings;
 use super::trust::Truster;
-use crate::belief::Belief;
-use crate::execution::Execution;
+use super::{Standings, Writer};
 
 /// Asking is free: only a sponsor who claimed more than this loses trust when the belief proves false.
 const ASSERTED: Fraction = Fraction::percent(70);
 
-/// What a belief has taught so far, so that nothing is graded twice or by the truth of another time.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Lessons {
-    /// The truth that it last taught.
-    pub(super) truth: Option<bool>,
-    /// The validators whose ballots on the standing verdict are graded.
-    pub(super) graded: Vec<Name>,
-    /// Its sponsors have been graded, or the world has changed since they spoke.
-    pub(super) spares_sponsors: bool,
-    /// Its validators went against its outcome, and have not agreed with it since.
-    pub(super) is_overruled: bool,
+/// A belief has proved true or false, and these are graded by that.
+pub(crate) struct Proof {
+    /// The belief's number.
+    pub belief: u64,
+    pub domain: Name,
+    pub grades: Grades,
+    pub truth: bool,
+    /// It became the belief's outcome, which admins can correct.
+    pub is_outcome: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Grades {
+pub(crate) struct Grades {
     stakes: Stakes,
     judges: Vec<Judge>,
     sponsors: Vec<Sponsor>,
@@ -55,36 +51,38 @@ struct Sponsor {
 }
 
 impl Grades {
-    /// Those who took a side on the standing verdict, and its sponsors, unless graded already; `None` if there is none.
-    pub fn of(belief: &Belief) -> Option<Self> {
-        let verdict = belief.verdict.as_ref()?;
+    /// Those of `ballots` that took a side, and each sponsor with the most that it claimed.
+    pub fn new<'b>(
+        stakes: Stakes,
+        ballots: impl Iterator<Item = &'b Ballot>,
+        claims: impl Iterator<Item = (&'b Name, Fraction)>,
+    ) -> Self {
         let mut judges: Vec<Judge> = Vec::new();
-        for ballot in verdict.first_ballots.iter().chain(&belief.late_ballots).chain(&verdict.ballots) {
-            let (Some(confirms), validator) = (ballot.vote.side(), ballot.validator.clone()) else { continue };
-            match judges.iter_mut().find(|judge| judge.validator == validator) {
-                Some(judge) => judge.confirms = judge.confirms.filter(|first| *first == confirms),
-                None => judges.push(Judge {
-                    validator,
-                    confirms: Some(confirms),
-                    confidence: ballot.confidence,
-                    lesson: None,
-                }),
+        for ballot in ballots {
+            let Some(confirms) = ballot.vote.side() else { continue };
+            match judges.binary_search_by(|judge| judge.validator.cmp(&ballot.validator)) {
+                Ok(place) => _ = judges[place].confirms.take_if(|first| *first != confirms),
+                Err(place) => {
+                    let (validator, confidence) = (ballot.validator.clone(), ballot.confidence);
+                    judges.insert(place, Judge { validator, confirms: Some(confirms), confidence, lesson: None });
+                }
             }
         }
-        judges.sort_by(|a, b| a.validator.cmp(&b.validator));
-        let mut claims = belief.withdrawn_claims.clone();
-        for sponsor in &belief.sponsors {
-            let highest = claims.entry(sponsor.agent.clone()).or_default();
-            *highest = sponsor.confidence.max(*highest);
-        }
-        if belief.lessons.spares_sponsors || belief.outcome.is_some() {
-            claims.clear();
-        }
-        let sponsor = |(agent, claimed)| Sponsor { agent, claimed, trust_moved: Points(0), rapport_moved: Vec::new() };
-        let sponsors = claims.into_iter().map(sponsor).collect();
-        let mut grades = Self { stakes: verdict.stakes, sponsors, judges, taught: None };
-        grades.leave_out(&belief.lessons.graded);
-        Some(grades)
+        let mut sponsors: Vec<_> = claims
+            .map(|(agent, claimed)| Sponsor {
+                agent: agent.clone(),
+                claimed,
+                trust_moved: Points(0),
+                rapport_moved: Vec::new(),
+            })
+            .collect();
+        sponsors.sort_by(|a, b| a.agent.cmp(&b.agent).then(b.claimed.cmp(&a.claimed)));
+        sponsors.dedup_by(|lower, highest| lower.agent == highest.agent);
+        Self { stakes, sponsors, judges, taught: None }
+    }
+
+    pub fn judges(&self) -> impl Iterator<Item = &Name> {
+        self.judges.iter().map(|judge| &judge.validator)
     }
 
     /// Only before it has taught.
@@ -98,7 +96,7 @@ impl Grades {
         self.sponsors.clear();
     }
 
-    pub fn has_taught(&self) -> bool {
+    pub(super) fn has_taught(&self) -> bool {
         self.taught.is_some()
     }
 
@@ -107,29 +105,27 @@ impl Grades {
     }
 }
 
-impl Execution<'_> {
+impl Writer<'_> {
     /// Teaches `truth`. If these grades taught before, they taught the opposite, which is taken back.
-    pub(super) fn teach(&mut self, grades: &mut Grades, belief: &mut Belief, truth: bool) -> Result<(), StoreError> {
-        let (now, domain, lessons) = (self.now(), &belief.domain, &mut belief.lessons);
-        (lessons.truth, lessons.spares_sponsors) = (Some(truth), true);
-        if !grades.has_taught() {
-            lessons.graded.extend(grades.judges.iter().map(|judge| judge.validator.clone()));
-        }
-        self.ledger.standing.teach_sponsors(grades, truth, now);
-        self.ledger.standing.teach_judges(grades, domain, truth);
+    pub(super) fn teach(&mut self, grades: &mut Grades, domain: &Name, truth: bool) -> Result<(), StoreError> {
+        let now = self.now();
+        self.state.teach_sponsors(grades, truth, now);
+        self.state.teach_judges(grades, domain, truth);
         for sponsor in &mut grades.sponsors {
             let loss = (sponsor.claimed > ASSERTED).then_some(TrustCause::Contradiction);
             let (cause, undone) = (if truth { Some(TrustCause::Corroboration) } else { loss }, sponsor.trust_moved);
-            sponsor.trust_moved = self.change_trust(Truster::Hive, &sponsor.agent, domain, |trust| {
+            if cause.is_some() || undone != Points(0) {
+                let trust = self.trust_mut(Truster::Hive, &sponsor.agent, domain)?;
                 if undone != Points(0) {
                     trust.take_back(undone, now);
                 }
-                cause.map_or(Points(0), |cause| trust.observe(cause, None, now))
-            })?;
-            self.note_reputation(&sponsor.agent)?;
+                sponsor.trust_moved = cause.map_or(Points(0), |cause| trust.observe(cause, None, now));
+            }
         }
-        grades.judges.iter().try_for_each(|judge| self.note_reputation(&judge.validator))?;
-        grades.taught = Some((now, self.ledger.standing.seasons.closed));
+        for actor in grades.sponsors.iter().map(|sponsor| &sponsor.agent).chain(grades.judges()) {
+            self.state.unsaved.graded.insert(actor.clone());
+        }
+        grades.taught = Some((now, self.state.seasons.closed));
         Ok(())
     }
 }

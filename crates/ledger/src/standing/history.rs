@@ -1,12 +1,13 @@
 //! Each actor's reputation over time. Only an outcome writes here, and nothing in the ledger depends on it.
 
 use credence_protocol::Name;
-use credence_protocol::kv::{self, StoreError, View};
 use credence_protocol::standing::ReputationPoint;
+use credence_store::{self as kv, StoreError, View};
 
-use crate::execution::Execution;
-use crate::keys::Table;
+use super::{Table, Writer};
+use crate::tables::Keys;
 
+/// Enough for a chart, and under a kilobyte to write.
 const POINTS: usize = 64;
 
 /// Oldest first.
@@ -14,15 +15,15 @@ pub(super) fn of(view: &dyn View, actor: &Name) -> Result<Vec<ReputationPoint>, 
     Ok(kv::load(view, &Table::Reputations.at(actor))?.unwrap_or_default())
 }
 
-impl Execution<'_> {
+impl Writer<'_> {
     pub(super) fn note_reputation(&mut self, actor: &Name) -> Result<(), StoreError> {
-        let (mut points, time) = (of(&self.store, actor)?, self.now());
-        points.pop_if(|last| last.time == time);
+        let point = ReputationPoint { time: self.now(), score: self.state.reputation(actor) };
+        let points = self.state.histories.change(&self.store, Table::Reputations.at(actor))?.get_or_insert_default();
+        points.pop_if(|last| last.time == point.time);
         if points.len() == POINTS {
-            thin(&mut points);
+            thin(points);
         }
-        points.push(ReputationPoint { time, score: self.ledger.standing.reputation(actor) });
-        self.store.writes.store(Table::Reputations.at(actor), &points);
+        points.push(point);
         Ok(())
     }
 }

@@ -5,10 +5,8 @@
 
 mod grading;
 mod history;
-pub(crate) mod layouts;
-mod outcomes;
-mod read;
-mod reality;
+mod inquiries;
+pub(crate) mod read;
 mod reports;
 mod rulings;
 mod seasons;
@@ -17,16 +15,37 @@ mod trust;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use credence_protocol::kv::{self, StoreError, View, Writes};
+use credence_protocol::standing::ReputationPoint;
 use credence_protocol::{Actor, Ballot, Fraction, Name, Stakes, Timestamp, Weight};
 use credence_standing::{Cast, Clock, Few, Merit, Rapport, Standing, weigh};
+use credence_store::{self as kv, StoreError, View};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::grading::Lessons;
-pub(crate) use self::rulings::Decision;
-pub(crate) use self::seasons::Seasons;
-use crate::Directory;
-use crate::keys::{self, Table};
+pub(crate) use self::grading::{Grades, Proof};
+pub(crate) use self::inquiries::{Inquiry, open_inquiry};
+use self::seasons::Seasons;
+pub(crate) use self::seasons::found;
+use self::trust::Record;
+use crate::head::Head;
+use crate::log::Log;
+use crate::registry::{Directory, RateUse, Registry};
+use crate::subject::{Block, Events};
+use crate::tables::{self, Cache, Keys, Layout, Store, tables};
+
+tables! {
+    /// By actor: what outcomes and admins have settled about it.
+    Accounts = 32,
+    Clock = 33,
+    Seasons = 34,
+    /// By belief number: what its outcome taught. With a suffix: oracles' reports that are no outcome yet.
+    Inquiries = 35,
+    /// By truster, actor and domain.
+    Trust = 36,
+    /// By digest: reports that took effect.
+    Reports = 37,
+    /// By actor: its reputation over time.
+    Reputations = 38,
+}
 
 /// Past this many, an agent forgets the actor that it dealt with longest ago.
 const ACQUAINTANCES: usize = 256;
@@ -37,7 +56,22 @@ pub(crate) struct Standings {
     seasons: Seasons,
     /// Owners with a barred validator. An owner fails as one, so none of its validators is seated.
     barred: BTreeSet<Name>,
+    trust: Cache<Table, Record>,
+    histories: Cache<Table, Vec<ReputationPoint>>,
     unsaved: Unsaved,
+    pub events: Events<StandingEvent>,
+}
+
+pub(crate) enum StandingEvent {
+    RateUsed(RateUse),
+}
+
+pub(crate) struct Writer<'a> {
+    state: &'a mut Standings,
+    store: Store<'a, Table>,
+    log: &'a mut Log,
+    head: &'a Head,
+    registry: &'a Registry,
 }
 
 /// One actor's standing. Most actors never need one stored.
@@ -57,6 +91,8 @@ struct Account {
 #[derive(Default)]
 struct Unsaved {
     accounts: BTreeSet<Name>,
+    /// The actors whose history needs a point for this block.
+    graded: BTreeSet<Name>,
     clock: bool,
     seasons: bool,
 }
@@ -88,18 +124,8 @@ impl Standings {
         }
     }
 
-    /// Notes who sided with whom in a finished round, given its independent ballots.
-    pub fn note_votes(&mut self, ballots: &[Ballot]) {
-        if !self.clock.count_contest(ballots.iter().filter_map(|ballot| ballot.vote.side())) {
-            return;
-        }
-        self.unsaved.clock = true;
-        let clock = self.clock;
-        for ballot in ballots {
-            if let Some(confirms) = ballot.vote.side() {
-                self.account_mut(&ballot.validator).standing.note_vote(clock, confirms);
-            }
-        }
+    pub fn writer<'a>(&'a mut self, Block { rows, log, head }: Block<'a>, registry: &'a Registry) -> Writer<'a> {
+        Writer { state: self, store: Store::new(rows), log, head, registry }
     }
 
     pub fn reputation(&self, actor: &Name) -> Fraction {
@@ -130,26 +156,16 @@ impl Standings {
         self.barred.contains(&validator.owner)
     }
 
-    pub fn save(&mut self, writes: &mut Writes) {
-        let Unsaved { accounts, clock, seasons } = std::mem::take(&mut self.unsaved);
-        for name in accounts {
-            writes.store(Table::Accounts.at(&name), &(&name, self.account(&name)));
-        }
-        if clock {
-            writes.store(Table::Clock.key(), &self.clock);
-        }
-        if seasons {
-            self.seasons.save(writes);
-        }
-    }
-
     fn without_accounts(view: &dyn View) -> Result<Self, StoreError> {
         Ok(Self {
             accounts: BTreeMap::new(),
             clock: kv::load(view, &Table::Clock.key())?.unwrap_or_default(),
-            seasons: keys::required(view, &Table::Seasons.key())?,
+            seasons: tables::required(view, &Table::Seasons.key())?,
             barred: BTreeSet::new(),
+            trust: Cache::default(),
+            histories: Cache::default(),
             unsaved: Unsaved::default(),
+            events: Events::default(),
         })
     }
 
@@ -168,6 +184,44 @@ impl Standings {
     }
 }
 
+impl Writer<'_> {
+    /// Notes who sided with whom in a finished round: each validator, and whether its independent ballot confirmed.
+    pub fn note_votes(&mut self, votes: &[(Name, bool)]) {
+        if !self.state.clock.count_contest(votes.iter().map(|(_, confirms)| *confirms)) {
+            return;
+        }
+        self.state.unsaved.clock = true;
+        let clock = self.state.clock;
+        for (validator, confirms) in votes {
+            self.state.account_mut(validator).standing.note_vote(clock, *confirms);
+        }
+    }
+
+    /// Ends a block.
+    pub fn save(&mut self) -> Result<(), StoreError> {
+        let Unsaved { accounts, graded, clock, seasons } = std::mem::take(&mut self.state.unsaved);
+        for name in accounts {
+            self.store.put(Table::Accounts.at(&name), &(&name, self.state.account(&name)));
+        }
+        for name in graded {
+            self.note_reputation(&name)?;
+        }
+        if clock {
+            self.store.put(Table::Clock.key(), &self.state.clock);
+        }
+        if seasons {
+            self.store.put(Table::Seasons.key(), &self.state.seasons);
+        }
+        self.state.trust.save(&mut self.store);
+        self.state.histories.save(&mut self.store);
+        Ok(())
+    }
+
+    fn now(&self) -> Timestamp {
+        self.head.time
+    }
+}
+
 impl Account {
     fn rapport_with(&mut self, other: &Name) -> &mut Rapport {
         if self.rapport.len() >= ACQUAINTANCES && !self.rapport.contains_key(other) {
@@ -181,4 +235,15 @@ impl Account {
 fn account_in<'a>(accounts: &'a BTreeMap<Name, Account>, name: &Name) -> &'a Account {
     static NEWCOMER: LazyLock<Account> = LazyLock::new(Account::default);
     accounts.get(name).unwrap_or(&NEWCOMER)
+}
+
+pub(crate) fn layouts() -> Vec<Layout> {
+    vec![
+        Layout::of::<(Name, Account)>(Table::Accounts),
+        Layout::of::<Clock>(Table::Clock),
+        Layout::of::<Seasons>(Table::Seasons),
+        Layout::of::<Inquiry>(Table::Inquiries),
+        Layout::of::<Record>(Table::Trust),
+        Layout::of::<Vec<ReputationPoint>>(Table::Reputations),
+    ]
 }

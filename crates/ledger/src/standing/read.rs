@@ -1,62 +1,59 @@
 //! Actors' standing as readers see it: as of `now`, with decay and ended seasons applied as the next block would.
 
-use credence_protocol::kv::{self, StoreError, View};
 use credence_protocol::standing::{
     ActorEvidence, ActorList, ActorReport, ActorSummary, Capacity, Gate, Likeness, MeritReport, RapportReport,
     TrustReport, WeightReport,
 };
 use credence_protocol::{Actor, Fraction, Grant, Name, Role, Timestamp};
+use credence_store::{self as kv, StoreError, View};
 
 use super::reports::is_scored;
-use super::trust::{self, Record, Truster};
-use super::{Account, Standings, history};
-use crate::Reader;
-use crate::keys::{self, Table};
+use super::trust::{Record, Truster};
+use super::{Account, Standings, Table, history};
+use crate::head::Head;
+use crate::registry;
+use crate::tables::Keys;
 
+/// A bloc shows in the first few, and a large hive has a thousand validators.
 const MOST_ALIKE: usize = 8;
 
-impl Reader<'_> {
-    /// The validators, and every other actor that `reader` may see in full. Weights are those in `domain`.
-    pub fn actors(&self, reader: &Actor, domain: &Name, now: Timestamp) -> Result<ActorList, StoreError> {
-        let mut actors: Vec<Actor> = Table::Actors.values(self.view())?;
-        actors.retain(|actor| is_visible(actor, reader));
-        let present = Present::load(self, &actors, now)?;
-        Ok(ActorList { actors: actors.iter().map(|actor| present.summary(actor, domain)).collect::<Result<_, _>>()? })
-    }
+pub(crate) fn actors(view: &dyn View, reader: &Actor, domain: &Name, now: Timestamp) -> Result<ActorList, StoreError> {
+    let mut actors = registry::stored_actors(view)?;
+    actors.retain(|actor| is_visible(actor, reader));
+    let present = Present::load(view, &actors, now)?;
+    Ok(ActorList { actors: actors.iter().map(|actor| present.summary(actor, domain)).collect::<Result<_, _>>()? })
+}
 
-    /// An actor that `reader` may not see is `None`, like one that does not exist.
-    pub fn actor(
-        &self,
-        name: &Name,
-        reader: &Actor,
-        domain: &Name,
-        now: Timestamp,
-    ) -> Result<Option<ActorReport>, StoreError> {
-        let Some(actor) = self.registered(name)?.filter(|actor| is_visible(actor, reader)) else { return Ok(None) };
-        let present = Present::load(self, std::slice::from_ref(&actor), now)?;
-        let evidence = sees_all(reader, &actor).then(|| present.evidence(name)).transpose()?;
-        Ok(Some(ActorReport { summary: present.summary(&actor, domain)?, evidence }))
-    }
+pub(crate) fn actor(
+    view: &dyn View,
+    name: &Name,
+    reader: &Actor,
+    domain: &Name,
+    now: Timestamp,
+) -> Result<Option<ActorReport>, StoreError> {
+    let Some(actor) = registry::stored_actor(view, name)?.filter(|actor| is_visible(actor, reader)) else {
+        return Ok(None);
+    };
+    let present = Present::load(view, std::slice::from_ref(&actor), now)?;
+    let evidence = sees_all(reader, &actor).then(|| present.evidence(name)).transpose()?;
+    Ok(Some(ActorReport { summary: present.summary(&actor, domain)?, evidence }))
+}
 
-    /// Whether an agent may act in `capacity`; `None` unless `reader` may see all of its standing.
-    pub fn gate(
-        &self,
-        name: &Name,
-        reader: &Actor,
-        (capacity, domain): (&Name, &Name),
-        now: Timestamp,
-    ) -> Result<Option<Gate>, StoreError> {
-        let Some(actor) = self.registered(name)?.filter(|actor| sees_all(reader, actor)) else { return Ok(None) };
-        let account = stored_account(self.view(), name)?.unwrap_or_default();
-        let (_, record) = trust::hive_record(self.view(), name, &domain.lower_case(), account.trusted_in)?;
-        let trust = record.map_or(account.starting_trust, |record| record.trust.score(now));
-        let needs = account.capacities.get(&capacity.lower_case()).copied().filter(|_| actor.is(Role::Agent));
-        Ok(Some(Gate { open: needs.is_some_and(|needs| trust >= needs), needs, trust }))
-    }
-
-    fn registered(&self, name: &Name) -> Result<Option<Actor>, StoreError> {
-        kv::load(self.view(), &Table::Actors.at(name))
-    }
+pub(crate) fn gate(
+    view: &dyn View,
+    name: &Name,
+    reader: &Actor,
+    (capacity, domain): (&Name, &Name),
+    now: Timestamp,
+) -> Result<Option<Gate>, StoreError> {
+    let Some(actor) = registry::stored_actor(view, name)?.filter(|actor| sees_all(reader, actor)) else {
+        return Ok(None);
+    };
+    let mut standings = Standings::without_accounts(view)?;
+    standings.accounts.extend(stored_account(view, name)?.map(|account| (name.clone(), account)));
+    let (trust, _) = standings.hive_trust(view, name, &domain.lower_case(), now)?;
+    let needs = if actor.is(Role::Agent) { standings.gate(name, &capacity.lower_case()) } else { None };
+    Ok(Some(Gate { open: needs.is_some_and(|needs| trust >= needs), needs, trust }))
 }
 
 fn is_visible(actor: &Actor, reader: &Actor) -> bool {
@@ -84,9 +81,9 @@ struct Present<'a> {
 }
 
 impl<'a> Present<'a> {
-    fn load(reader: &Reader<'a>, actors: &[Actor], now: Timestamp) -> Result<Self, StoreError> {
-        let (view, now) = (reader.view(), now.max(reader.head()?.time));
-        let (mut standings, policy) = (Standings::without_accounts(view)?, keys::required(view, &Table::Policy.key())?);
+    fn load(view: &'a dyn View, actors: &[Actor], now: Timestamp) -> Result<Self, StoreError> {
+        let now = now.max(Head::load(view)?.time);
+        let (mut standings, policy) = (Standings::without_accounts(view)?, registry::stored_policy(view)?);
         for name in standings.seasons.validators().chain(actors.iter().map(|actor| &actor.name)) {
             standings.accounts.extend(stored_account(view, name)?.map(|account| (name.clone(), account)));
         }

@@ -1,14 +1,16 @@
 //! The admins' decisions about standing. Like any change, each is checked first and enacted once it has its approvals.
 
-use credence_protocol::kv::StoreError;
 use credence_protocol::standing::{Ruling, TrustCause, Violation};
-use credence_protocol::{Digest, Fraction, Invalid, Name, Role, limits};
+use credence_protocol::{Fraction, Invalid, Name, Refusal, Role, limits};
 use credence_standing::Trust;
+use credence_store::StoreError;
 
+use super::reports::scored;
 use super::trust::Truster;
-use crate::belief::Row;
-use crate::execution::{Execution, Fault};
+use super::{Standings, Writer};
+use crate::registry::Registry;
 
+/// The lowest of the usual gates. Less would open none of them.
 const LEAST_BOOTSTRAP: Fraction = Fraction::percent(10);
 /// The trust, in percent, that each usual capacity needs.
 const GATES: [(&str, u32); 8] = [
@@ -22,27 +24,12 @@ const GATES: [(&str, u32); 8] = [
     ("integrator", 70),
 ];
 
-/// A change that has passed its checks.
-pub(crate) enum Decision {
-    Rule { name: Name, ruling: Ruling, needs_threshold: bool },
-    Correct(Box<Row>),
-}
-
-impl Decision {
-    pub fn needs_threshold(&self) -> bool {
-        !matches!(self, Self::Rule { needs_threshold: false, .. })
-    }
-}
-
-impl Execution<'_> {
-    pub(crate) fn plan_correction(&self, belief: &Digest, truth: bool) -> Result<Decision, Fault> {
-        Ok(Decision::Correct(Box::new(self.correctable(belief, truth)?)))
-    }
-
-    pub(crate) fn plan_ruling(&self, name: Name, ruling: Ruling) -> Result<Decision, Fault> {
-        let (actor, account) = (self.scored(&name)?, self.ledger.standing.account(&name));
+impl Standings {
+    /// Checks that a ruling could be made. Returns whether it needs the threshold of admins.
+    pub fn check_ruling(&self, registry: &Registry, name: &Name, ruling: &Ruling) -> Result<bool, Refusal> {
+        let (actor, account) = (scored(registry, name)?, self.account(name));
         let needs = |role| Invalid::unless(actor.is(role), || format!("{name} does not have the {role} role"));
-        match &ruling {
+        match ruling {
             Ruling::Bootstrap { level, .. } => Invalid::unless(*level >= LEAST_BOOTSTRAP, || {
                 format!("trust is bootstrapped to {LEAST_BOOTSTRAP} or more, not {level}")
             })?,
@@ -66,19 +53,16 @@ impl Execution<'_> {
             Ruling::Reinstate => Invalid::unless(account.merit.is_barred(), || format!("{name} is not barred"))?,
             Ruling::Deception => {}
         }
-        let needs_threshold = actor.is_privileged() || matches!(ruling, Ruling::Deception | Ruling::Reinstate);
-        Ok(Decision::Rule { name, ruling, needs_threshold })
+        Ok(actor.is_privileged() || matches!(ruling, Ruling::Deception | Ruling::Reinstate))
     }
+}
 
-    pub(crate) fn enact_decision(&mut self, decision: Decision) -> Result<(), StoreError> {
-        let (name, ruling) = match decision {
-            Decision::Correct(row) => return self.correct(*row),
-            Decision::Rule { name, ruling, .. } => (name, ruling),
-        };
-        let (now, account) = (self.now(), self.ledger.standing.account_mut(&name));
+impl Writer<'_> {
+    pub fn rule(&mut self, name: Name, ruling: Ruling) -> Result<(), StoreError> {
+        let (now, account) = (self.now(), self.state.account_mut(&name));
         match ruling {
             Ruling::Bootstrap { level, domain: Some(domain) } => {
-                self.change_trust(Truster::Hive, &name, &domain.lower_case(), |trust| trust.bootstrap(level, now))?;
+                self.trust_mut(Truster::Hive, &name, &domain.lower_case())?.bootstrap(level, now);
             }
             Ruling::Bootstrap { level, domain: None } => {
                 self.change_all_trust(&name, |trust| trust.bootstrap(level, now))?
@@ -94,7 +78,8 @@ impl Execution<'_> {
             }
             Ruling::Deception => {
                 self.change_all_trust(&name, |trust| _ = trust.observe(TrustCause::Deception, None, now))?;
-                if self.ledger.directory.by_name(&name).is_some_and(|actor| actor.roles.contains(&Role::Validator)) {
+                if self.registry.directory().by_name(&name).is_some_and(|actor| actor.roles.contains(&Role::Validator))
+                {
                     self.violate(&name, Violation::Fatal);
                 }
             }
@@ -104,11 +89,12 @@ impl Execution<'_> {
 
     /// Changes the hive's trust in `general`, in every other domain that has a record, and where new ones start.
     fn change_all_trust(&mut self, name: &Name, change: impl Fn(&mut Trust)) -> Result<(), StoreError> {
+        self.state.trust.flush(&mut self.store);
         let others = Truster::Hive.records(&self.store, Some(name))?.into_iter().map(|record| record.domain);
         for domain in others.filter(|domain| *domain != Name::GENERAL).chain([Name::GENERAL]) {
-            self.change_trust(Truster::Hive, name, &domain, &change)?;
+            change(self.trust_mut(Truster::Hive, name, &domain)?);
         }
-        let (now, account) = (self.now(), self.ledger.standing.account_mut(name));
+        let (now, account) = (self.now(), self.state.account_mut(name));
         let mut start = Trust::starting_at(account.starting_trust, now);
         change(&mut start);
         account.starting_trust = start.score(now);

@@ -2,21 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use credence_protocol::kv::Writes;
 use credence_protocol::standing::{Points, Violation};
 use credence_protocol::{Actor, EventKind, Name, Policy, Role, Timestamp};
 use credence_standing::{Merit, Pool};
 use serde::{Deserialize, Serialize};
 
-use super::{Account, Standings, account_in};
-use crate::execution::Execution;
-use crate::keys::Table;
+use super::{Account, Standings, Table, Writer, account_in};
+use crate::tables::{Keys, Rows, Store};
 
 /// With no new scores the pool stops moving within this many seasons: four moves, each with its rest.
 const SEASONS_TO_SETTLE: i64 = 20;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Seasons {
+pub(super) struct Seasons {
     /// How many have closed.
     pub(super) closed: u64,
     /// `None` before the first block.
@@ -26,19 +24,15 @@ pub(crate) struct Seasons {
     pool: Pool,
 }
 
+/// Writes the first season, in which the founding validators share the pool equally.
+pub(crate) fn found(actors: &[Actor], rows: Rows<'_>) {
+    let mut seasons = Seasons::default();
+    actors.iter().for_each(|actor| seasons.enrol(actor));
+    seasons.pool.repair(&merits(&seasons.places, &BTreeMap::new()));
+    Store::new(rows).put(Table::Seasons.key(), &seasons);
+}
+
 impl Seasons {
-    /// The first season, in which the founding validators share the pool equally.
-    pub fn first(actors: &[Actor]) -> Self {
-        let mut seasons = Self::default();
-        actors.iter().for_each(|actor| seasons.enrol(actor));
-        seasons.pool.repair(&merits(&seasons.places, &BTreeMap::new()));
-        seasons
-    }
-
-    pub fn save(&self, writes: &mut Writes) {
-        writes.store(Table::Seasons.key(), self);
-    }
-
     pub(super) fn validators(&self) -> impl Iterator<Item = &Name> {
         self.places.keys()
     }
@@ -90,18 +84,18 @@ impl Standings {
     }
 }
 
-impl Execution<'_> {
+impl Writer<'_> {
     pub(crate) fn close_seasons(&mut self) {
-        let (now, season) = (self.now(), self.ledger.standing.seasons.closed + 1);
-        let scores = self.ledger.standing.close_seasons(&self.ledger.policy, now);
+        let (now, season) = (self.now(), self.state.seasons.closed + 1);
+        let scores = self.state.close_seasons(self.registry.policy(), now);
         if !scores.is_empty() {
-            self.record(EventKind::SeasonClosed { season, scores });
+            self.log.record(EventKind::SeasonClosed { season, scores });
         }
     }
 
     pub(crate) fn violate(&mut self, validator: &Name, violation: Violation) {
-        self.ledger.standing.account_mut(validator).merit.violate(violation);
-        self.record(EventKind::Violation { validator: validator.clone(), violation });
+        self.state.account_mut(validator).merit.violate(violation);
+        self.log.record(EventKind::Violation { validator: validator.clone(), violation });
         if violation == Violation::Fatal {
             self.repair_pool();
         }
@@ -109,16 +103,16 @@ impl Execution<'_> {
 
     /// Follows a change to an actor's record.
     pub(crate) fn enrol(&mut self, actor: &Actor) {
-        if actor.is(Role::Validator) || self.ledger.standing.seasons.places.contains_key(&actor.name) {
-            self.ledger.standing.seasons.enrol(actor);
+        if actor.is(Role::Validator) || self.state.seasons.places.contains_key(&actor.name) {
+            self.state.seasons.enrol(actor);
             self.repair_pool();
         }
     }
 
     pub(super) fn repair_pool(&mut self) {
-        let standings = &mut self.ledger.standing;
+        let standings = &mut *self.state;
         standings.seasons.pool.repair(&merits(&standings.seasons.places, &standings.accounts));
-        standings.list_barred(&self.ledger.directory);
+        standings.list_barred(self.registry.directory());
         standings.unsaved.seasons = true;
     }
 }

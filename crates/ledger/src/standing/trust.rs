@@ -1,13 +1,15 @@
 //! Where trust records are kept: one for each truster, actor and domain, read only when needed.
 
-use credence_protocol::kv::{self, StoreError, View};
+use std::borrow::Cow;
+
 use credence_protocol::standing::TrustCause;
-use credence_protocol::{Fraction, Name};
-use credence_standing::Trust;
+use credence_protocol::{Fraction, Name, Timestamp};
+use credence_standing::{Few, Trust};
+use credence_store::{self as kv, StoreError, View};
 use serde::{Deserialize, Serialize};
 
-use crate::execution::Execution;
-use crate::keys::Table;
+use super::{Standings, Table, Writer};
+use crate::tables::{Key, Keys};
 
 /// How many records the hive keeps about one actor, and one agent about others.
 pub(super) const RECORDS: u32 = 256;
@@ -18,7 +20,7 @@ pub(super) enum Truster<'a> {
     Agent(&'a Name),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Record {
     pub actor: Name,
     pub domain: Name,
@@ -27,81 +29,94 @@ pub(super) struct Record {
 
 impl Truster<'_> {
     /// No name is empty or holds a zero byte, so a key's parts cannot run together.
-    fn key(self, parts: &[&Name]) -> kv::Key {
+    fn key(self, parts: &[&Name]) -> Key<Table> {
         let truster = match self {
             Self::Hive => &[],
             Self::Agent(agent) => agent.as_ref(),
         };
-        let parts = [truster].into_iter().chain(parts.iter().map(|part| part.as_ref()));
-        Table::Trust.at(parts.flat_map(|part| part.iter().copied().chain([0])).collect::<Vec<u8>>())
-    }
-
-    pub fn record(self, view: &dyn View, actor: &Name, domain: &Name) -> Result<Option<Record>, StoreError> {
-        kv::load(view, &self.key(&[actor, domain]))
+        let mut pieces = Few::<&[u8]>::from_slice(&[truster, &[0]]);
+        for part in parts {
+            pieces.extend_from_slice(&[part.as_ref(), &[0]]);
+        }
+        Table::Trust.join(&pieces)
     }
 
     /// Its records about `actor`, or about everyone.
     pub fn records(self, view: &dyn View, actor: Option<&Name>) -> Result<Vec<Record>, StoreError> {
         let from = self.key(actor.as_slice());
-        let rows = kv::load_range(view, &from, &[from.as_slice(), &[u8::MAX]].concat(), usize::MAX)?;
+        let rows = kv::load_range(view, &from, &[&*from, &[u8::MAX]].concat(), usize::MAX)?;
         Ok(rows.into_iter().map(|(_, record)| record).collect())
     }
 }
 
-/// Which domain holds the hive's trust, and the record if there is one. Past the limit, new domains count as
-/// `general`, so that no loss goes unrecorded.
-pub(super) fn hive_record(
-    view: &dyn View,
-    actor: &Name,
-    domain: &Name,
-    records: u32,
-) -> Result<(Name, Option<Record>), StoreError> {
-    match Truster::Hive.record(view, actor, domain)? {
-        None if records >= RECORDS => Ok((Name::GENERAL, Truster::Hive.record(view, actor, &Name::GENERAL)?)),
-        record => Ok((domain.clone(), record)),
+impl Standings {
+    /// The hive's trust in an actor, and its confidence in that.
+    pub fn hive_trust(
+        &self,
+        view: &dyn View,
+        actor: &Name,
+        domain: &Name,
+        now: Timestamp,
+    ) -> Result<(Fraction, Fraction), StoreError> {
+        let record = self.trust_record(view, Truster::Hive, actor, &self.counted_domain(view, actor, domain)?)?;
+        Ok(match record {
+            Some(record) => (record.trust.score(now), record.trust.confidence()),
+            None => (self.account(actor).starting_trust, Fraction::ZERO),
+        })
+    }
+
+    pub(super) fn trust_record(
+        &self,
+        view: &dyn View,
+        truster: Truster<'_>,
+        actor: &Name,
+        domain: &Name,
+    ) -> Result<Option<Cow<'_, Record>>, StoreError> {
+        self.trust.get(view, &truster.key(&[actor, domain]))
+    }
+
+    /// Which domain holds the hive's trust. Past the limit, new domains count as `general`, so that no loss goes
+    /// unrecorded.
+    fn counted_domain(&self, view: &dyn View, actor: &Name, domain: &Name) -> Result<Name, StoreError> {
+        let has_room = self.account(actor).trusted_in < RECORDS;
+        if has_room || self.trust_record(view, Truster::Hive, actor, domain)?.is_some() {
+            Ok(domain.clone())
+        } else {
+            Ok(Name::GENERAL)
+        }
     }
 }
 
-impl Execution<'_> {
-    /// The hive's trust in an actor, and its confidence in that.
-    pub(crate) fn hive_trust(&self, actor: &Name, domain: &Name) -> Result<(Fraction, Fraction), StoreError> {
-        let account = self.ledger.standing.account(actor);
-        let trust = hive_record(&self.store, actor, domain, account.trusted_in)?.1.map(|record| record.trust);
-        Ok(trust.map_or((account.starting_trust, Fraction::ZERO), |it| (it.score(self.now()), it.confidence())))
-    }
-
+impl Writer<'_> {
     /// Moves the hive's trust by something that the log shows.
-    pub(crate) fn note_conduct(&mut self, actor: &Name, domain: &Name, cause: TrustCause) -> Result<(), StoreError> {
+    pub fn note_conduct(&mut self, actor: &Name, domain: &Name, cause: TrustCause) -> Result<(), StoreError> {
         let now = self.now();
-        self.change_trust(Truster::Hive, actor, domain, |trust| _ = trust.observe(cause, None, now))
+        self.trust_mut(Truster::Hive, actor, domain)?.observe(cause, None, now);
+        Ok(())
     }
 
-    /// Applies `change` to a record, which is stored only if that altered it.
-    pub(super) fn change_trust<T>(
+    /// A record to change, which is begun if there is none.
+    pub(super) fn trust_mut(
         &mut self,
         truster: Truster<'_>,
         actor: &Name,
         domain: &Name,
-        change: impl FnOnce(&mut Trust) -> T,
-    ) -> Result<T, StoreError> {
-        let account = self.ledger.standing.account(actor);
-        let (start, (domain, stored)) = match truster {
-            Truster::Hive => (account.starting_trust, hive_record(&self.store, actor, domain, account.trusted_in)?),
+    ) -> Result<&mut Trust, StoreError> {
+        let (start, domain) = match truster {
+            Truster::Hive => {
+                (self.state.account(actor).starting_trust, self.state.counted_domain(&self.store, actor, domain)?)
+            }
             // No admin can lift an agent's own trust from 0, so it starts where gains count in full.
-            Truster::Agent(_) => (Fraction::percent(30), (domain.clone(), truster.record(&self.store, actor, domain)?)),
+            Truster::Agent(_) => (Fraction::percent(30), domain.clone()),
         };
-        let is_new = stored.is_none();
-        let before = stored.map_or_else(|| Trust::starting_at(start, self.now()), |record| record.trust);
-        let mut trust = before.clone();
-        let result = change(&mut trust);
-        if trust != before {
-            self.store.writes.store(truster.key(&[actor, &domain]), &Record { actor: actor.clone(), domain, trust });
+        let key = truster.key(&[actor, &domain]);
+        if self.state.trust.get(&self.store, &key)?.is_none() {
             match truster {
-                Truster::Hive if is_new => self.ledger.standing.account_mut(actor).trusted_in += 1,
-                Truster::Agent(agent) if is_new => self.ledger.standing.account_mut(agent).trusts += 1,
-                _ => {}
+                Truster::Hive => self.state.account_mut(actor).trusted_in += 1,
+                Truster::Agent(agent) => self.state.account_mut(agent).trusts += 1,
             }
         }
-        Ok(result)
+        let begin = || Record { actor: actor.clone(), domain, trust: Trust::starting_at(start, self.head.time) };
+        Ok(&mut self.state.trust.change(&self.store, key)?.get_or_insert_with(begin).trust)
     }
 }

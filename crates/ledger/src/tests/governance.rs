@@ -6,15 +6,15 @@ mod thresholds;
 use std::time::Duration;
 
 use credence_protocol::api::Receipt;
-use credence_protocol::kv::{View, Writes};
 use credence_protocol::{
     Actor, Change, Command, Contents, Digest, Envelope, Grant, OrderedBlock, Policy, RefusalCode, Role, Submission,
     Token,
 };
+use credence_store::{View, Writes};
 use serde_json::{Value, json};
 
 use super::hive::{Hive, actor, key, name, refusal, vote};
-use crate::keys::Table;
+
 use crate::{Ledger, Reader, Receipts};
 
 fn missing(hive: &mut Hive, admin: &str, change: &Change) -> u32 {
@@ -58,7 +58,7 @@ fn an_envelope_takes_effect_once_and_a_bad_command_is_refused_alone() {
     assert_eq!(order(&mut hive, &envelope).unwrap_err().code, RefusalCode::Replayed);
 
     hive.wait(Duration::from_secs(61));
-    assert!(Table::Seen.rows::<()>(&hive.store).unwrap().is_empty());
+    assert_eq!(crate::registry::envelopes_remembered(&hive.store).unwrap(), 0);
     assert_eq!(order(&mut hive, &envelope).unwrap_err().code, RefusalCode::Expired);
     for (signer, seconds, code) in [("agent", 3601, RefusalCode::Expired), ("nobody", 1, RefusalCode::Unauthenticated)]
     {

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use credence_protocol::api::{Belief, Receipt};
-use credence_protocol::kv::{Memory, Overlay, Writes};
 use credence_protocol::standing::{ActorReport, MeritReport};
 use credence_protocol::{
     Actor, Answer, Assignment, Certified, Change, Checkpoint, Command, Contents, Digest, Envelope, EventKind, Genesis,
     Grant, Hasher, Member, Membership, Name, Network, OrderedBlock, Policy, RULES, RefusalCode, Role, SecretKey,
     Submission, Task, Timestamp, ValidatorKind, ValidatorProfile, Verifier, Vote, from_json,
 };
+use credence_store::{Memory, Overlay, Writes};
 
-use crate::{Ledger, Reader, certified, genesis};
+use crate::{Effects, Ledger, Reader, certified, genesis};
 
 pub const DAY: Duration = Duration::from_secs(86_400);
 
@@ -33,6 +33,8 @@ pub struct Hive {
     pub verifies: bool,
     /// Stores each block's certificate, as a node does.
     pub certifies: bool,
+    /// Of the latest block.
+    pub effects: Effects,
     checkpoint: Option<Checkpoint>,
     sent: u64,
 }
@@ -102,6 +104,7 @@ impl Hive {
             searches: true,
             verifies: false,
             certifies: false,
+            effects: Effects::default(),
             checkpoint: None,
             sent: 0,
         }
@@ -125,6 +128,9 @@ impl Hive {
         let (height, envelopes) = (self.ledger.head().height + 1, commands.into_iter().map(sign).collect());
         let block = OrderedBlock { height, time: self.now, chain: Digest::ZERO, envelopes };
         let executed = self.ledger.execute(&self.store, &self.network, &block).unwrap();
+        // Whatever the ledger holds in memory, one that has only the store must do the same.
+        let mut restarted = Ledger::open(&self.store, self.network.hive()).unwrap().unwrap();
+        assert_eq!(restarted.execute(&self.store, &self.network, &block).unwrap().checkpoint, executed.checkpoint);
         self.store.apply(&executed.writes);
         self.checkpoint = Some(executed.checkpoint);
         if self.certifies {
@@ -133,7 +139,8 @@ impl Hive {
             self.store.apply(&writes);
             certified.checkpoint.next.as_ref().inspect(|_| self.network.follow(&certified).unwrap());
         }
-        executed.effects.receipts.into_iter().flat_map(|(_, receipts)| receipts.unwrap()).collect()
+        self.effects = executed.effects;
+        self.effects.receipts.iter().flat_map(|(_, receipts)| receipts.clone().unwrap()).collect()
     }
 
     fn certified(&self) -> Certified {
@@ -147,7 +154,7 @@ impl Hive {
     pub fn twin(&self) -> Self {
         let ledger = Ledger::open(&self.store, self.network.hive()).unwrap().unwrap();
         let (store, network, checkpoint) = (self.store.clone(), self.network.clone(), self.checkpoint.clone());
-        Self { ledger, store, network, checkpoint, named: Vec::new(), ..*self }
+        Self { ledger, store, network, checkpoint, named: Vec::new(), effects: Effects::default(), ..*self }
     }
 
     pub fn send(&mut self, signer: &str, command: Command) -> Receipt {
@@ -273,6 +280,14 @@ impl Hive {
         certified::save(&self.certified(), &mut writes);
         let view = Overlay { base: &self.store, writes: &writes };
         let mut belief = Reader::new(&view).belief(&id, &admin, true).unwrap().unwrap();
+        assert_eq!(
+            Reader::new(&view).after([&self.effects]).belief(&id, &admin, true).unwrap().as_ref(),
+            Some(&belief)
+        );
+        let number = crate::beliefs::Belief::find(&view, &id).unwrap().unwrap().number;
+        let mark = crate::catalogue::Marks::around(&view, number).unwrap().of(number);
+        assert_eq!((mark.status, mark.is_due), (belief.status, belief.check_due.is_some()));
+        assert!(mark.lists_conflicts || belief.conflicts.is_empty());
         match belief.certificate.take() {
             Some(proof) => drop(Verifier::new(self.network.clone()).verify_answer(&id, &belief, &proof).unwrap()),
             None => assert_eq!(belief.status, credence_protocol::Status::Pending),

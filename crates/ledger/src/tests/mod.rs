@@ -2,10 +2,13 @@
 
 mod confidence;
 mod conflicts;
+mod early;
+mod forgetting;
 mod freshness;
 mod gaming;
 mod governance;
 pub(crate) mod hive;
+mod layers;
 mod merit;
 mod outcomes;
 mod over_time;

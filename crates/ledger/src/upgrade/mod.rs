@@ -2,29 +2,21 @@
 //! row that changed, so a quorum certifies that its nodes all did it alike.
 //!
 //! Each row is read by the names of its fields and variants, so a field that is new needs only `#[serde(default)]`.
-//! A value that must be worked out is set afterwards, in [`Execution::upgrade`].
-
-mod layout;
+//! A value that must be worked out is set afterwards, in [`fill_in`].
 
 use std::ops::ControlFlow;
 
-use credence_protocol::kv::{self, Overlay, StoreError, View, Writes};
-use credence_protocol::{Membership, Network, OrderedBlock, RULES};
+use credence_protocol::{Actor, Network, OrderedBlock};
+use credence_store::{Overlay, StoreError, View, Writes};
 
-pub(crate) use self::layout::Layout;
-use crate::execution::Execution;
-use crate::keys::Table;
-use crate::{Error, Executed, Ledger};
+use crate::fault::Error;
+use crate::machine::{Executed, Ledger, Steps};
+use crate::rounds::OpenRound;
+use crate::tables::Layout;
+use crate::{beliefs, federation, governance, head, oversight, registry, rounds, standing};
 
 /// Given an old row's key and value, names its fields and variants, in MessagePack. `None` leaves the row as it is.
 pub type Describe = fn(&[u8], &[u8]) -> Result<Option<Vec<u8>>, StoreError>;
-
-/// The version of the rules whose rows `view` holds; `None` if it holds no ledger. A later release's is refused.
-pub fn stored_rules(view: &dyn View) -> Result<Option<u32>, Error> {
-    let Some(format) = kv::load(view, &Table::Format.key())? else { return Ok(None) };
-    credence_protocol::rules::check_data_format("the node's data", format)?;
-    Ok(Some(format))
-}
 
 impl Ledger {
     /// Like [`Ledger::execute`], on a `view` that the earlier rules wrote.
@@ -34,38 +26,54 @@ impl Ledger {
         block: &OrderedBlock,
         describe: Describe,
     ) -> Result<(Self, Executed), Error> {
+        let layouts = [
+            registry::layouts(),
+            standing::layouts(),
+            rounds::layouts(),
+            beliefs::layouts(),
+            federation::layouts(),
+            oversight::layouts(),
+            governance::layouts(),
+        ];
         let mut writes = Writes::default();
-        for layout in Layout::all() {
+        for layout in layouts.iter().flatten() {
             rewrite(view, layout, describe, &mut writes)?;
         }
-        writes.store(Table::Format.key(), &RULES);
+        head::save_rules(&mut writes);
+        let mut open_rounds = Vec::new();
+        for number in rounds::beliefs_with_old_rounds(view)? {
+            open_rounds
+                .push(beliefs::old_round(number, |key| view.get(key)?.map_or(Ok(None), |row| describe(key, &row)))?);
+        }
         let mut ledger = Self::load(&Overlay { base: view, writes: &writes }, network.hive())?;
-        ledger.check_next(block)?;
-        let mut execution = Execution::begin(&mut ledger, view, network, block);
-        execution.store.writes = writes;
-        execution.upgrade()?;
-        let executed = execution.run(block)?;
+        // The node could not read the old records.
+        let actors = ledger.directory().all().map(|actor| Actor::clone(actor)).collect();
+        let mut steps = ledger.begin(view, writes, network, block)?;
+        steps.effects.actors = actors;
+        // Nodes can then prune the old blocks, and none that joins has to execute them.
+        steps.effects.snapshot = true;
+        fill_in(&mut steps, network, open_rounds)?;
+        let executed = steps.run(block)?;
         Ok((ledger, executed))
     }
 }
 
-impl Execution<'_> {
-    fn upgrade(&mut self) -> Result<(), StoreError> {
-        let current = &self.ledger.membership;
-        // Admins may have ended the old epoch already, with `policy rules`.
-        if current.rules < RULES {
-            self.next = Some(Membership { epoch: current.epoch + 1, rules: RULES, ..current.clone() });
-        }
-        self.upgrade_proposals()?;
-        self.upgrade_thresholds()?;
-        self.upgrade_cases()?;
-        self.upgrade_catalogue()?;
-        // The node could not read the old records.
-        self.effects.actors = Table::Actors.values(&self.store)?;
-        // Nodes can then prune the old blocks, and none that joins has to execute them.
-        self.effects.snapshot = true;
-        Ok(())
+/// Has each subject set what the earlier rules did not keep.
+fn fill_in(
+    steps: &mut Steps<'_>,
+    network: &Network,
+    open_rounds: impl IntoIterator<Item = Box<OpenRound>>,
+) -> Result<(), StoreError> {
+    steps.rounds().drop_old_index()?;
+    for round in open_rounds {
+        steps.rounds().open(round);
     }
+    steps.governance().upgrade_proposals()?;
+    steps.registry().upgrade(network);
+    steps.deliver()?;
+    steps.oversight().upgrade_cases()?;
+    steps.beliefs().upgrade()?;
+    steps.deliver()
 }
 
 /// Adds to `writes` each row of a table whose bytes differ in today's layout.
@@ -80,7 +88,7 @@ fn rewrite(view: &dyn View, layout: &Layout, describe: Describe, writes: &mut Wr
         Ok(())
     };
     let mut result = Ok(());
-    view.scan(&layout.table.key(), &layout.table.end(), &mut |key, old| {
+    view.scan(&[layout.prefix], &[layout.prefix + 1], &mut |key, old| {
         result = rewrite_row(key, old);
         if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;

@@ -17,13 +17,13 @@ use credence_protocol::federation::{
     Dispatch, Enclosure, Federate, FederationEvent, Invitation, Operation, PeerChange, PeerDetail, Terms, TreatyAction,
     TreatyId,
 };
-use credence_protocol::kv::Writes;
-use credence_protocol::{Change, Command, Digest, Event, EventKind, Fraction, Grant, Name, Refusal, Role, Submission};
+use credence_protocol::{Change, Command, Digest, EventKind, Fraction, Grant, Name, Refusal, Role, Submission};
 
+use super::Table;
 use super::outbox::{self, Queued};
 use super::{Peer, Post};
-use crate::keys::Table;
-use crate::log::Appender;
+use crate::log::Log;
+use crate::tables::Keys;
 use crate::tests::hive::{Hive, actor, key, name, vote};
 use crate::{Ledger, Reader};
 
@@ -159,19 +159,18 @@ impl Hive {
 
     /// Certifies a dispatch that its ledger would never make, as a hive whose whole quorum is corrupt can.
     fn misbehave(&mut self, to: &Self, dispatch: Dispatch, enclosure: Option<Enclosure>) {
-        let (mut peer, mut head, mut writes) = (self.held(to), self.ledger.head().clone(), Writes::default());
+        let (mut peer, mut head) = (self.held(to), self.ledger.head().clone());
         peer.sent += 1;
         let (sequence, cites, digest) = (peer.sent, dispatch.cites(), enclosure.as_ref().map(Enclosure::digest));
         let what =
             FederationEvent::Dispatched { to: peer.hive, sequence, dispatch: dispatch.into(), enclosure: digest };
-        let event =
-            Event { what: EventKind::Federation(what), time: self.now, belief: None, scope: None, previous: None };
-        let mut log = Appender::default();
-        let index = log.append(&mut head.log, &event);
-        log.finish(&head.log, &mut writes);
+        let mut log = Log::begin(head.log, self.now);
+        let index = log.record(EventKind::Federation(what));
+        let (frontier, _, mut writes) = log.finish();
+        head.log = frontier;
         writes.store(outbox::key(peer.number, sequence), &Queued { sequence, index, cites, enclosure });
         writes.store(Table::Peers.nth(peer.number as u64), &peer);
-        writes.store(Table::Head.key(), &head);
+        head.save(&mut writes);
         self.store.apply(&writes);
         self.ledger = Ledger::open(&self.store, self.network.hive()).unwrap().unwrap();
         self.block(Vec::new());

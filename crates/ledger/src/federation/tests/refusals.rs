@@ -1,6 +1,6 @@
 use credence_egip::Kind;
-use credence_protocol::kv::View;
 use credence_protocol::{RefusalCode, Stakes, Status};
+use credence_store::View;
 
 use super::*;
 

@@ -25,7 +25,7 @@ fn share(origin: &mut Hive, to: &mut Hive, text: &str, votes: impl Fn(&str) -> V
 }
 
 fn is_relied_on(hive: &Hive, id: Digest) -> bool {
-    let (row, _) = crate::belief::Belief::find(&hive.store, &id).unwrap().unwrap();
+    let row = crate::beliefs::Belief::find(&hive.store, &id).unwrap().unwrap();
     assert_eq!(row.is_relied_on, hive.belief(id).relied_on().is_some());
     row.is_relied_on
 }

@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
-use credence_protocol::kv::Writes;
 use credence_protocol::oversight::{
     ActionReport, Amendment, Approval, CaseState, Choice, Decide, Intent, Obstacle, Oversee, RepairReport, Stage,
 };
 use credence_protocol::{Change, Digest, Role, Timestamp, Verifier};
+use credence_store::Writes;
 
 use super::receipts::by_hand;
 use super::{applied, intent, overseen, reasoned};
 use crate::Reader;
-use crate::keys::Table;
+use crate::oversight::Table;
 use crate::oversight::case::Case;
+use crate::tables::Keys;
 use crate::tests::hive::{DAY, Hive, actor, name};
 
 const MOMENT: Duration = Duration::from_millis(1);

@@ -1,7 +1,7 @@
 use credence_protocol::api::Receipt;
-use credence_protocol::kv::View;
 use credence_protocol::oversight::{ActionRequest, Amendment, CaseState, Choice, Decide, Obstacle, Oversee, Stage};
 use credence_protocol::{Actor, Change, Command, Digest, Fraction, Grant, Role, Token};
+use credence_store::View;
 
 use super::{WHY, applied, overseen, reasoned};
 use crate::tests::hive::{DAY, Hive, actor, name};
@@ -118,7 +118,7 @@ fn the_log_holds_no_free_text_and_forgetting_leaves_none_in_the_state() {
     (report.digest, report.note) = (digest, Some("it took a while".into()));
     hive.report(report).unwrap();
     let texts = ["users", "example.org", "TRUNCATE", WHY, "a while"];
-    assert!(texts.iter().all(|text| holds(&hive, 0, text) && !holds(&hive, crate::keys::Table::Leaves as u8, text)));
+    assert!(texts.iter().all(|text| holds(&hive, 0, text) && !holds(&hive, crate::log::PREFIXES[0], text)));
 
     hive.approve(Change::ForgetCase { case });
     assert!(texts.iter().all(|text| !holds(&hive, 0, text)) && hive.ledger.head().erased > 0);

@@ -1,11 +1,11 @@
 //! f and `approvals` follow the membership, unless the admins set them.
 
-use credence_protocol::kv::Writes;
 use credence_protocol::{Actor, Change, Command, Member, Policy, RefusalCode, Role, Threshold};
+use credence_store::Writes;
 
 use super::missing;
 use crate::Reader;
-use crate::keys::Table;
+
 use crate::tests::hive::{Hive, actor, key, name, refusal};
 
 fn thresholds(hive: &Hive) -> (u32, u32) {
@@ -102,7 +102,7 @@ fn an_upgrade_raises_what_was_left_behind_and_lowers_nothing() {
         (founded..today).for_each(|number| add_node(&mut hive, number, true));
         (today..founded).for_each(|number| hive.approve(Change::RetireNode { name: name(&format!("node{number}")) }));
         let mut rows = Writes::default();
-        rows.store(Table::Policy.key(), &Policy { faults, approvals, ..Policy::for_nodes(founded) });
+        crate::registry::overwrite_policy(&Policy { faults, approvals, ..Policy::for_nodes(founded) }, &mut rows);
         hive.upgrade(&rows);
         assert_eq!(thresholds(&hive), expected, "from {founded} to {today} nodes");
     }

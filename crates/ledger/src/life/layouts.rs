@@ -1,8 +1,0 @@
-//! The types of this subject's rows.
-
-use super::schedule::Place;
-use super::surveys::Surveys;
-use crate::keys::Table;
-use crate::upgrade::Layout;
-
-pub(crate) const LAYOUTS: &[Layout] = &[Layout::of::<(Place, u64)>(Table::Due), Layout::of::<Surveys>(Table::Surveys)];
