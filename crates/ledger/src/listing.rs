@@ -4,11 +4,12 @@ use std::ops::{ControlFlow, Range};
 
 use credence_protocol::api::{BeliefPage, ListQuery};
 use credence_protocol::{Actor, Digest, IdPrefix};
-use credence_store::{self as kv, StoreError};
+use credence_store::StoreError;
 use serde::de::DeserializeOwned;
 
-use crate::keys::Table;
-use crate::{Reader, catalogue, log};
+use crate::beliefs::{self, catalogue};
+use crate::reader::Reader;
+use crate::{log, oversight};
 
 /// A page of usual beliefs is then a few hundred kilobytes.
 const MOST_RESULTS: usize = 256;
@@ -50,17 +51,21 @@ impl Reader<'_> {
 
     /// The first `most` ids that start with `prefix`, of the beliefs in the reader's scopes.
     pub fn belief_ids(&self, prefix: &IdPrefix, reader: &Actor, most: usize) -> Result<Vec<Digest>, StoreError> {
-        self.ids(Table::Numbers, prefix, most, |id| Ok(self.row(id, reader)?.is_some()))
+        first_visible(beliefs::ids_starting(self.view(), prefix)?, most, |id| {
+            Ok(self.visible_belief(id, reader)?.is_some())
+        })
     }
 
     /// The same for the cases that the reader may see.
     pub fn case_ids(&self, prefix: &IdPrefix, reader: &Actor, most: usize) -> Result<Vec<Digest>, StoreError> {
-        self.ids(Table::CaseNumbers, prefix, most, |id| Ok(self.case_state(id, reader)?.is_some()))
+        first_visible(oversight::ids_starting(self.view(), prefix)?, most, |id| {
+            Ok(self.case_state(id, reader)?.is_some())
+        })
     }
 
     /// A case's place in the order of arrival.
     pub fn case_number(&self, id: &Digest) -> Result<Option<u64>, StoreError> {
-        kv::load(self.view(), &Table::CaseNumbers.at(id))
+        oversight::case_number(self.view(), id)
     }
 
     /// Visits the events in `range` whose `type` is one of `types`, in every scope, each read as a `T`. Other events are
@@ -83,28 +88,18 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
 
-    fn ids(
-        &self,
-        table: Table,
-        prefix: &IdPrefix,
-        most: usize,
-        is_visible: impl Fn(&Digest) -> Result<bool, StoreError>,
-    ) -> Result<Vec<Digest>, StoreError> {
-        let mut matching = Vec::new();
-        self.view().scan(&table.at(prefix.lowest()), &table.end(), &mut |key, _| {
-            match key.last_chunk().copied().map(Digest) {
-                Some(id) if prefix.matches(&id) => matching.push(id),
-                _ => return ControlFlow::Break(()),
-            }
-            ControlFlow::Continue(())
-        })?;
-        let mut visible = Vec::new();
-        for id in matching {
-            if visible.len() < most && is_visible(&id)? {
-                visible.push(id);
-            }
+fn first_visible(
+    matching: Vec<Digest>,
+    most: usize,
+    is_visible: impl Fn(&Digest) -> Result<bool, StoreError>,
+) -> Result<Vec<Digest>, StoreError> {
+    let mut visible = Vec::new();
+    for id in matching {
+        if visible.len() < most && is_visible(&id)? {
+            visible.push(id);
         }
-        Ok(visible)
     }
+    Ok(visible)
 }
