@@ -24,7 +24,8 @@ mod verdicts;
 use std::sync::Arc;
 
 use credence_protocol::{
-    Actor, Digest, EventKind, Fraction, Invalid, Name, Refusal, RefusalCode, Stakes, Submission, Timestamp, Trigger,
+    Actor, Digest, EventKind, Fraction, IdPrefix, Invalid, Name, Refusal, RefusalCode, Stakes, Submission, Timestamp,
+    Trigger,
 };
 use credence_screen::Spread;
 use credence_store::{StoreError, View};
@@ -343,12 +344,6 @@ impl Writer<'_> {
     }
 }
 
-/// The first `limit` beliefs whose ids' bytes are in `from..to`, with their numbers.
-pub(crate) fn ids_from(
-    view: &dyn View,
-    from: &[u8],
-    to: &[u8],
-    limit: usize,
-) -> Result<Vec<(Digest, u64)>, StoreError> {
-    tables::ids_in(Table::Numbers, view, (from, to), limit)
+pub(crate) fn ids_starting(view: &dyn View, prefix: &IdPrefix) -> Result<Vec<Digest>, StoreError> {
+    tables::ids_starting(Table::Numbers, view, prefix)
 }

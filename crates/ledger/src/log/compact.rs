@@ -305,7 +305,7 @@ mod tests {
             assert_eq!(json, serde_json::to_string(&event).unwrap());
             hasher.bytes(stored).bytes(json);
         }
-        assert_eq!(format!("{:.16}", hasher.finish()), "PIN");
+        assert_eq!(format!("{:.16}", hasher.finish()), "c0e71f8ff818b042");
     }
 
     proptest! {

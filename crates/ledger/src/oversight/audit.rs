@@ -92,7 +92,7 @@ fn net_value(view: &dyn View) -> Result<Condition, StoreError> {
     let mut condition = condition("net-value", timed + priced + repairs > 0, &cited, &needs);
     let net = i128::from(saved) - i128::from(review) - i128::from(repair);
     // With a cost uncounted, the difference would flatter.
-    let net = i64::try_from(net).ok().filter(|_| condition.grade == Grade::Measured);
+    let net = if condition.grade == Grade::Measured { i64::try_from(net).ok() } else { None };
     condition.figures.insert("net_seconds".into(), net);
     Ok(condition)
 }

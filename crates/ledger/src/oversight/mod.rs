@@ -36,7 +36,7 @@ use std::ops::Range;
 use credence_protocol::api::Receipt;
 use credence_protocol::oversight::{ActionRequest, CaseEvent, CaseRefusal, CaseStep, Oversee, Panel, Stage};
 use credence_protocol::standing::TrustCause;
-use credence_protocol::{Actor, Digest, EventKind, Name, Refusal, RefusalCode, Role, Timestamp};
+use credence_protocol::{Actor, Digest, EventKind, IdPrefix, Name, Refusal, RefusalCode, Role, Timestamp};
 use credence_store::{self as kv, StoreError, View};
 use serde::{Deserialize, Serialize};
 
@@ -293,14 +293,12 @@ fn unknown(id: &Digest) -> Refusal {
     Refusal::new(RefusalCode::NotFound, format!("no case that you may see has the id {id}"))
 }
 
-/// The first `limit` cases whose ids' bytes are in `from..to`, with their numbers.
-pub(crate) fn case_ids_from(
-    view: &dyn View,
-    from: &[u8],
-    to: &[u8],
-    limit: usize,
-) -> Result<Vec<(Digest, u64)>, StoreError> {
-    tables::ids_in(Table::CaseNumbers, view, (from, to), limit)
+pub(crate) fn ids_starting(view: &dyn View, prefix: &IdPrefix) -> Result<Vec<Digest>, StoreError> {
+    tables::ids_starting(Table::CaseNumbers, view, prefix)
+}
+
+pub(crate) fn case_number(view: &dyn View, id: &Digest) -> Result<Option<u64>, StoreError> {
+    kv::load(view, &Table::CaseNumbers.at(id))
 }
 
 pub(crate) fn layouts() -> Vec<Layout> {

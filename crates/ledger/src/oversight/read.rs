@@ -84,7 +84,7 @@ impl Reader<'_> {
             approved_digest: approved.as_ref().map(|action| action.digest(id)),
             approved,
             proposal,
-            capacity: case.panel.capacity.filter(|_| case.agent.is_some()).or(capacity),
+            capacity: if case.agent.is_some() { case.panel.capacity.or(capacity) } else { capacity },
             context_url,
             provenance,
             own_view,

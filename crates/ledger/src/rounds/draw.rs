@@ -150,17 +150,23 @@ impl<'a> Writer<'a> {
         validators.filter(|actor| covers(actor, standing, question, sponsor)).map(candidate).collect()
     }
 
-    /// How many seats the round's next draw would add from the validators that are `eligible`.
-    pub(super) fn seats_to_add<'e>(&self, round: &Round, eligible: impl Iterator<Item = &'e Actor> + Clone) -> usize {
+    /// How many seats a draw for those `seeking`, towards at least `target`, would add from the `eligible` validators.
+    pub(super) fn seats_to_add<'e>(
+        &self,
+        round: &Round,
+        seeking: Seeking,
+        target: u32,
+        eligible: impl Iterator<Item = &'e Actor> + Clone,
+    ) -> usize {
         let (seated, f) = (round.seats.len(), round.terms.f as usize);
         let unseated = eligible.clone().filter(|actor| round.has_seat_for(actor));
         let to_reach = |target: usize| registry::count_owners(unseated.clone(), target.saturating_sub(seated));
-        match round.seeking {
-            Seeking::Sample => to_reach(round.target as usize),
+        match seeking {
+            Seeking::Sample => to_reach(target as usize),
             Seeking::Everyone => {
                 let present = unseated.clone().filter(|actor| !self.is_away(&actor.name));
                 let present = registry::count_owners(present, MOST_SEATS);
-                to_reach((seated + present).min(MOST_SEATS).max(3 * f + 1).max(round.target as usize))
+                to_reach((seated + present).min(MOST_SEATS).max(3 * f + 1).max(target as usize))
             }
             Seeking::Checkers => {
                 let is_seated = |actor: &&Actor| round.seats.iter().any(|seat| seat.validator == actor.name);
@@ -209,7 +215,8 @@ impl<'a> Writer<'a> {
 
     fn draw(&self, question: &Question, round: &Round, covering: &[Candidate<'_>]) -> Draw {
         let eligible = covering.iter().filter(|candidate| !question.parties.contains(&candidate.actor.name));
-        let wanted = self.seats_to_add(round, eligible.clone().map(|candidate| candidate.actor));
+        let wanted =
+            self.seats_to_add(round, round.seeking, round.target, eligible.clone().map(|candidate| candidate.actor));
         if round.seats.len() + wanted < seats_needed(self.standing, &round.terms) {
             return Draw::TooFew;
         }

@@ -32,11 +32,24 @@ impl Writer<'_> {
 
     pub(super) fn begin_phase(&mut self, mut open: Box<OpenRound>, phase: Phase) {
         open.begin(phase);
-        if open.round.owing().next().is_none() {
-            self.end_phase(open);
-        } else {
-            self.state.put(open);
+        let OpenRound { question, round, .. } = open.as_mut();
+        if round.owing().next().is_none() {
+            return self.end_phase(open);
         }
+        // A ballot starts the grace otherwise, and these seats will send none.
+        if phase == Phase::Casting && round.owing().all(|seat| self.is_silent(seat)) && self.can_go_on(question, round)
+        {
+            round.grace_ends = Some(self.now() + self.grace());
+        }
+        self.state.put(open);
+    }
+
+    fn grace(&self) -> Duration {
+        Duration::from_millis(self.registry.policy().grace_millis.into())
+    }
+
+    fn is_silent(&self, seat: &Seat) -> bool {
+        self.state.attendance.is_silent(&seat.validator, self.now(), self.usual_deadline())
     }
 
     pub(super) fn move_on(&mut self, mut open: Box<OpenRound>) {
@@ -55,8 +68,7 @@ impl Writer<'_> {
                 return self.move_on(open);
             }
         } else {
-            let grace = Duration::from_millis(self.registry.policy().grace_millis.into());
-            if *round.grace_ends.get_or_insert(now + grace) <= now || timed_out {
+            if *round.grace_ends.get_or_insert(now + self.grace()) <= now || timed_out {
                 for seat in round.owing().chain(round.owing_trial()) {
                     self.state.attendance.missed(&seat.validator, now, now, &mut self.store);
                 }
@@ -103,15 +115,32 @@ impl Writer<'_> {
     fn can_go_on(&self, question: &Question, round: &Round) -> bool {
         if round.phase == Phase::Sealing {
             // Nothing is known of the votes yet, so only seats that have long been silent are passed over.
-            let (attendance, f) = (&self.state.attendance, round.terms.f as usize);
-            let is_silent = |seat: &Seat| attendance.is_silent(&seat.validator, self.now(), self.usual_deadline());
+            let f = round.terms.f as usize;
             let sealed = round.seats.iter().filter(|seat| seat.seal.is_some()).count();
-            return (round.owing().count() <= f || sealed > 3 * f) && round.owing().all(is_silent);
+            return (round.owing().count() <= f || sealed > 3 * f) && round.owing().all(|seat| self.is_silent(seat));
+        }
+        if self.would_only_widen(question, round) {
+            return true;
         }
         let as_it_stands = self.winner(question, round, None);
         [Vote::Confirm, Vote::Contradict]
             .into_iter()
             .all(|vote| self.winner(question, round, Some(vote)) == as_it_stands)
+    }
+
+    /// Whether a sample that lacks a ballot has more than f seats on one side, and others to seat. Ending its phase then
+    /// seats everyone and decides nothing, and the missing ballot still counts if it comes.
+    fn would_only_widen(&self, question: &Question, round: &Round) -> bool {
+        let is_sample =
+            (round.phase, round.seeking) == (Phase::Casting, Seeking::Sample) && round.terms.mode != Mode::Pbft;
+        let leading = round.first_votes(Vote::Confirm).max(round.first_votes(Vote::Contradict));
+        is_sample && leading > round.terms.f as usize && self.can_draw(question, round, Seeking::Everyone)
+    }
+
+    /// Whether another draw, for those `seeking`, would seat anyone.
+    fn can_draw(&self, question: &Question, round: &Round, seeking: Seeking) -> bool {
+        let eligible = draw::eligible(self.registry, self.standing, question, &round.sponsor);
+        self.seats_to_add(round, seeking, round.next_target(), eligible) > 0
     }
 
     /// The winner of the vote under way, if every seat that can still vote chose `missing`.
@@ -151,9 +180,8 @@ impl Writer<'_> {
 
     /// Says whom the round should draw next, and whether there is anyone. Each kind of draw happens at most once.
     fn seeks_more_seats(&self, question: &Question, round: &mut Round) -> bool {
-        let (seated, lapsed) = (round.seats.len(), round.seats.iter().filter(|seat| seat.lapsed).count());
-        let votes = |vote| round.seats.iter().filter(|it| it.first.as_ref().is_some_and(|it| it.vote == vote)).count();
-        let (confirming, contradicting) = (votes(Vote::Confirm), votes(Vote::Contradict));
+        let (seated, lapsed) = (round.seats.len(), round.lapsed());
+        let (confirming, contradicting) = (round.first_votes(Vote::Confirm), round.first_votes(Vote::Contradict));
         let has_dissent = confirming > 0 && contradicting > 0;
         let is_unanimous = confirming.max(contradicting) == seated;
         // No verdict is made, and none falls, on a sample that does not agree.
@@ -173,7 +201,22 @@ impl Writer<'_> {
             (Phase::Casting, Seeking::Sample) if !round.redrawn => Seeking::Sample,
             _ => return false,
         };
-        round.target = (3 * round.terms.f + 1).max((seated + lapsed) as u32);
-        self.seats_to_add(round, draw::eligible(self.registry, self.standing, question, &round.sponsor)) > 0
+        round.target = round.next_target();
+        self.can_draw(question, round, round.seeking)
+    }
+}
+
+impl Round {
+    fn first_votes(&self, vote: Vote) -> usize {
+        self.seats.iter().filter(|seat| seat.first.as_ref().is_some_and(|ballot| ballot.vote == vote)).count()
+    }
+
+    fn lapsed(&self) -> usize {
+        self.seats.iter().filter(|seat| seat.lapsed).count()
+    }
+
+    /// How many seats a further draw aims at: 3f+1, or enough to replace those that have lapsed.
+    fn next_target(&self) -> u32 {
+        (3 * self.terms.f + 1).max((self.seats.len() + self.lapsed()) as u32)
     }
 }

@@ -7,9 +7,9 @@
 mod cache;
 
 use std::marker::PhantomData;
-use std::ops::Deref;
+use std::ops::{ControlFlow, Deref};
 
-use credence_protocol::{Digest, codec};
+use credence_protocol::{Digest, IdPrefix, codec};
 use credence_store::{self as kv, Overlay, StoreError, View, Visit, Writes};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -199,17 +199,15 @@ pub(crate) fn required<V: DeserializeOwned>(view: &dyn View, key: &[u8]) -> Resu
     kv::load(view, key)?.ok_or_else(|| StoreError::Damaged(format!("the value at key {key:02x?} is missing")))
 }
 
-/// The first `limit` rows of a table from ids to numbers, among the ids whose bytes are in `from..to`.
-pub(crate) fn ids_in(
-    table: impl Keys,
-    view: &dyn View,
-    (from, to): (&[u8], &[u8]),
-    limit: usize,
-) -> Result<Vec<(Digest, u64)>, StoreError> {
-    let mut ids = Vec::new();
-    for (key, number) in table.range(view, (&table.at(from), &table.at(to)), limit)? {
-        let id = key[1..].try_into().map_err(|_| StoreError::Damaged("a key is cut short".into()))?;
-        ids.push((Digest(id), number));
-    }
-    Ok(ids)
+/// The ids that start with `prefix`, in a table that is keyed by id.
+pub(crate) fn ids_starting(table: impl Keys, view: &dyn View, prefix: &IdPrefix) -> Result<Vec<Digest>, StoreError> {
+    let mut matching = Vec::new();
+    view.scan(&table.at(prefix.lowest()), &table.end(), &mut |key, _| {
+        match key.last_chunk().copied().map(Digest) {
+            Some(id) if prefix.matches(&id) => matching.push(id),
+            _ => return ControlFlow::Break(()),
+        }
+        ControlFlow::Continue(())
+    })?;
+    Ok(matching)
 }

@@ -26,13 +26,13 @@ fn the_older_of_two_conflicting_beliefs_is_superseded_once_it_falls() {
         }
         let new = hive.put("agent", &claim("Kafka", ""), Confirm).id;
         assert_eq!(hive.belief(old).conflicts, [Conflict { id: new, status: Status::Confirmed, newer: true }]);
-        hive.live(DAY, |asked, _| Some(vote).filter(|_| asked.belief == old));
+        hive.live(DAY, |asked, _| if asked.belief == old { Some(vote) } else { None });
         assert_eq!((hive.belief(old).status, hive.belief(old).superseded_by), (Status::Superseded, Some(new)));
         assert_eq!((hive.belief(new).status, hive.belief(new).conflicts), (Status::Confirmed, vec![]));
 
         // The world changes back.
         hive.put("agent", &claim("RabbitMQ", r#", "recheck": true"#), Confirm);
-        hive.live(DAY, |asked, _| Some(vote).filter(|_| asked.belief == new));
+        hive.live(DAY, |asked, _| if asked.belief == new { Some(vote) } else { None });
         assert_eq!((hive.belief(old).status, hive.belief(new).superseded_by), (Status::Confirmed, Some(old)));
     }
 }

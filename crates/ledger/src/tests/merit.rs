@@ -75,7 +75,7 @@ fn only_silence_that_a_round_needed_is_a_violation() {
     let violations = |submission: Submission, is_silent: fn(&str, Task) -> bool| {
         let mut hive = Hive::new(4);
         let id = hive.submit(Submission { mode: Some(Mode::Pbft), ..submission });
-        hive.conclude(id, |validator, task| vote(true).filter(|_| !is_silent(validator, task)));
+        hive.conclude(id, |validator, task| if !is_silent(validator, task) { vote(true) } else { None });
         let season = hive.merit("v0").season;
         (season.soft_violations, season.hard_violations)
     };

@@ -83,7 +83,7 @@ fn a_late_ballot_counts_unless_it_follows_the_outcome() {
         let (slow, _) = ballots.pop().unwrap();
         hive.block(ballots);
         hive.wait(Duration::from_secs(1));
-        hive.conclude(belief, |who, _| vote(true).filter(|_| who != slow));
+        hive.conclude(belief, |who, _| if who != slow { vote(true) } else { None });
         let late = Command::Cast { belief, round: 1, answer: Answer::new(Vote::Confirm, ""), salt: None };
         if is_before_outcome {
             hive.send(&slow, late.clone());

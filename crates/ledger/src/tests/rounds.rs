@@ -26,7 +26,7 @@ fn f_liars_neither_make_nor_veto_a_verdict_whatever_they_do() {
     let lies: [Lie; 4] = [
         |_, truth| vote(!truth),
         |_, _| None,
-        |task, truth| vote(!truth).filter(|_| task != Task::Open),
+        |task, truth| if task != Task::Open { vote(!truth) } else { None },
         |task, truth| vote(truth != (task == Task::Reconsider)),
     ];
     for (nodes, liars) in [(1, &[][..]), (4, &["v3"]), (7, &["v0", "v6"])] {
@@ -68,7 +68,7 @@ fn a_round_waits_only_a_grace_for_a_ballot_that_cannot_matter_and_keeps_it_if_it
     let late = answers.pop().unwrap();
     hive.block(answers);
     hive.wait(Duration::from_millis(250));
-    hive.block(hive.answers(id, |who, _| vote(true).filter(|_| who != late.0)));
+    hive.block(hive.answers(id, |who, _| if who != late.0 { vote(true) } else { None }));
     assert_eq!(hive.ledger.next_due(), Some(hive.now + Duration::from_millis(250)));
     hive.wait(Duration::from_millis(249));
     assert_eq!(hive.belief(id).status, Status::Pending);
@@ -81,6 +81,35 @@ fn a_round_waits_only_a_grace_for_a_ballot_that_cannot_matter_and_keeps_it_if_it
     hive.block(vec![late.clone()]);
     hive.block(vec![late]);
     assert_eq!(hive.belief(id).late_ballots.len(), 1);
+}
+
+#[test]
+fn a_draw_that_adds_only_a_long_silent_validator_waits_only_a_grace() {
+    let mut hive = Hive::new(4);
+    let abstain = |who: &str| if who == "v3" { None } else { Some(Vote::Unable) };
+    hive.judge(abstain);
+    let id = hive.submit(hive.fresh());
+    hive.block(hive.answers(id, |who, _| abstain(who)));
+    assert_eq!(hive.belief(id).open_round.unwrap().seats.last(), Some(&name("v3")));
+    hive.wait(Duration::from_millis(250));
+    assert_eq!(hive.belief(id).verdict.unwrap().reason, Some(Doubt::Unknown));
+}
+
+#[test]
+fn a_sample_whose_missing_ballot_could_outweigh_the_rest_seats_everyone_after_a_grace() {
+    let mut hive = Hive::new(4);
+    let id = hive.submit(hive.fresh());
+    let mut answers = hive.answers(id, |_, _| vote(true));
+    answers.pop();
+    for (_, command) in &mut answers {
+        if let Command::Cast { answer, .. } = command {
+            answer.confidence = credence_protocol::Fraction::percent(20);
+        }
+    }
+    hive.block(answers);
+    hive.wait(Duration::from_millis(250));
+    let belief = hive.belief(id);
+    assert_eq!((belief.status, belief.open_round.unwrap().seats.len()), (Status::Pending, 4));
 }
 
 #[test]

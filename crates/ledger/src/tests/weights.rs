@@ -106,7 +106,7 @@ proptest! {
             for &(moods, stakes, outcome, then) in &rounds {
                 let judge = |validator: &str, _| {
                     let mood = moods[validator[1..].parse::<usize>().unwrap()];
-                    vote(mood > 80).filter(|_| mood > 10)
+                    if mood > 10 { vote(mood > 80) } else { None }
                 };
                 let id = hive.submit(Submission { stakes: Some(STAKES[stakes]), ..hive.fresh() });
                 let mut ballots = hive.answers(id, judge);
