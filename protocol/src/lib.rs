@@ -21,7 +21,6 @@ mod fixed;
 mod hex;
 pub mod judges;
 mod keys;
-pub mod kv;
 mod life;
 pub mod limits;
 mod listing;
@@ -56,7 +55,7 @@ pub use checkpoint::{Certified, Checkpoint, Endorsement, OrderedBlock, QuorumErr
 pub use command::{Change, Command, PhaseId};
 pub use digest::{Digest, Hasher};
 pub use envelope::{Contents, Dsse, Envelope, EnvelopeError};
-pub use event::{Event, EventKind, EventKind as Happening};
+pub use event::{Event, EventKind};
 pub use fixed::{Fraction, Weight};
 pub use keys::{PublicKey, SecretKey, Signature};
 pub use life::{Grounds, Reach, Restatement, Trigger};
