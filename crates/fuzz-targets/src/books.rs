@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use credence_ledger::{Executed, Ledger, certified};
 use credence_protocol::api::Receipt;
-use credence_protocol::kv::Memory;
 use credence_protocol::{Certified, Digest, Envelope, Network, OrderedBlock, Signature, Timestamp};
 use credence_sim::cast::{self, Holder};
+use credence_store::Memory;
 
 pub struct Books {
     pub ledger: Ledger,

@@ -254,7 +254,9 @@ impl Lookup<'_> {
 impl Writer<'_> {
     /// Ends a block. Returns each belief that it changed, with its record unless it has a round open.
     pub fn save(&mut self) -> Vec<(Digest, Option<Arc<Belief>>)> {
-        let Beliefs { cache, marks, backed, spreads, schedule, .. } = &mut *self.state;
+        let Beliefs { cache, marks, backed, spreads, schedule, unsettled, .. } = &mut *self.state;
+        // Peers can change a belief after successions are settled. That is not stored, so it must not reach the next block.
+        *unsettled = Unsettled::default();
         marks.save(&mut self.store);
         backed.save(&mut self.store);
         spreads.save(&mut self.store);

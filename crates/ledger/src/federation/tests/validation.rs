@@ -2,7 +2,8 @@ use credence_egip::Kind;
 use credence_protocol::federation::{AuthorityLevel, AuthorityRequest};
 use credence_protocol::oversight::{Choice, Decide, Subject};
 use credence_protocol::standing::Ruling;
-use credence_protocol::{RefusalCode, Stakes, Status, Verifier, Vote, kv};
+use credence_protocol::{RefusalCode, Stakes, Status, Verifier, Vote};
+use credence_store as kv;
 
 use super::*;
 use crate::tests::hive::DAY;
