@@ -111,6 +111,8 @@ fn a_belief_says_why_it_is_stale_retracted_or_corrected_and_keeps_its_earlier_ba
     becomes(&hive, &nightly, "stale");
     let stale = explanation(&hive, &nightly);
     assert!(stale["reason"]["cause"] == "stale" && text(&stale["reason"]["detail"]).contains("a source has changed"));
+    let first = stale["rounds"].as_array().unwrap().last().unwrap();
+    assert_eq!((&first["verdict"], &first["has_words"]), (&nightly["verdict"], &json!(true)));
     assert_eq!(column(&read(&hive, "agent", "/v1/attention")["stale"]["beliefs"], "content"), [truths[2]]);
     hive.run(&format!("forget {}", text(&nightly["id"]))).exits(0);
     let forgotten = explanation(&hive, &nightly)["rounds"].take();
@@ -187,6 +189,10 @@ fn the_queue_is_filtered_counted_and_ordered_by_urgency() {
     hive.run_with(&format!("case delegate {high} --to rita --rationale"), WHY).exits(0);
     assert_eq!(listed("delegated_to=rita"), (json!([high]), 1));
 
+    for invisible in ["\u{200b}", "\u{3164}", "\u{2800}", "\u{fe0f}", "\u{e0041}"] {
+        let padded = format!("ok{}", invisible.repeat(30));
+        hive.run_with(&format!("case reject {critical} --rationale"), &padded).fails_saying(&["20 characters"]);
+    }
     hive.run_with(&format!("case reject {critical} --rationale"), WHY).exits(0);
     assert_eq!(listed("order=urgent"), (json!([high, medium]), 2));
     assert_eq!(listed("list=all"), (json!([high, critical, medium]), 3));
@@ -229,7 +235,7 @@ fn a_link_shows_its_true_state_while_idle_and_every_disagreement_is_listed() {
     alpha.write_beliefs("beliefs.jsonl", 0..260);
     alpha.run("validate --file beliefs.jsonl --shareable --hive beta");
     let rest = eventually("every disagreement", || {
-        Some(read(&alpha, "agent", "/v1/federation/disagreements?offset=252")).filter(|page| page["total"] == 256)
+        Some(read(&alpha, "agent", "/v1/federation/disagreements?offset=256")).filter(|page| page["total"] == 260)
     });
     let rows = &rest["disagreements"];
     assert_eq!(column(rows, "content").len(), 4);

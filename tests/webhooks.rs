@@ -108,14 +108,15 @@ fn cases_and_fallen_beliefs_are_signed_retried_across_a_crash_and_never_redirect
     write_truths(&scratch, &["Tea is hot", "Billing runs nightly"]);
     let hive = Hive::up_in(scratch, "--facts facts.jsonl --nodes 1");
     let ask = || hive.run("act tidy --json --wait 0 --change PRIVATE-CHANGE").exits(6).json();
+    // This case is older than the webhooks, so none tells of it.
     ask();
-    hive.run("testnet kill 0").exits(0);
+    hive.run("testnet down").exits(0);
     write_secret(&hive, &format!("{SECRET}\r\n"));
     let with_text = "include_text = true\nevents = [\"belief.fell\"]\nconsole_url = \"https://hive.example/\"";
     let tables = [("plain", ""), ("text", with_text), ("scoped", "scopes = [\"elsewhere\"]")];
     let tables: String = tables.map(|(path, more)| table(&format!("{}/{path}", receiver.address), more)).concat();
     hive.write(SETTINGS, hive.read(SETTINGS) + &tables);
-    hive.run("testnet start 0").exits(0);
+    hive.up_again("");
 
     receiver.answer(StatusCode::TEMPORARY_REDIRECT);
     let case = ask();

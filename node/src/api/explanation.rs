@@ -41,7 +41,7 @@ fn read(reader: &mut Reader<'_>, id: &Digest, actor: &Actor) -> Result<Option<Ex
     };
     let events = &history.events;
     let corrections = corrections(reader, events)?;
-    let rounds = rounds(&belief, Vec::new(), events);
+    let rounds = rounds(&belief, reader.earlier_rounds(id, actor)?, events);
     let mut named = BTreeMap::new();
     for other in named_ids(&belief, &rounds, events) {
         if let Some(found) = reader.belief(&other, actor, false)? {

@@ -1,4 +1,4 @@
-//! What the node notes once a second: how many verdicts there are, and which nodes are up.
+//! What the node notes as it runs: how many verdicts there are, and which nodes are up.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, SystemTime};
@@ -10,8 +10,10 @@ use tokio::time::MissedTickBehavior;
 
 use crate::core::{Pulse, Shared};
 
+/// Shorter than the quickest restart of another node, so that each is noticed.
+const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// The console draws one point a second.
-const EVERY: Duration = Duration::from_secs(1);
+const LOOKS_A_SAMPLE: u64 = 5;
 /// A busy node can be a second or two behind. After a longer gap, the verdicts that it missed would show as a burst.
 const LONGEST_GAP: Duration = Duration::from_secs(3);
 
@@ -30,12 +32,21 @@ struct Noted {
 
 impl Observations {
     pub async fn keep_up(&self, shared: &Shared) {
-        let mut ticks = tokio::time::interval(EVERY);
+        let mut ticks = tokio::time::interval(LOOK_EVERY);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        loop {
+        for look in 0_u64.. {
             ticks.tick().await;
-            let pulse = shared.pulse.borrow().clone();
-            self.0.lock().note(&pulse, &shared.key, SystemTime::now().into());
+            let (pulse, now) = (shared.pulse.borrow().clone(), Timestamp::from(SystemTime::now()));
+            let mut noted = self.0.lock();
+            if noted.at.replace(now).is_some_and(|at| now.since(at) > LONGEST_GAP) {
+                // The process was paused, so the pulse and all that was noted are out of date.
+                *noted = Noted::default();
+                continue;
+            }
+            noted.up_since = noted.still_up(&pulse, &shared.key, now);
+            if look.is_multiple_of(LOOKS_A_SAMPLE) {
+                noted.sample(&pulse, now);
+            }
         }
     }
 
@@ -51,15 +62,8 @@ impl Observations {
 }
 
 impl Noted {
-    fn note(&mut self, pulse: &Pulse, own_key: &PublicKey, now: Timestamp) {
-        if self.at.is_some_and(|at| now.since(at) > LONGEST_GAP) {
-            // The process was paused, so `pulse` and all that was noted are out of date.
-            *self = Self { at: Some(now), ..Self::default() };
-            return;
-        }
-        self.at = Some(now);
-        self.up_since = self.still_up(pulse, own_key, now);
-
+    /// Only once the node has all that the hive had a second ago, or catching up would count as work.
+    fn sample(&mut self, pulse: &Pulse, now: Timestamp) {
         let is_current = self.height_to_reach.is_some_and(|height| pulse.head.height >= height);
         let is_in_touch = pulse.consensus.working && !pulse.consensus.catching_up;
         self.height_to_reach = is_in_touch.then(|| height_of_the_hive(pulse));

@@ -3,10 +3,12 @@
 use std::time::SystemTime;
 
 use axum::extract::State;
+use credence_ledger::Reader;
 use credence_ledger::catalogue::Mark;
 use credence_protocol::api::{RecallBy, RecallQuery, Recalled, Recollection};
-use credence_protocol::{Fraction, Grant, Invalid, Name, RefusalCode, Status, normalise};
-use credence_recall::{Admission, Error, Query, When};
+use credence_protocol::{Actor, Fraction, Grant, Invalid, Name, RefusalCode, Status, normalise};
+use credence_recall::{Admission, Error, Hit, Query, When};
+use credence_store::StoreError;
 
 use super::app::{App, AppState};
 use super::caller::Caller;
@@ -54,7 +56,7 @@ pub(super) async fn find(app: &App, caller: &Caller, asked: RecallQuery) -> Repl
             offset,
             limit,
         };
-        if asked.conflict || asked.due {
+        if asked.conflict {
             (query.offset, query.limit) = (0, reader.head()?.beliefs.max(1) as usize);
         }
         let mut found = match crate::recall::search(&shared, reader.view(), &query) {
@@ -62,19 +64,10 @@ pub(super) async fn find(app: &App, caller: &Caller, asked: RecallQuery) -> Repl
             Err(error) => return Ok(Err(error)),
             Ok(found) => found,
         };
-        if asked.conflict || asked.due {
-            let mut kept = Vec::new();
-            for hit in found.hits {
-                let Some(belief) = reader.nth_belief(hit.number, &actor, false)? else { continue };
-                let stands = matches!(belief.status, Status::Confirmed | Status::Inconclusive);
-                if (!asked.conflict || (stands && !belief.conflicts.is_empty()))
-                    && (!asked.due || belief.check_due.is_some())
-                {
-                    kept.push(hit);
-                }
-            }
-            found.total = kept.len() as u64;
-            found.hits = kept.into_iter().skip(offset).take(limit).collect();
+        if asked.conflict {
+            keep_standing_conflicts(reader, &actor, &mut found.hits)?;
+            found.total = found.hits.len() as u64;
+            found.hits = found.hits.into_iter().skip(offset).take(limit).collect();
         }
         let mut results = Vec::with_capacity(found.hits.len());
         for hit in found.hits {
@@ -98,7 +91,21 @@ pub(super) async fn find(app: &App, caller: &Caller, asked: RecallQuery) -> Repl
     }
 }
 
+/// A belief's mark says only that it has had a conflict. Whether the other belief still stands takes a look at both.
+fn keep_standing_conflicts(reader: &mut Reader<'_>, actor: &Actor, hits: &mut Vec<Hit>) -> Result<(), StoreError> {
+    for hit in std::mem::take(hits) {
+        if reader.nth_belief(hit.number, actor, false)?.is_some_and(|belief| !belief.conflicts.is_empty()) {
+            hits.push(hit);
+        }
+    }
+    Ok(())
+}
+
 fn admission(asked: &RecallQuery, mark: Mark) -> Admission {
+    let may_conflict = mark.lists_conflicts && matches!(mark.status, Status::Confirmed | Status::Inconclusive);
+    if (asked.conflict && !may_conflict) || (asked.due && !mark.is_due) {
+        return Admission::No;
+    }
     // These would mislead a model, so a query gets them only by asking for what is rejected or contradicted, or for
     // all of one status.
     let is_unsafe = (mark.holds_orders && !asked.names(Status::Rejected))

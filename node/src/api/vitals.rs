@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use axum::extract::State;
 use credence_ledger::Reader;
@@ -18,6 +18,9 @@ use super::problem::{Problem, Reply};
 use super::recent::Recent;
 use super::reply::{Json, ok};
 use crate::{unrestricted, webhook};
+
+/// A source that changes makes many beliefs due at once, and a healthy hive works those off well within this.
+const OVERDUE_AFTER: Duration = Duration::from_secs(600);
 
 pub(super) async fn vitals(State(app): AppState, _caller: Caller) -> Reply<Json<Vitals>> {
     Ok(ok(&read(&app).await?))
@@ -47,7 +50,7 @@ pub(super) async fn read(app: &Arc<App>) -> Reply<Vitals> {
             recent_votes: recent.votes,
             recent_rounds: recent.rounds,
             waiting_since: waiting_since(reader)?,
-            overdue_checks: 0,
+            overdue_checks: reader.overdue_checks(now - OVERDUE_AFTER)?,
             failing_webhooks: webhook::failing(&app.home, &app.core.shared.hive),
         }))
     });
@@ -60,16 +63,13 @@ pub(super) async fn read(app: &Arc<App>) -> Reply<Vitals> {
 /// The ledger holds a validator silent until it next answers, and on an idle hive nobody asks it. So one whose node has
 /// come back since the last round that it missed is left out.
 fn silent_validators(app: &App, reader: &Reader<'_>, now: Timestamp) -> Result<BTreeMap<Name, Timestamp>, StoreError> {
-    let (silent, up_since) = (reader.silent_validators(now)?, app.observations.up_since(&app.core.shared, now));
+    let (silent, up_since) = (reader.silent_spans(now)?, app.observations.up_since(&app.core.shared, now));
     let directory = app.core.shared.directory.read();
     let has_come_back = |name: &Name, missed: &RangeInclusive<Timestamp>| {
         let host = directory.by_name(name).and_then(|actor| actor.validator.as_ref()?.host.as_ref());
         host.and_then(|host| up_since.get(host)).is_some_and(|since| since > missed.end())
     };
-    let still_silent = silent
-        .into_iter()
-        .map(|(name, first)| (name, first..=first))
-        .filter(|(name, missed)| !has_come_back(name, missed));
+    let still_silent = silent.into_iter().filter(|(name, missed)| !has_come_back(name, missed));
     Ok(still_silent.map(|(name, missed)| (name, *missed.start())).collect())
 }
 
