@@ -76,13 +76,14 @@ pub struct Verifier {
     network: Network,
     /// Verdicts come in runs under one checkpoint, whose signatures need checking only once.
     checked: VecDeque<Certified>,
+    last_path: merkle::LastPath,
 }
 
 impl Verifier {
     const REMEMBERED: usize = 16;
 
     pub fn new(network: Network) -> Self {
-        Self { network, checked: VecDeque::new() }
+        Self { network, checked: VecDeque::new(), last_path: merkle::LastPath::default() }
     }
 
     /// The pinned network, with the changes that certificates have proven since.
@@ -120,7 +121,8 @@ impl Verifier {
             self.checked.truncate(Self::REMEMBERED - 1);
             self.checked.push_front(certified.clone());
         }
-        let root = merkle::root_from_proof(merkle::leaf_hash(leaf.as_bytes()), *index, checkpoint.log_size, proof);
+        let leaf_hash = merkle::leaf_hash(leaf.as_bytes());
+        let root = self.last_path.root_from_proof(leaf_hash, *index, checkpoint.log_size, proof);
         if root != Some(checkpoint.log_root) {
             return Err(CertificateError::NotInLog);
         }
