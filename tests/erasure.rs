@@ -95,16 +95,16 @@ fn erasing_goes_on_after_a_crash() {
 fn many_beliefs_or_a_whole_scope_are_forgotten_once_enough_admins_agree() {
     let hive = Hive::up("");
     let shared = hive.validate_rightly(0..3, "");
-    // More than one page of the listing.
-    hive.write_beliefs("kim.jsonl", 0..300);
+    // More than one page of the listing, and more than one change can name.
+    hive.write_beliefs("kim.jsonl", 0..1100);
     hive.run("validate --file kim.jsonl --scope kim").exits(0);
     hive.settled();
     let left = |scope| hive.run(&format!("export --scope {scope}")).exits(0).lines().len();
 
-    hive.run("forget --scope kim").fails_saying(&["300 beliefs", "--yes"]);
+    hive.run("forget --scope kim").fails_saying(&["1100 beliefs", "--yes"]);
     hive.run("actor add clerk --role admin").exits(0);
     hive.run("forget --scope kim --yes --as clerk").fails_saying(&["scope kim"]);
-    assert_eq!(left("kim"), 300);
+    assert_eq!(left("kim"), 1100);
     hive.run("forget --scope kim --yes").exits(0);
     assert_eq!([left("kim"), left("shared")], [0, 3]);
     hive.run("forget --scope kim --yes").exits(0);

@@ -1,10 +1,10 @@
 //! Reading every belief, a page at a time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use credence_protocol::api::{Belief, BeliefPage, ListQuery};
-use credence_protocol::{Digest, Name};
+use credence_protocol::{Digest, Name, RefusalCode};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, timeout};
@@ -36,24 +36,44 @@ impl Client {
     pub async fn ids_in_scope(&self, scope: &Name) -> Result<BTreeSet<Digest>, Error> {
         let list = async |node| (node, self.ids_on_node(node, scope).await);
         let mut listings: FuturesUnordered<_> = (0..self.shared.nodes.len()).map(list).collect();
-        let (mut ids, mut witnesses, mut faults) = (BTreeSet::new(), 0, Vec::new());
+        let (mut ids, mut witnesses, mut faults) = (BTreeMap::<Digest, usize>::new(), 0, Vec::new());
         while let Some((node, listing)) = listings.next().await {
             match listing {
                 Ok(listed) => {
-                    ids.extend(listed);
+                    for id in listed {
+                        *ids.entry(id).or_default() += 1;
+                    }
                     witnesses += 1;
                 }
                 Err(fault) => faults.push((node, fault)),
             }
             if witnesses == self.witnesses_needed() {
-                return Ok(ids);
+                return self.without_invented(ids).await;
             }
         }
         Err(self.explain(&faults, false))
     }
 
-    async fn ids_on_node(&self, node: usize, scope: &Name) -> Result<Vec<Digest>, Fault> {
-        let (mut ids, mut start) = (Vec::new(), 0);
+    /// `listings` says how many nodes listed each id. One that too few listed is new, or else made up.
+    async fn without_invented(&self, listings: BTreeMap<Digest, usize>) -> Result<BTreeSet<Digest>, Error> {
+        #[derive(PartialEq, serde::Deserialize)]
+        struct Exists {}
+        let mut ids = BTreeSet::new();
+        for (id, witnesses) in listings {
+            if witnesses < self.witnesses_needed() {
+                match self.agreed::<Exists>(&format!("/v1/beliefs/{id}")).await {
+                    Ok(_) => {}
+                    Err(error) if error.code() == Some(RefusalCode::NotFound) => continue,
+                    Err(error) => return Err(error),
+                }
+            }
+            ids.insert(id);
+        }
+        Ok(ids)
+    }
+
+    async fn ids_on_node(&self, node: usize, scope: &Name) -> Result<BTreeSet<Digest>, Fault> {
+        let (mut ids, mut start) = (BTreeSet::new(), 0);
         loop {
             let target = format!("/v1/beliefs?scope={}&start={start}", encoded(scope));
             let page = timeout(RETRY_FOR, self.get_from::<BeliefPage>(node, &target)).await;
@@ -63,7 +83,7 @@ impl Client {
                 if statement.scope != *scope {
                     return Err(Fault::unsound("it gives a belief from another scope"));
                 }
-                ids.push(statement.id());
+                ids.insert(statement.id());
             }
             match next {
                 None => return Ok(ids),

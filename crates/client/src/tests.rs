@@ -87,6 +87,23 @@ async fn the_next_client_of_a_folder_starts_with_the_node_that_answered() {
 }
 
 #[tokio::test]
+async fn one_node_cannot_hide_a_belief_of_a_scope_or_slip_in_another_scopes() {
+    fn page(beliefs: &[(&str, &str)]) -> Option<Response> {
+        let belief = |(content, scope): &(&str, &str)| {
+            json!({"id": credence_protocol::Digest::ZERO, "content": content, "status": "pending", "scope": scope,
+                "domain": "general", "context": {}, "sponsors": [], "screening": credence_protocol::Screening::default()})
+        };
+        Some(axum::Json(json!({"results": Vec::from_iter(beliefs.iter().map(belief)), "next": null})).into_response())
+    }
+    let honest: Script = |_| page(&[("x", "shared")]);
+    let (hiding, straying): (Script, Script) = (|_| page(&[]), |_| page(&[("x", "shared"), ("y", "kim")]));
+    for liar in [hiding, straying] {
+        let ids = client(&[liar, honest, honest, honest]).await.ids_in_scope(&Name::SHARED).await.unwrap();
+        assert_eq!(Vec::from_iter(ids), [Submission::text("x").statement().unwrap().id()]);
+    }
+}
+
+#[tokio::test]
 async fn retry_after_is_honoured() {
     let busy_once: Script = |nth| if nth == 0 { problem(StatusCode::TOO_MANY_REQUESTS, "busy") } else { GOOD(nth) };
     let (client, start) = (client(&[busy_once]).await, Instant::now());

@@ -2,19 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail, ensure};
-use credence_client::{Approval, Client, Error};
-use credence_protocol::api::Receipt;
-use credence_protocol::{Change, Command, Digest, Name, RefusalCode, Role};
+use anyhow::{Result, ensure};
+use credence_client::{Approval, Client};
+use credence_protocol::{Change, Digest, Name, Role};
 
 use super::snapshot::{STATUS_LIMIT, Wait, follow};
 use crate::context::{Context, fresh_key};
 use crate::exit::Exit;
 use crate::ids::{self, IdPrefix};
 use crate::{describe, output};
-
-/// Approvals under one signature. Erasing is dear, and a block of this many still leaves time for verdicts.
-const APPROVALS_AT_ONCE: usize = 256;
 
 #[derive(clap::Args)]
 #[command(
@@ -50,7 +46,15 @@ pub async fn run(context: &Context, Arguments { ids, scope, yes, wait }: Argumen
         }
         ensure!(yes, "this would erase {what} in the scope {scope}, for good. To go ahead, add --yes");
     }
-    erase(context, beliefs.into_iter().map(|belief| Change::Forget { belief }).collect(), &what, wait).await
+    erase(context, changes_that_forget(beliefs), &what, wait).await
+}
+
+/// The ids are in order, so admins who name the same beliefs propose the same changes.
+fn changes_that_forget(beliefs: BTreeSet<Digest>) -> Vec<Change> {
+    match Vec::from_iter(beliefs).as_slice() {
+        &[belief] => vec![Change::Forget { belief }],
+        many => many.chunks(Change::MOST_FORGOTTEN).map(|run| Change::ForgetMany { beliefs: run.into() }).collect(),
+    }
 }
 
 async fn named(client: &Client, prefixes: &[IdPrefix]) -> Result<BTreeSet<Digest>> {
@@ -93,33 +97,13 @@ pub async fn erase(context: &Context, changes: Vec<Change>, what: &str, wait: Wa
 async fn approve_all(client: &Client, changes: Vec<Change>) -> Result<Vec<Approval>> {
     let _spinner = output::spinner("waiting for the hive");
     let proposals = client.proposals().await?;
-    let (mut joining, mut opening) = (Vec::new(), Vec::new());
+    let mut waiting = Vec::new();
     for change in changes {
-        match proposals.iter().find(|proposal| proposal.change == change) {
-            Some(proposal) => joining.push(Command::Approve { key: proposal.key.clone(), change: change.into() }),
-            None => opening.push(Command::Approve { key: fresh_key(), change: change.into() }),
+        let joined = proposals.iter().find(|proposal| proposal.change == change);
+        let approval = client.approve(joined.map_or_else(fresh_key, |proposal| proposal.key.clone()), change).await?;
+        if approval.missing > 0 {
+            waiting.push(approval);
         }
     }
-    // Joining comes first, since an admin can open only so many.
-    let commands = [joining, opening].concat();
-    let (mut waiting, mut refusals) = (Vec::new(), Vec::new());
-    for run in commands.chunks(APPROVALS_AT_ONCE) {
-        for receipt in client.send(run).await? {
-            match receipt {
-                Receipt::Approved { missing: 0, .. } => {}
-                Receipt::Approved { proposal, missing } => waiting.push(Approval { proposal, missing }),
-                Receipt::Refused(refusal) => refusals.push(refusal),
-                other => bail!("a node answered an approval with {other:?}"),
-            }
-        }
-        if let Some(full) = refusals.iter().find(|refusal| refusal.code == RefusalCode::Busy) {
-            bail!("{full}\nThe other admins approve them with this same command. Take turns until none is left");
-        }
-    }
-    let (refused, total) = (refusals.len(), commands.len());
-    match refusals.into_iter().next().map(Error::from) {
-        None => Ok(waiting),
-        Some(only) if total == 1 => Err(only.into()),
-        Some(first) => bail!("the hive refused {refused} of the {total}, and took the others. The first: {first}"),
-    }
+    Ok(waiting)
 }

@@ -276,12 +276,14 @@ fn banner(testnet: &Testnet, faults: u32, judges: &[String]) -> Vec<String> {
     lines.extend(output::table(rows));
     lines.push(format!("Judges: {}", if judges.is_empty() { "none".into() } else { list(judges) }));
     lines.extend(["".into(), "Try:".into()].into_iter().chain(export));
+    let has_facts = judges.iter().any(|judge| judge.starts_with("facts "));
+    let example = if has_facts { "A sentence from your facts" } else { "A sentence that your judges can check" };
     lines.extend([
-        "  credence validate 'A sentence from your facts' --certificate verdict.json".into(),
+        format!("  credence validate '{example}' --certificate verdict.json"),
         "  credence verify verdict.json".into(),
         "  credence console".into(),
         format!("  curl {}/v1/beliefs -H \"Authorization: Bearer $(cat {token})\" \\", nodes[0].api),
-        r#"    --json '{"content": "A sentence from your facts"}'"#.into(),
+        format!(r#"    --json '{{"content": "{example}"}}'"#),
         "  credence testnet kill 0".into(),
         "  credence testnet down".into(),
     ]);
@@ -297,6 +299,19 @@ async fn report(context: &Context, testnet: &Testnet, only: Option<usize>) -> Re
     let reports = futures::future::try_join_all(chosen(testnet, only).map(describe)).await?;
     if context.json {
         return reports.iter().try_for_each(output::json);
+    }
+    if let (Some(index), [Report { name, state, .. }]) = (only, &reports[..]) {
+        match state {
+            State::Stopped => {
+                return output::lines([format!("{name} is stopped. `credence testnet start {index}` starts it again.")]);
+            }
+            State::Paused => {
+                return output::lines([format!(
+                    "{name} is frozen. `credence testnet resume {index}` lets it run again."
+                )]);
+            }
+            State::Running => {}
+        }
     }
     let label = |report: &Report| match report.conduct {
         Conduct::Honest => report.name.to_string(),

@@ -2,7 +2,7 @@
 
 use credence_client::Outcome;
 use credence_protocol::api::Belief;
-use credence_protocol::{Doubt, Name, Statement, Status, Verdict};
+use credence_protocol::{Doubt, Name, Recommendation, Statement, Status, Verdict};
 
 use super::abroad::abroad;
 use super::round::{ballots, by_name, places, proved, screening, terms, votes};
@@ -41,11 +41,14 @@ pub fn belief(belief: &Belief, detail: Detail) -> Vec<String> {
     if let Some(confidence) = belief.confidence {
         rows.push(field("confidence", format!("{confidence:.2}")));
     }
-    if !belief.screening.factors.is_empty() {
-        rows.push(match detail {
-            Detail::Brief => field("suspect", list(&belief.screening.factors)),
-            Detail::Full => field("screen", screening(&belief.screening)),
-        });
+    // Lesser findings of the screen, such as a high confidence, are common in honest beliefs.
+    let is_suspect = belief.screening.recommendation >= Recommendation::Quarantine;
+    match detail {
+        Detail::Brief if is_suspect => rows.push(field("suspect", list(&belief.screening.factors))),
+        Detail::Full if !belief.screening.factors.is_empty() => {
+            rows.push(field("screen", screening(&belief.screening)))
+        }
+        _ => {}
     }
     if let Some(attempt) = &belief.last_attempt {
         let doubt = attempt.reason.unwrap_or(Doubt::Unknown).explained();
