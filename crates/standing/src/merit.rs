@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::{self, ONE};
 
+/// Ten times the bond at which a score is halved, so that a validator whose bond nobody has set keeps nine tenths of it.
 const DEFAULT_BOND: u32 = 10_000;
+/// The score after a fatal violation: far below what a share of the pool needs.
 const CRASHED: Points = Points::whole(7);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
