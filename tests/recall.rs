@@ -89,3 +89,17 @@ fn orders_are_found_only_by_asking_for_what_the_screen_holds_against() {
         assert_eq!(recalled(&hive, options).len(), count, "{options}");
     }
 }
+
+#[test]
+fn the_same_memory_is_current_after_an_export_and_an_import() {
+    let first = hive();
+    for (city, said) in [("Berlin", "2024-05-01"), ("Porto", "2020-05-01")] {
+        say(&first, "", with(lives_in(city), "said_at", said));
+    }
+    for file in ["memories.csv", "memories.jsonl"] {
+        first.run(&format!("export {file}")).exits(0);
+        let second = hive();
+        second.run_with("import", first.path(file).to_str().unwrap()).exits(0);
+        assert_eq!(recalled(&second, "Kim --undecided"), ["Berlin"]);
+    }
+}

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
+use credence_engine::QuickJudge;
 use credence_judges::{Host, Judge, Tenants};
 use credence_ledger::Reader;
 use credence_protocol::{Assignment, Role};
-use credence_validator::Validator;
+use credence_validator::{Validator, trimmed};
 use futures::FutureExt;
 use tokio::sync::mpsc;
 
@@ -17,6 +18,11 @@ use crate::core::{Handle, Shared};
 /// What the node lends to its judges.
 pub(crate) fn host(shared: &Arc<Shared>) -> Host {
     Host { memory: Some(Arc::new(crate::recall::Memory(shared.clone()))), tenants: Some(shared.clone()) }
+}
+
+/// The judge, for beliefs that are still being ordered. A fault is left to the validator, which follows it up.
+pub(crate) fn quick(judge: Arc<dyn Judge>) -> QuickJudge {
+    Arc::new(move |assignment| judge.at_once(assignment).filter(|answer| !answer.is_broken()).map(trimmed))
 }
 
 impl Tenants for Shared {

@@ -113,7 +113,7 @@ async fn serve(
     for_clients: tokio::runtime::Handle,
 ) -> Result<Ending> {
     let index = recall::open(&home, &pinned.hive())?;
-    let (core, handle, assignments) = Core::open(&home, &pinned, stores.clone(), index)?;
+    let (mut core, handle, assignments) = Core::open(&home, &pinned, stores.clone(), index)?;
     let known = handle.shared.pulse.borrow().network.clone();
     let key = home.node_key().public();
     ensure!(
@@ -134,6 +134,7 @@ async fn serve(
         Some(wrap) => wrap(panel.clone()),
         None => Arc::new(panel.clone()),
     };
+    core.set_quick_judge(hosted::quick(judge.clone()));
 
     for webhook in webhook::open_all(&home, &handle.shared)? {
         let _on_clients_runtime = for_clients.enter();

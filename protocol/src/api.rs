@@ -125,6 +125,9 @@ pub struct Sponsor {
     /// The screen rejected its submission, which left it 0.3 of its claim.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub rejected: bool,
+    /// When it last said the belief. One that it imported with no date has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub said_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<Name>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -44,6 +44,13 @@ impl Books {
         }
     }
 
+    pub fn current_mut(&mut self) -> Option<&mut Ledger> {
+        match self {
+            Self::Version1(_) => None,
+            Self::Current(ledger) => Some(ledger),
+        }
+    }
+
     /// See [`Ledger::execute`].
     pub fn execute(&mut self, view: &dyn View, network: &Network, block: &OrderedBlock) -> Result<Executed, Error> {
         let old = match self {

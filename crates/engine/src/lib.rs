@@ -6,6 +6,7 @@
 //! The store need not be synced, because the journal can replay it.
 
 mod books;
+mod early;
 mod outbox;
 mod sampling;
 mod uncertified;
@@ -22,6 +23,8 @@ use credence_protocol::{
 use credence_store::{StoreError, View, Writes};
 
 use crate::books::Books;
+use crate::early::EarlyBallots;
+pub use crate::early::QuickJudge;
 pub use crate::outbox::{Outbox, Settled, json_bytes};
 use crate::sampling::Sampling;
 use crate::uncertified::Uncertified;
@@ -40,6 +43,7 @@ pub struct Engine {
     books: Books,
     network: Network,
     uncertified: Uncertified,
+    early: EarlyBallots,
     watch: Watch,
     sampling: Sampling,
     nonce: u64,
@@ -131,15 +135,24 @@ impl Engine {
             books,
             network,
             uncertified: Uncertified::default(),
+            early: EarlyBallots::default(),
             watch: Watch::new(now),
             nonce,
         })
     }
 
+    /// Lets the hosted validator answer new beliefs while they are being ordered.
+    pub fn set_quick_judge(&mut self, judge: QuickJudge) {
+        self.early.judge = Some(judge);
+    }
+
     /// Does all that the input so far makes possible. After an error the engine must be dropped.
     pub fn step(&mut self, disk: &mut impl Disk, now: Now, mut act: impl FnMut(Action)) -> Result<Step, Error> {
         let called = self.execute(disk, now)?;
-        let assignments = self.assignments(disk, &called, now)?;
+        self.early.forget_executed(&self.replica);
+        self.cast_early(disk, now)?;
+        let mut assignments = self.assignments(disk, &called, now)?;
+        assignments.retain(|assignment| !self.early.cover(assignment));
         if !assignments.is_empty() {
             act(Action::Assign(assignments));
         }
@@ -253,6 +266,37 @@ impl Engine {
         let mut commands = self.watch.look(ledger, &self.replica, &self.config.key.public(), now);
         commands.extend(self.sampling.look((ledger, &self.replica), disk.state(), now)?);
         Ok(commands)
+    }
+
+    fn cast_early(&mut self, disk: &impl Disk, now: Now) -> Result<(), StoreError> {
+        let mut arrivals = self.replica.take_arrivals();
+        arrivals.retain(|arrival| self.replica.is_waiting(&arrival.envelope.digest()));
+        if arrivals.is_empty() || self.early.judge.is_none() {
+            return Ok(());
+        }
+        let (Some(validator), Some(ledger)) = (self.hosted_validator(), self.books.current_mut()) else {
+            return Ok(());
+        };
+        let mut previews = Vec::new();
+        for arrival in &arrivals {
+            let preview = ledger.preview(&self.uncertified.over(disk.state()), &arrival.envelope, &validator)?;
+            self.early.note_sealed(arrival.envelope.digest(), &preview);
+            previews.push(preview);
+        }
+        // A node that is behind cannot tell which beliefs are new.
+        if !self.replica.working(now) || self.replica.has_backlog() {
+            return Ok(());
+        }
+        for (arrival, preview) in arrivals.iter().zip(previews) {
+            let ballots = self.early.answer(arrival, preview.assignments);
+            if !ballots.is_empty()
+                && let Some(envelope) = self.sign_as_validator(&ballots, now)
+                && self.replica.submit_early_ballots(envelope.clone(), arrival.envelope.digest(), now).is_ok()
+            {
+                self.early.note_cast(envelope.digest(), &ballots);
+            }
+        }
+        Ok(())
     }
 
     fn ballots_owed(&self, effects: &Effects) -> BallotsOwed {

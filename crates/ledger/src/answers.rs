@@ -92,6 +92,7 @@ impl Reader<'_> {
                 shareable: sponsor.shareable,
                 imported: sponsor.imported,
                 rejected: sponsor.rejected,
+                said_at: sponsor.said.date(),
                 tags: attached.tags,
                 evidence: attached.evidence,
             });

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::EXPORT_MARK;
 
-pub const EXPORT_COLUMNS: [&str; 13] = [
+pub const EXPORT_COLUMNS: [&str; 14] = [
     "content",
     "status",
     "confidence",
@@ -20,9 +20,10 @@ pub const EXPORT_COLUMNS: [&str; 13] = [
     "claimed_confidence",
     "id",
     EXPORT_MARK,
+    "said_at",
 ];
 
-/// The tags, evidence and claimed confidence are those of `agent` if it is a sponsor, and otherwise the first one's.
+/// What a sponsor sent with the belief is `agent`'s if that is a sponsor, and otherwise the first one's.
 pub fn export_row(belief: &Belief, agent: &Name) -> [Value; EXPORT_COLUMNS.len()] {
     let sponsor = belief.sponsors.iter().find(|sponsor| sponsor.agent == *agent).or(belief.sponsors.first());
     [
@@ -39,5 +40,6 @@ pub fn export_row(belief: &Belief, agent: &Name) -> [Value; EXPORT_COLUMNS.len()
         json!(sponsor.map(|sponsor| sponsor.confidence)),
         json!(belief.id),
         json!(FORMAT),
+        json!(sponsor.and_then(|sponsor| sponsor.said_at)),
     ]
 }

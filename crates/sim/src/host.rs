@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use credence_engine::{Config, Engine, Outbox};
+use credence_engine::{Config, Engine, Outbox, QuickJudge};
 use credence_pbft::{Now, Signer, Timing};
 use credence_protocol::{Answer, Assignment, Command, Digest, PublicKey, Task, Timestamp, Vote};
 use credence_store::Memory;
@@ -117,14 +117,19 @@ impl Host {
         self.step_soon(time);
     }
 
+    pub fn quick_judge(&self, scenario: &Scenario) -> Option<QuickJudge> {
+        let seat = self.seat.filter(|seat| scenario.quick_judges >> seat & 1 == 1)?;
+        let lies = scenario.liars.contains(&seat);
+        Some(Arc::new(move |assignment| Some(opinion(&assignment.statement.content, lies))))
+    }
+
     /// The hosted validator answers at once. Those in `liars` vote against the truth, and a staggering node's seals nothing.
     pub fn judge(&mut self, assignments: &[Assignment], liars: &[usize], time: Duration) {
         let hive = self.config.consensus.hive;
         let withholds_seals = self.flaw == Some(Flaw::Runs(Attack::Stagger));
         let Some(seat) = self.seat else { return };
         let answer = |&Assignment { belief, round, task, ref statement, .. }: &Assignment| {
-            let confirms = clients::is_true(&statement.content) != liars.contains(&seat);
-            let answer = Answer::new(if confirms { Vote::Confirm } else { Vote::Contradict }, "");
+            let answer = opinion(&statement.content, liars.contains(&seat));
             let salt = Digest([seat as u8; 32]);
             match task {
                 Task::Cast => Command::Cast { belief, round, answer, salt: None },
@@ -140,4 +145,8 @@ impl Host {
         self.outbox.add_ballots(answered.map(answer).collect());
         self.step_soon(time);
     }
+}
+
+fn opinion(belief: &str, lies: bool) -> Answer {
+    Answer::new(if clients::is_true(belief) != lies { Vote::Confirm } else { Vote::Contradict }, "")
 }

@@ -33,6 +33,8 @@ pub struct Cut {
 
 pub struct Wires {
     pub weather: Weather,
+    /// What every packet takes, beyond the weather's delay.
+    pub distance: Duration,
     pub cuts: Vec<Cut>,
     /// Arrival times, each with its packet's place in `packets`.
     arrivals: BinaryHeap<Reverse<(Duration, usize)>>,
@@ -42,7 +44,14 @@ pub struct Wires {
 
 impl Wires {
     pub fn new(weather: Weather) -> Self {
-        Self { weather, cuts: Vec::new(), arrivals: BinaryHeap::new(), packets: Vec::new(), free: Vec::new() }
+        Self {
+            weather,
+            distance: Duration::ZERO,
+            cuts: Vec::new(),
+            arrivals: BinaryHeap::new(),
+            packets: Vec::new(),
+            free: Vec::new(),
+        }
     }
 
     /// Separates two sets of hosts in both directions.
@@ -71,7 +80,7 @@ impl Wires {
             self.hold(Packet { payload: packet.payload.clone(), ..packet }, now + dice.millis(0..500));
         }
         let most = if dice.percent(self.weather.late_percent) { 2500 } else { self.weather.delay_millis };
-        self.hold(packet, now + dice.millis(0..most));
+        self.hold(packet, now + self.distance + dice.millis(0..most));
     }
 
     pub fn hold(&mut self, packet: Packet, until: Duration) {

@@ -24,6 +24,8 @@ pub struct Scenario {
     pub faulty: Vec<(usize, Flaw)>,
     /// The founders whose validators vote against the truth. With the faulty nodes, they are at most f owners.
     pub liars: Vec<usize>,
+    /// The founders whose validators also answer beliefs that are still being ordered, as a set of bits.
+    pub quick_judges: u32,
     pub weather: Weather,
     /// The faults stop here, and the hive must then finish all its work.
     pub calm_at: Duration,
@@ -120,6 +122,7 @@ impl Scenario {
         let dice = &mut Dice::new(seed);
         let founders = if dice.percent(60) { 4 } else { dice.one_of([1, 2, 3, 5, 5, 6, 7, 7, 7, 8, 9, 10]) };
         let tolerated = Membership::tolerated_of(founders);
+        let some = dice.bits() as u32;
         let mut scenario = Self {
             seed,
             founders,
@@ -127,6 +130,7 @@ impl Scenario {
             real_signatures: dice.percent(2),
             faulty: Vec::new(),
             liars: Vec::new(),
+            quick_judges: dice.one_of([0, !0, !0, some]),
             weather: Weather {
                 delay_millis: dice.one_of([1, 1, 5, 20, 60]),
                 lost_percent: dice.one_of([0, 0, 2, 10, 25]),

@@ -15,7 +15,6 @@ use crate::store::KeptMoment;
 pub(super) struct Answers {
     /// The state right after `blocks`.
     pub state: KeptMoment,
-    #[expect(dead_code, reason = "the reader does not take them yet")]
     pub blocks: Vec<Effects>,
     pub waiters: Vec<(Digest, BeliefWaiter)>,
 }
@@ -36,7 +35,7 @@ impl Answers {
 
     /// Returns those whose belief has opened another round.
     fn answer_decided(self) -> Result<Vec<(Digest, BeliefWaiter)>, StoreError> {
-        let mut reader = Reader::new(self.state.view());
+        let mut reader = Reader::new(self.state.view()).after(&self.blocks);
         let mut still_open = Vec::new();
         for (id, waiter) in self.waiters {
             still_open.extend(answer(&id, waiter, &mut reader)?.map(|waiter| (id, waiter)));

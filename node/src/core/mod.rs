@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
-use credence_engine::{Action, Committed, Disk, Engine, Outbox};
+use credence_engine::{Action, Committed, Disk, Engine, Outbox, QuickJudge};
 use credence_ledger::{Directory, Reader};
 use credence_pbft::{Gossip, Message, Now, Timing, To};
 use credence_protocol::{Assignment, Command, Network};
@@ -115,6 +115,10 @@ impl Core {
             pulsed: Duration::ZERO,
         };
         Ok((core, handle, to_validator))
+    }
+
+    pub fn set_quick_judge(&mut self, judge: QuickJudge) {
+        self.engine.set_quick_judge(judge);
     }
 
     /// Verdicts are read out for clients on the runtime `for_clients`.

@@ -142,6 +142,7 @@ class Sponsor(Struct, frozen=True):
     confidence: Fraction
     imported: bool = False
     rejected: bool = False
+    said_at: str | None = None
     tags: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
 

@@ -30,6 +30,12 @@ pub(crate) struct Saying {
     is_undated: bool,
 }
 
+impl Saying {
+    pub fn date(&self) -> Option<Timestamp> {
+        if self.is_undated { None } else { self.at }
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Succession {
     /// The beliefs that it may supersede, or that may supersede it. Each of them lists it too. They are kept apart

@@ -60,7 +60,10 @@ impl World<'_> {
         let stopped = |error: credence_engine::Error| Violation::Stopped { host: index, cause: error.to_string() };
         let host = &mut self.hosts[index];
         let now = host.now(self.time);
-        let engine = Engine::open(host.config.clone(), self.network, &mut host.disks, now).map_err(stopped)?;
+        let mut engine = Engine::open(host.config.clone(), self.network, &mut host.disks, now).map_err(stopped)?;
+        if let Some(judge) = host.quick_judge(self.scenario) {
+            engine.set_quick_judge(judge);
+        }
         (host.stored, host.engine) = (engine.replica().status(now).executed, Some(engine.into()));
         host.admitted.clear();
         host.outbox = Outbox::default();

@@ -3,6 +3,8 @@
 mod faults;
 mod hosts;
 #[cfg(test)]
+mod latency;
+#[cfg(test)]
 mod timers;
 
 use std::time::Duration;

@@ -15,7 +15,7 @@ use crate::cast::{self, Holder};
 const SECOND: Duration = Duration::from_secs(1);
 
 impl World<'_> {
-    fn run_for(&mut self, time: Duration) {
+    pub(super) fn run_for(&mut self, time: Duration) {
         let end = self.time + time;
         while self.time < end {
             let arrival = self.wires.next_arrival();
