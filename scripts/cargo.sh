@@ -38,6 +38,8 @@ fi
 rocksdb=$cache/rocksdb
 if [ -n "${BUNDLE_ROCKSDB:-}" ]; then
     unset ROCKSDB_LIB_DIR
+    # RocksDB chooses its checksum routine when it is compiled, and the portable one is several times slower.
+    [ "$(uname -m)" != x86_64 ] || export CXXFLAGS="${CXXFLAGS:-} -msse4.2 -mpclmul"
 elif [ -z "${ROCKSDB_LIB_DIR:-}" ]; then
     if [ ! -e "$rocksdb/include/rocksdb/c.h" ] && has micromamba; then
         echo "Fetching RocksDB from conda-forge into $rocksdb." >&2

@@ -72,8 +72,14 @@ impl Client {
     /// Proposes `change` as an admin, or agrees to it. Admins who mean the same wish give the same `key`.
     pub async fn approve(&self, key: Name, change: Change) -> Result<Approval, Error> {
         self.key()?;
+        let newcomer = if let Change::AddActor(actor) = &change { Some(actor.name.clone()) } else { None };
         match self.send_one(Command::Approve { key, change: Box::new(change) }).await? {
-            Receipt::Approved { proposal, missing } => Ok(Approval { proposal, missing }),
+            Receipt::Approved { proposal, missing } => {
+                if let (Some(name), 0) = (newcomer, missing) {
+                    self.let_nodes_learn_of(&name).await;
+                }
+                Ok(Approval { proposal, missing })
+            }
             other => Err(Error::Unreachable(format!("a node answered an approval with {other:?}"))),
         }
     }

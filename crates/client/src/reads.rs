@@ -5,7 +5,7 @@ use std::time::Duration;
 use credence_protocol::api::{History, Hive, NodeStatus, Proposal, Proposals, Registry};
 use credence_protocol::judges::Judges;
 use credence_protocol::standing::{ActorList, ActorReport, Gate};
-use credence_protocol::{Actor, Digest, Name};
+use credence_protocol::{Actor, Digest, Name, RefusalCode};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
@@ -16,6 +16,10 @@ use crate::client::Client;
 use crate::error::Error;
 use crate::node::{Fault, read, send};
 use crate::time::RETRY_FOR;
+
+/// Several blocks, even across a slow network. A node that is further behind is not worth holding up an admin for.
+const LAG_WAITED_FOR: Duration = Duration::from_secs(1);
+const ASK_AGAIN_AFTER: Duration = Duration::from_millis(10);
 
 impl Client {
     /// Reads a route from the first node that can answer. `target` is a path and query, already percent-encoded.
@@ -74,6 +78,20 @@ impl Client {
 
     pub async fn actor(&self, name: &Name) -> Result<Actor, Error> {
         self.get_named("/v1/registry", name).await
+    }
+
+    /// Waits briefly for nodes that are a block behind, which would refuse a new actor's first request.
+    pub(crate) async fn let_nodes_learn_of(&self, name: &Name) {
+        let target = &format!("/v1/registry/{}", encoded(name));
+        let learn = async |node: usize| {
+            while let Err(Fault::Refused(refusal)) = self.get_from::<Actor>(node, target).await
+                && refusal.code == RefusalCode::NotFound
+            {
+                tokio::time::sleep(ASK_AGAIN_AFTER).await;
+            }
+        };
+        let every_node = futures::future::join_all((0..self.shared.nodes.len()).map(learn));
+        let _some_lag = tokio::time::timeout(LAG_WAITED_FOR, every_node).await;
     }
 
     /// Every registered actor. Only an admin may ask.

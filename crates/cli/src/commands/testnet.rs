@@ -303,7 +303,9 @@ async fn report(context: &Context, testnet: &Testnet, only: Option<usize>) -> Re
     if let (Some(index), [Report { name, state, .. }]) = (only, &reports[..]) {
         match state {
             State::Stopped => {
-                return output::lines([format!("{name} is stopped. `credence testnet start {index}` starts it again.")]);
+                return output::lines([format!(
+                    "{name} is stopped. `credence testnet start {index}` starts it again."
+                )]);
             }
             State::Paused => {
                 return output::lines([format!(

@@ -1,6 +1,6 @@
 //! The beliefs that are in memory: those that this block has changed, and those that a round is judging.
 
-use std::collections::{BTreeMap, btree_map};
+use std::collections::{BTreeMap, BTreeSet, btree_map};
 use std::sync::Arc;
 
 use credence_protocol::{Digest, Statement};
@@ -13,6 +13,8 @@ use crate::tables::{Keys, Store};
 /// An open round's statement stays in memory if its text and context are no longer than this. Most are far shorter,
 /// and the longest would take gigabytes in a hive that is full of rounds.
 const STATEMENT_KEPT_BYTES: usize = 2048;
+/// More than wait to be ordered on a busy node. One that is dropped is only looked up again.
+const ABSENCES_KEPT: usize = 8192;
 
 /// Between blocks it holds only what the store does, so an empty one gives the same results.
 #[derive(Default)]
@@ -22,6 +24,8 @@ pub(super) struct BeliefCache {
     unsaved: Vec<Digest>,
     /// The number of each belief that is not in the store yet, in order.
     new: Vec<(u64, Digest)>,
+    /// Ids that the store is known not to have.
+    absent: BTreeSet<Digest>,
 }
 
 #[derive(Default)]
@@ -35,8 +39,17 @@ impl BeliefCache {
     pub fn get(&self, view: &dyn View, id: &Digest) -> Result<Option<Arc<Belief>>, StoreError> {
         match self.held(id) {
             Some(belief) => Ok(Some(belief)),
+            None if self.absent.contains(id) => Ok(None),
             None => Ok(Belief::find(view, id)?.map(Arc::new)),
         }
+    }
+
+    /// Spares the store the next [`Self::get`] of an id for which the last one found nothing.
+    pub fn note_absent(&mut self, id: Digest) {
+        if self.absent.len() >= ABSENCES_KEPT {
+            self.absent.clear();
+        }
+        self.absent.insert(id);
     }
 
     /// The belief with a number that has been given out.
@@ -56,6 +69,7 @@ impl BeliefCache {
 
     /// Notes a belief that is about to be [`Self::put`] for the first time.
     pub fn begin(&mut self, belief: &Belief) {
+        self.absent.remove(&belief.id);
         self.new.push((belief.number, belief.id));
     }
 

@@ -212,6 +212,11 @@ impl Beliefs {
         self.cache.get(view, id)
     }
 
+    /// Notes that no belief has this id yet, as [`Self::get`] has just found.
+    pub fn note_absent(&mut self, id: Digest) {
+        self.cache.note_absent(id);
+    }
+
     pub fn count(&self) -> u64 {
         self.count
     }

@@ -25,6 +25,7 @@ impl Ledger {
         let Some(signer) = registry.signer(&envelope.signer()) else { return Ok(preview) };
         let Ok(parsed) = self.previewed.take_or_parse(envelope, &self.head.hive) else { return Ok(preview) };
         let lookup = Sources { registry, standing, rounds, beliefs }.lookup(view, self.head.time, self.head.log.size());
+        let mut absent = Vec::new();
         for order in &parsed.commands {
             let Ok(Order::Submit { agent, request: Ok(request) }) = order else { continue };
             let Ok(sender) = registry.sender(&signer, agent.as_ref()) else { continue };
@@ -38,6 +39,9 @@ impl Ledger {
             }
             let decision = fault::refused_or(lookup.decide(&sponsor.name, request))?;
             let Ok(Decision { belief, is_new, terms: Some(terms), .. }) = decision else { continue };
+            if is_new {
+                absent.push(request.id);
+            }
             let question = belief.question(&sponsor.name, None);
             let may_sit =
                 || rounds::eligible(registry, standing, &question, &sponsor.name).any(|it| it.name == *validator);
@@ -54,6 +58,9 @@ impl Ledger {
                     evidence,
                 ));
             }
+        }
+        for id in absent {
+            self.subjects.beliefs.note_absent(id);
         }
         self.previewed.keep(envelope, parsed);
         Ok(preview)

@@ -103,3 +103,16 @@ fn a_preview_assigns_only_new_beliefs_whose_round_is_not_sealed() {
         [hive.twin().ledger, hive.ledger].map(|mut ledger| ledger.execute(&hive.store, &hive.network, &block).unwrap());
     assert_eq!(previewed.checkpoint, unseen.checkpoint);
 }
+
+#[test]
+fn a_belief_that_a_preview_found_new_is_new_only_once() {
+    let mut hive = Hive::new(4);
+    let commands = [Command::Submit(Submission::text("twice").into())];
+    let contents = Contents { hive: hive.network.hive(), expires: hive.now, nonce: 0, commands: &commands[..] };
+    let envelope = Envelope::sign_briefly(&key("agent"), &contents);
+    for assigned in [1, 0] {
+        assert_eq!(hive.ledger.preview(&hive.store, &envelope, &name("v0")).unwrap().assignments.len(), assigned);
+        hive.put("agent", r#"{"content": "twice"}"#, Vote::Confirm);
+        assert_eq!(hive.ledger.head().beliefs, 1);
+    }
+}
