@@ -96,6 +96,11 @@ class Tab:
             self.faults.append(f"called {request.url}")
 
 
+def get(testnet: Testnet, route: str) -> Any:
+    """As an agent."""
+    return HTTP.get(testnet.apis[0] + route, headers={"Authorization": f"Bearer {testnet.token}"}).json()
+
+
 def post(testnet: Testnet, route: str, body: dict[str, Any], token: str | None = None) -> Any:
     """As an agent."""
     headers = {"Authorization": f"Bearer {token or testnet.token}"}

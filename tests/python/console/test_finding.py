@@ -55,7 +55,7 @@ def test_the_console_opens_on_what_needs_attention(testnet, ids, open_tab):
     ]:
         expect(tab.panel(title)).to_contain_text(text)
         listed = tab.panel(title).get_by_role("listitem").count()
-        tab.panel(title).locator("header").get_by_role("link").click()
+        tab.panel(title).locator("header").first.get_by_role("link").click()
         expect(tab.page.get_by_role("heading", name="Beliefs")).to_be_visible()
         expect(tab.row(text)).to_be_visible()
         expect(tab.rows()).to_have_count(listed)
@@ -163,7 +163,7 @@ def test_a_belief_says_why_it_does_not_stand_and_names_others_by_their_text(test
         (ids.stale, "It was once confirmed. It was judged again because a source has changed"),
         (ids.retracted, "agent withdrew it"),
         (ids.due, "due to be judged again, as an agent found otherwise"),
-        (ids.ports[0], f"It conflicts with a newer belief: {PORTS[1]}"),
+        (ids.ports[0], f"It conflicts with a newer belief: “{PORTS[1]}”"),
     ]:
         tab.visit(f"beliefs/{id}")
         expect(tab.main.locator(".notice", has_text=reason)).to_be_visible()

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from browsing import send_all
+from browsing import eventually, get, send_all
 from playwright.sync_api import expect
 
 from testnet import FALSE, TRUE
@@ -31,6 +31,8 @@ def test_the_hive_page_says_what_to_do_and_follows_verdicts_and_failures(start_t
         tab.visit(address)
         expect(tab.main.locator(".empty")).to_contain_text(f"credence {advice}")
 
+    # A verdict from before the node's first sample is in no bar.
+    eventually("a sample", lambda: get(testnet, "/v1/activity")["samples"])
     testnet.run("validate", TRUE)
     expect(tab.figure("Verdicts")).to_have_text("1")
     expect(tab.figure("Median latency")).to_have_text(re.compile(r"[\d.]+ m?s"))
