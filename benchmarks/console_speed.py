@@ -4,7 +4,7 @@
 A time runs from the start of a navigation to the frame after the page is drawn with its data. Each page is opened with
 the browser's cache cleared, with it kept, and by a link within the console. It exits 1 if a median is over 500 ms.
 
-Run it as `CREDENCE_BINARY=... scripts/python.sh python scripts/console_speed.py`.
+Run it as `CREDENCE_BINARY=... scripts/python.sh python benchmarks/console_speed.py`.
 """
 
 import argparse
