@@ -37,6 +37,10 @@ fn a_stale_note_is_shown_with_its_place_and_nothing_is_left_behind() {
     let found = scratch.run("check --repo shop").exits(3);
     assert!(found.stdout.starts_with(&format!("shop/CLAUDE.md:3: {why}\n")), "{found:?}");
     assert!(found.stderr.contains("4 notes in 1 file: 1 contradicted"), "{found:?}");
+    assert!(!found.stdout.contains("It sells hats."), "{found:?}");
+    let every = scratch.run("check --repo shop --verbose").exits(3);
+    assert!(every.stdout.starts_with("shop/CLAUDE.md:3: undecided: it makes no claim"), "{every:?}");
+    assert!(every.stdout.contains(&found.stdout), "{every:?}");
     assert_eq!(files_in(&scratch.path("shop")), before);
     assert!(!scratch.path(".credence").exists());
 

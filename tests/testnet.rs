@@ -21,6 +21,18 @@ fn git_sees_none_of_its_secrets() {
 }
 
 #[test]
+fn a_command_in_a_subfolder_is_told_where_the_hive_is() {
+    let hive = Hive::up("--nodes 1");
+    fs_err::create_dir(hive.path("src")).unwrap();
+    for line in ["status", "testnet down"] {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_credence"));
+        let ran = command.args(line.split(' ')).env_remove("CREDENCE_DIR").current_dir(hive.path("src")).output();
+        let said = String::from_utf8(ran.unwrap().stderr).unwrap();
+        assert!(said.contains("/.credence does: name that with --dir"), "{said}");
+    }
+}
+
+#[test]
 fn it_resumes_with_the_same_keys_ports_and_data() {
     let hive = Hive::up("");
     let verdict = hive.validate_rightly(0..1, "");

@@ -62,6 +62,9 @@ impl Testnet {
     }
 
     pub fn open(dir: &Path) -> Result<Self> {
+        if !Folder::exists(dir) {
+            Folder::refuse_if_above(dir)?;
+        }
         ensure!(Self::exists(dir), "{} holds no testnet: start one with `credence testnet up`", dir.display());
         let path = dir.join(MANIFEST);
         let manifest = parse_versioned(&path.to_string_lossy(), &credence_secrets::read_private(&path)?)?;

@@ -25,7 +25,7 @@ pub struct Context {
     /// Print JSON, one line for each result
     #[arg(long, global = true)]
     pub json: bool,
-    /// Also print how each round was run, and every ballot
+    /// Also print how each round was run and every ballot, or for `check` every note
     #[arg(long, short, global = true)]
     verbose: bool,
 }

@@ -41,6 +41,7 @@ impl Folder {
     pub fn open(path: impl Into<PathBuf>) -> Result<Self, Error> {
         let path = path.into();
         if !Self::exists(&path) {
+            Self::refuse_if_above(&path)?;
             return Err(Error::Setup(format!(
                 "{} holds no hive: start one with `credence testnet up`, join one with `credence login`, or name \
                  its folder with --dir",
@@ -55,6 +56,19 @@ impl Folder {
 
     pub fn exists(path: &Path) -> bool {
         path.join(SETTINGS).exists()
+    }
+
+    /// For a `path` that holds no hive. If it does from a folder further up, starting another would be bad advice.
+    pub fn refuse_if_above(path: &Path) -> Result<(), Error> {
+        let current = std::env::current_dir()?;
+        match current.ancestors().skip(1).map(|above| above.join(path)).find(|it| Self::exists(it)) {
+            Some(found) => Err(Error::Setup(format!(
+                "{} holds no hive, but {} does: name that with --dir",
+                path.display(),
+                found.display()
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Writes the folder, or updates one for the same hive. `actor` acts when nobody is named.

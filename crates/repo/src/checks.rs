@@ -4,6 +4,7 @@ mod commands;
 mod dependencies;
 mod paths;
 mod quantities;
+mod subject;
 mod symbols;
 mod values;
 mod variables;

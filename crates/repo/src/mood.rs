@@ -10,10 +10,11 @@ static ELSEWHERE: Words = Words::new(
     "removed deleted dropped retired deprecated obsolete legacy renamed moved replaced superseded formerly former \
      previously originally historically anymore was were had gone planned todo tbd future proposed upcoming \
      eventually would could might hypothetical gitignored git-ignored untracked uncommitted upstream sibling \
-     nonexistent non-existent absent missing forbidden banned prohibited yet someday ❌ 🚫 ✗ eliminado obsoleto \
-     pendiente removido futuro supprimé obsolète entfernt veraltet geplant did didn't wasn't weren't hadn't assumed",
+     sister nonexistent non-existent absent missing forbidden banned prohibited yet someday ❌ 🚫 ✗ eliminado \
+     obsoleto pendiente removido futuro supprimé obsolète entfernt veraltet geplant did didn't wasn't weren't hadn't \
+     assumed",
 );
-const ELSEWHERE_PHRASES: [[&str; 2]; 17] = [
+const ELSEWHERE_PHRASES: [[&str; 2]; 15] = [
     ["no", "longer"],
     ["not", "exist"],
     ["doesn't", "exist"],
@@ -29,9 +30,10 @@ const ELSEWHERE_PHRASES: [[&str; 2]; 17] = [
     ["if", "available"],
     ["it", "exists"],
     ["will", "be"],
-    ["other", "repo"],
-    ["separate", "repo"],
 ];
+/// One of these before one of the next puts a note in another code base.
+static OTHER: Words = Words::new("other another separate different partner neighbouring neighboring");
+static CODE_BASES: Words = Words::new("repo repository service project team app codebase");
 /// What follows one of these, in its clause, is denied, supposed, or only an example.
 static UNASSERTING: Words = Words::new(
     "no not never don't dont doesn't isn't aren't won't can't cannot shouldn't mustn't nor neither none without avoid \
@@ -50,8 +52,8 @@ static OTHER_SECTIONS: Words = Words::new(
     "roadmap planned plan plans future todo todos proposed proposal ideas backlog upcoming changelog history \
      deprecated removed deleted legacy old obsolete renamed formerly previously avoid never don't don'ts not no \
      anti-pattern anti-patterns antipatterns forbidden banned bad wrong example examples e.g naming template \
-     suggested recommended upstream external sibling would ❌ 🚫 ejemplo exemplo exemple beispiel evitar éviter \
-     vermeiden",
+     suggested recommended upstream external sibling sister would ❌ 🚫 ejemplo exemplo exemple beispiel evitar \
+     éviter vermeiden",
 );
 /// The commonest words of languages that share English's letters. Their negations are unknown here.
 static FOREIGN: Words = Words::new(
@@ -105,7 +107,8 @@ pub(crate) enum Mood {
 pub(crate) fn of(note: &Sentence, section: &Sentence, lead: &Sentence) -> Vec<Mood> {
     let words: Vec<_> = note.tokens.iter().map(|token| token.word.as_str()).collect();
     let is_elsewhere = words.iter().any(|word| ELSEWHERE.has(word) || *word == "?")
-        || words.windows(2).any(|pair| ELSEWHERE_PHRASES.iter().any(|phrase| phrase == pair));
+        || words.windows(2).any(|pair| ELSEWHERE_PHRASES.iter().any(|phrase| phrase == pair))
+        || [note, section, lead].into_iter().any(names_another_code_base);
     let has_foreign_cue = |text: &Sentence| {
         text.words().any(|word| !word.is_ascii() && FOREIGN_CUES.iter().any(|cue| word.contains(cue)))
     };
@@ -136,6 +139,11 @@ pub(crate) fn of(note: &Sentence, section: &Sentence, lead: &Sentence) -> Vec<Mo
         moods.push(if is_understood { as_followed(current, &words[at + 1..]) } else { Mood::Unasserted });
     }
     moods
+}
+
+fn names_another_code_base(text: &Sentence) -> bool {
+    let singular = |word: &str| word.trim_end_matches("'s").trim_end_matches('s').to_owned();
+    text.tokens.windows(2).any(|pair| OTHER.has(&pair[0].word) && CODE_BASES.has(&singular(&pair[1].word)))
 }
 
 /// A label, or a sentence that ends in a colon, speaks of what follows it. Any other sentence only sets the time.

@@ -15,6 +15,23 @@ const NICKNAMES: [(&str, &str); 6] = [
     ("actix", "actix-web"),
 ];
 
+/// Well-known packages, each with others that bring it along.
+const INSTALLED_BY: [(&str, &[&str]); 13] = [
+    ("starlette", &["fastapi", "mcp", "fastmcp", "gradio"]),
+    ("pydantic", &["fastapi", "sqlmodel", "mcp", "fastmcp", "openai", "anthropic", "langchain", "gradio"]),
+    ("httpx", &["mcp", "fastmcp", "openai", "anthropic", "gradio"]),
+    ("urllib3", &["requests", "boto3"]),
+    ("sqlalchemy", &["sqlmodel", "alembic", "flask-sqlalchemy"]),
+    ("click", &["typer", "flask", "uvicorn"]),
+    ("matplotlib", &["seaborn"]),
+    ("hyper", &["axum", "reqwest", "warp", "rocket", "tonic"]),
+    ("tokio", &["actix-web", "reqwest", "warp", "rocket"]),
+    ("vue", &["nuxt", "vitepress"]),
+    ("vite", &["vitest", "nuxt", "astro", "vitepress"]),
+    ("rollup", &["vite", "tsup"]),
+    ("esbuild", &["vite", "tsup", "tsx"]),
+];
+
 pub(crate) struct Known {
     pub tool: Tool,
     pub name: &'static str,
@@ -46,6 +63,10 @@ static KNOWN: LazyLock<HashMap<String, Vec<Known>>> = LazyLock::new(|| {
 
 pub(crate) fn known(name: &str) -> &'static [Known] {
     KNOWN.get(&key(name)).map_or(&[], Vec::as_slice)
+}
+
+pub(crate) fn installed_by(name: &str) -> &'static [&'static str] {
+    INSTALLED_BY.iter().find(|(installed, _)| *installed == name).map_or(&[], |(_, installers)| installers)
 }
 
 /// The same for every spelling of one package: "Next.js" and `next`, or `github.com/labstack/echo/v4` and "Echo".

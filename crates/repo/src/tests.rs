@@ -186,6 +186,53 @@ fn what_is_denied_planned_or_an_example_is_no_claim() {
 }
 
 #[test]
+fn what_is_said_of_other_software_or_of_people_is_no_claim() {
+    expect_no_claim(&[
+        "httpx is built on urllib3.",
+        "Vitest is quick and also uses Mocha.",
+        "The UI is built with React, which uses Jest.",
+        "The tests run on Vitest (built on Webpack).",
+        "The `httpx` package depends on `aiohttp`.",
+        "React's own suite uses Jest.",
+        "httpx requires Python 3.8+.",
+        "Vitest 3 needs React 17.",
+        "React 16 has class components.",
+        "Jest is a test framework.",
+        "Mocha has a watch mode.",
+        "Jest is used by many teams.",
+        "Airbnb uses Jest.",
+        "Grafana listens on port 3003.",
+        "The payroll service is built with Gin.",
+        "Our sister product keeps it in `src/billing.rs`.",
+        "The other team's entry point is `src/start.rs`.",
+        "## Other services\n- Routing uses Gin.",
+        "Their backend runs on port 7272.",
+        "Kim prefers testing with Jest.",
+        "Kim gave a talk about Mocha.",
+        "The server uses hyper.",
+        "Tests are bundled with Vite.",
+    ]);
+}
+
+#[test]
+fn what_is_said_of_the_project_or_its_parts_is_a_claim() {
+    let notes = [
+        "Shop uses Jest.",
+        "It is small and uses Jest.",
+        "The web app is tested with Jest.",
+        "Coverage uses Jest.",
+        "The project's test runner is Jest.",
+        "Jest runs the unit tests.",
+        "Jest is used for snapshots.",
+        "Keep the Jest tests short.",
+        "React uses hooks, and the tests use Jest.",
+        "## Stack\n- **Jest** is a test framework.",
+    ];
+    expect(Verdict::Contradicted, &notes.map(|note| (note, "likely now `vitest`")));
+    expect(Verdict::Contradicted, &[("The server listens on port 7171.", "7070"), ("Shop needs React 17.", "19.1.0")]);
+}
+
+#[test]
 fn what_need_not_be_in_the_repository_is_no_claim() {
     expect_no_claim(&[
         "- `src/<name>.rs`: a module",

@@ -67,6 +67,10 @@ def _from_folder(folder: Path, given: Options, has_credential: bool) -> Options:
     try:
         file = parse_versioned("client.json", (folder / "client.json").read_bytes(), _ClientFile, SetupError)
     except OSError as cause:
+        for above in folder.parent.parents:
+            if os.path.exists(above / folder.name / "client.json"):
+                found = above / folder.name
+                raise SetupError(f"{folder} holds no hive, but {found} does: name that with `dir`") from None
         raise SetupError(
             f"{folder} holds no hive ({cause.strerror}): start one with `credence testnet up`, join one with "
             "`credence login`, name its folder with `dir`, or give `nodes`, `network` and `token` or `key`"

@@ -96,6 +96,7 @@ def test_unsafe_or_newer_settings_are_refused(testnet, tmp_path):
     exposed.chmod(0o644)
     for options, cause in [
         ({"dir": tmp_path}, "holds no hive"),
+        ({"dir": testnet.dir.parent / "src" / testnet.dir.name}, "does: name that with `dir`"),
         ({"nodes": ["http://hive.invalid"], "network": network, "token": testnet.token}, "https://"),
         ({"nodes": testnet.apis, "network": newer, "token": testnet.token}, "upgrade"),
         ({"dir": testnet.dir, "key": exposed}, "chmod 600"),

@@ -77,7 +77,7 @@ impl Schema {
         } else if claim.table.is_literal && !claim.is_denial {
             finding(false, absence)
         } else {
-            unable(absence)
+            unable(format!("{absence}, but the words may mean another table or something else"))
         }
     }
 

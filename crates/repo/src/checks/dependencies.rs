@@ -1,6 +1,6 @@
 //! Packages that a note says the project uses.
 
-use super::{Check, Inquiry};
+use super::{Check, Inquiry, subject};
 use crate::manifests::{Declared, Kind, Manifest, Tool};
 use crate::names;
 use crate::packages::{self, Known};
@@ -44,10 +44,14 @@ pub(super) fn check(inquiry: &Inquiry<'_>, at: usize) -> Option<Check> {
             check
         });
     }
-    if note.words().chain(inquiry.lead.words()).any(|word| OTHERS.has(word)) {
+    if note.words().chain(inquiry.lead.words()).any(|word| OTHERS.has(word)) || subject::is_another(inquiry, at) {
         return None;
     }
-    let is_used = is_said_to_be_used(inquiry, at) || inquiry.stands_under(&STACKS) || inquiry.stands_under(&LISTS);
+    let is_in_stack = inquiry.stands_under(&STACKS) || inquiry.stands_under(&LISTS);
+    if !is_in_stack && subject::is_described(note, at) {
+        return None;
+    }
+    let is_used = is_in_stack || is_said_to_be_used(inquiry, at);
     let why = format!("`{name}` is in no manifest, and nowhere in the code");
     let known: Vec<_> =
         known.into_iter().filter(|it| inquiry.repository.manifests.of(it.tool).next().is_some()).collect();
@@ -56,13 +60,12 @@ pub(super) fn check(inquiry: &Inquiry<'_>, at: usize) -> Option<Check> {
             return None;
         }
         let rival = known.iter().find_map(|package| rival_of(inquiry, package));
-        let is_brought_along = !inquiry.lacks_in(package.name, Case::Any, |file| file.role == Role::Lock);
         let is_claim = match rival {
-            Some(_) => is_used || !package.is_ordinary_word,
+            Some(_) => is_used || (!package.is_ordinary_word && subject::takes_for_granted(note, at)),
             None => is_used && !package.is_ordinary_word,
         };
         let likely = rival.map(|(manifest, declared)| (declared.name.as_str(), inquiry.place_of(manifest, declared)));
-        return (is_claim && !is_brought_along).then(|| Check::fails_for(why, likely));
+        return (is_claim && !is_brought_along(inquiry, package)).then(|| Check::fails_for(why, likely));
     }
     // An unknown name must look like a package's, in a place where only packages stand.
     let is_shaped = (is_set_off || token.is_bold) && !name.contains(char::is_uppercase) && !names::is_placeholder(name);
@@ -99,6 +102,13 @@ fn is_unheard_of(inquiry: &Inquiry<'_>, name: &str) -> bool {
     [name.to_owned(), name.replace('-', "_"), name.replace('_', "-")].iter().all(|it| inquiry.lacks(it, Case::Any))
         && !repository.manifests.all(Kind::Dependency).any(|(_, it)| it.name.replace(['-', '_'], "").contains(&key))
         && repository.namesakes(name).next().is_none()
+}
+
+/// Whether another dependency installs it. Not every project commits the lock file that would show this.
+fn is_brought_along(inquiry: &Inquiry<'_>, package: &Known) -> bool {
+    let is_declared = |name: &&str| inquiry.repository.manifests.dependencies(name).next().is_some();
+    packages::installed_by(package.name).iter().any(is_declared)
+        || !inquiry.lacks_in(package.name, Case::Any, |file| file.role == Role::Lock)
 }
 
 fn rival_of<'a>(inquiry: &Inquiry<'a>, package: &Known) -> Option<(&'a Manifest, &'a Declared)> {

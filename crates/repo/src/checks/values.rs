@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Check, Inquiry, is_product, paths};
+use super::{Check, Inquiry, is_product, paths, subject};
 use crate::listing::Entry;
 use crate::names;
 use crate::repository::{Case, line_at};
@@ -76,7 +76,8 @@ fn port(inquiry: &Inquiry<'_>, at: usize) -> Option<Check> {
     let is_tools = tools.any(|tool| !inquiry.lacks_in(tool, Case::Any, |file| file.role == Role::Settings));
     // A server that finds its port taken moves to the next.
     let is_next = settings.iter().any(|(set, _)| set.parse::<u32>().ok().map(|set| set + 1) == port.parse().ok());
-    if is_tools || is_next || !inquiry.repository.is_whole || is_in_product(inquiry, port) {
+    let is_anothers = is_tools || subject::is_another(inquiry, at);
+    if is_anothers || is_next || !inquiry.repository.is_whole || is_in_product(inquiry, port) {
         return None;
     }
     let (other, place) = settings.into_iter().find(|(set, _)| !SERVICE_PORTS.has(set))?;

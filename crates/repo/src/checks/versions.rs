@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Check, Inquiry};
+use super::{Check, Inquiry, subject};
 use crate::manifests::{Declared, Kind, Manifest, Tool};
 use crate::sentence::{Form, Sentence};
 use crate::words::{Words, pattern};
@@ -49,7 +49,7 @@ pub(super) fn check(inquiry: &Inquiry<'_>, at: usize) -> Option<Check> {
     let (name, claimed, end) = claim(inquiry, at)?;
     // As in "Go 1.22+: loops need no copy", which says when something holds.
     let is_condition = note.word(end) == ":" && claimed.is_open && !claimed.has_operator;
-    if is_condition || note.words().any(|word| OTHER_VERSIONS.has(word)) {
+    if is_condition || note.words().any(|word| OTHER_VERSIONS.has(word)) || subject::is_another(inquiry, at) {
         return None;
     }
     let language = match name.to_ascii_lowercase().as_str() {
@@ -76,6 +76,9 @@ pub(super) fn check(inquiry: &Inquiry<'_>, at: usize) -> Option<Check> {
         let is_exact = declared.len() == 1 && claimed.numbers.len() <= version.numbers.len() && !claimed.has_operator;
         let is_settled = is_exact && (language.is_some() && claimed.is_open || !version.is_open && !claimed.is_open);
         return Some(if is_settled { check.settling(at..end, "use uses requires needs") } else { check });
+    }
+    if language.is_none() && subject::is_described(note, at) && !note.words().any(|word| REQUIRING.has(word)) {
+        return None;
     }
     let is_wrong = |version: &Version| match language {
         Some(tool) => is_wrong_language(inquiry, at..end, tool, &claimed, version),

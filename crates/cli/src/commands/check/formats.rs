@@ -5,6 +5,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::result::{Checked, NoteStatus};
+use crate::describe::Detail;
 use crate::output;
 
 /// How many characters of a note people are shown. The place leads to the rest.
@@ -23,10 +24,11 @@ pub(super) enum Format {
 }
 
 /// With no format, every note as JSON.
-pub(super) fn print(results: &[Checked], format: Option<Format>) -> Result<()> {
+pub(super) fn print(results: &[Checked], format: Option<Format>, detail: Detail) -> Result<()> {
     let findings = results.iter().filter(|result| result.status == NoteStatus::Contradicted);
     match format {
         None => output::json_lines(results),
+        Some(Format::Text) if detail == Detail::Full => output::lines(results.iter().flat_map(for_people)),
         Some(Format::Text) => output::lines(findings.flat_map(for_people)),
         Some(Format::Github) => output::lines(findings.map(annotation)),
         Some(Format::Sarif) => output::json(&sarif(findings.map(sarif_result).collect())),
@@ -34,12 +36,13 @@ pub(super) fn print(results: &[Checked], format: Option<Format>) -> Result<()> {
 }
 
 fn for_people(finding: &Checked) -> Vec<String> {
-    let Checked { file, line, text, why, evidence, .. } = finding;
+    let Checked { file, line, text, status, why, evidence, .. } = finding;
     let excerpt = match text.char_indices().nth(EXCERPT) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.clone(),
     };
-    let mut lines = vec![format!("{file}:{line}: {why}"), format!("    note: {excerpt}")];
+    let label = if *status == NoteStatus::Contradicted { String::new() } else { format!("{}: ", status.words()) };
+    let mut lines = vec![format!("{file}:{line}: {label}{why}"), format!("    note: {excerpt}")];
     lines.extend(evidence.iter().map(|place| format!("    see:  {place}")));
     lines.push(String::new());
     lines

@@ -96,7 +96,7 @@ pub async fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     };
     drop(spinner);
     let results = result::of(&files, replies, arguments.hive.is_given);
-    formats::print(&results, if context.json { None } else { Some(arguments.format) })?;
+    formats::print(&results, if context.json { None } else { Some(arguments.format) }, context.detail())?;
     Ok(conclude(&results, files.len()))
 }
 

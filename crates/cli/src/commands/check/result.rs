@@ -59,7 +59,7 @@ impl NoteStatus {
         }
     }
 
-    fn words(self) -> &'static str {
+    pub fn words(self) -> &'static str {
         match self {
             Self::Contradicted => "contradicted",
             Self::Confirmed => "confirmed",
