@@ -254,6 +254,8 @@ fn what_need_not_be_in_the_repository_is_no_claim() {
         "Python 3.13 and other strict clients refuse such a certificate.",
         "That plugin is incompatible with React 17.",
         "Use the `git2` crate for history.",
+        "Validate every form with Yup.",
+        "TypeScript/Node.js",
         "## Trials\n```sh\ncd ~/trials\n```\n### Files\n- `load_trial.rs`: load",
         "The `useBasketTotal` hook didn't exist.",
         "- `Bun.proto` for messages",

@@ -13,6 +13,10 @@ static USING: Words = Words::new("uses using via with on by");
 static KINDS: Words = Words::new("crate library dependency");
 static LISTS: Words = Words::new("dependencies dependency deps libraries crates");
 static STACKS: Words = Words::new("stack technologies technology tech tooling frameworks");
+/// A note that starts with one of these says how to write code that may not be there yet.
+static INSTRUCTING: Words = Words::new(
+    "use prefer define implement write apply validate handle model manage leverage utilize employ always please",
+);
 /// A note about one of these names what others use, or what the project works with.
 static OTHERS: Words = Words::new(
     "supports support supported compatible compatibility detects detect inspired alternative alternatives or any \
@@ -62,7 +66,7 @@ pub(super) fn check(inquiry: &Inquiry<'_>, at: usize) -> Option<Check> {
         let rival = known.iter().find_map(|package| rival_of(inquiry, package));
         let is_claim = match rival {
             Some(_) => is_used || (!package.is_ordinary_word && subject::takes_for_granted(note, at)),
-            None => is_used && !package.is_ordinary_word,
+            None => is_used && !package.is_ordinary_word && !INSTRUCTING.has(note.word(0)),
         };
         let likely = rival.map(|(manifest, declared)| (declared.name.as_str(), inquiry.place_of(manifest, declared)));
         return (is_claim && !is_brought_along(inquiry, package)).then(|| Check::fails_for(why, likely));

@@ -52,7 +52,7 @@ pub(super) fn check(inquiry: &Inquiry<'_>, at: usize) -> Option<Check> {
         Form::Mark => false,
     };
     // A link's label is often its target cut short.
-    if !looks_like_path || token.is_label {
+    if !looks_like_path || token.is_label || (token.form == Form::Word && names_libraries(&token.text)) {
         return None;
     }
     let written = if is_link { link_path(inquiry, &token.text)? } else { below_own_name(inquiry, &token.text).into() };
@@ -73,6 +73,11 @@ pub(super) fn check(inquiry: &Inquiry<'_>, at: usize) -> Option<Check> {
         Some(_) => Some(check.settling(at..at + 1, "see file")),
         None => Some(check),
     }
+}
+
+/// As in "TypeScript/Node.js".
+fn names_libraries(text: &str) -> bool {
+    text.ends_with(".js") && text.split('/').all(|part| part.starts_with(char::is_uppercase))
 }
 
 /// The top of a drawn tree may be a folder in the repository, or the repository itself.
