@@ -109,7 +109,9 @@ fn claim<'a>(inquiry: &'a Inquiry<'_>, at: usize) -> Option<(&'a str, Version, u
     let counts =
         after.starts_with(char::is_alphabetic) && (next > at + 1 || after.ends_with('s') || token.word == token.text);
     let is_year = version.numbers[0] > 1000;
-    if is_year || (is_bare && counts) { None } else { Some((&token.text, version, next + 1)) }
+    // A table's row of numbers holds measurements, or several versions of which none need be the one in use.
+    let is_in_series = after == "|" && Version::parse(note.word(next + 2)).is_some();
+    if is_year || is_in_series || (is_bare && counts) { None } else { Some((&token.text, version, next + 1)) }
 }
 
 fn is_wrong_dependency(claimed: &Version, declared: &Version) -> bool {
