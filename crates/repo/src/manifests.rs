@@ -98,6 +98,12 @@ impl Manifests {
         places.map(|&(file, number)| (&self.files[file], &self.files[file].declared[number]))
     }
 
+    /// Whether this names one of the project's own packages, however it is spelt.
+    pub fn is_own_package(&self, name: &str) -> bool {
+        let key = packages::key(name);
+        self.all(Kind::Package).any(|(_, own)| packages::key(&own.name) == key)
+    }
+
     pub fn of(&self, tool: Tool) -> impl Iterator<Item = &Manifest> {
         self.files.iter().filter(move |manifest| manifest.tool == tool)
     }

@@ -89,8 +89,7 @@ fn below_own_name<'a>(inquiry: &Inquiry<'_>, written: &'a str) -> &'a str {
     if !is_plain || USUAL_FOLDERS.has(top) || matches!(locate(inquiry, written.trim_end_matches('/')), Located::At(_)) {
         return written;
     }
-    let is_own_name =
-        repository.manifests.all(Kind::Package).any(|(_, it)| packages::key(&it.name) == packages::key(top));
+    let is_own_name = repository.manifests.is_own_package(top);
     let first = rest.split('/').next().unwrap_or(rest);
     let is_root = if has_folder(inquiry, top) {
         // A Python package usually has the name of its repository.

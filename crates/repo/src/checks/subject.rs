@@ -6,7 +6,6 @@
 use std::ops::Range;
 
 use super::Inquiry;
-use crate::manifests::Kind;
 use crate::packages;
 use crate::sentence::{Form, Sentence, Token};
 use crate::words::Words;
@@ -98,7 +97,9 @@ fn ends_in_package(inquiry: &Inquiry<'_>, last: usize) -> bool {
     let word = inquiry.note.word(last);
     let has_tail = last > 0 && (is_version(word) || KINDS_OF_PACKAGE.has(word));
     let token = inquiry.token(if has_tail { last - 1 } else { last });
-    is_package(inquiry, &token.text) && !PARTS.has(&token.word) && !is_own_package(inquiry, &token.text)
+    is_package(inquiry, &token.text)
+        && !PARTS.has(&token.word)
+        && !inquiry.repository.manifests.is_own_package(&token.text)
 }
 
 /// Whether a subject names something, or belongs to someone, of whom the repository knows nothing.
@@ -124,18 +125,13 @@ fn is_a_stranger(inquiry: &Inquiry<'_>, subject: Range<usize>) -> bool {
 fn is_ours(inquiry: &Inquiry<'_>, name: &str) -> bool {
     let repository = inquiry.repository;
     PARTS.has(&name.to_lowercase())
-        || is_own_package(inquiry, name)
+        || repository.manifests.is_own_package(name)
         || repository.namesakes(name).next().is_some()
         || repository.definers(name).next().is_some()
 }
 
 fn is_package(inquiry: &Inquiry<'_>, name: &str) -> bool {
     !packages::known(name).is_empty() || inquiry.repository.manifests.dependencies(name).next().is_some()
-}
-
-fn is_own_package(inquiry: &Inquiry<'_>, name: &str) -> bool {
-    let key = packages::key(name);
-    inquiry.repository.manifests.all(Kind::Package).any(|(_, own)| packages::key(&own.name) == key)
 }
 
 fn is_version(word: &str) -> bool {
