@@ -7,15 +7,13 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import httpx
 from playwright.sync_api import Browser, BrowserContext, Locator, Page, Playwright, Request, expect
 
+import web
 from testnet import Testnet
 
 # Generous, since no test here is about speed.
 PATIENCE_MILLIS = 60_000
-# Making a client takes longer than a request. It keeps no connection, since tests kill nodes.
-HTTP = httpx.Client(timeout=120, limits=httpx.Limits(max_keepalive_connections=0))
 FOLLOW = """(hash) => location.hash === hash || new Promise((resolve) => {
     addEventListener('hashchange', () => resolve(), { once: true });
     location.hash = hash;
@@ -98,13 +96,13 @@ class Tab:
 
 def get(testnet: Testnet, route: str) -> Any:
     """As an agent."""
-    return HTTP.get(testnet.apis[0] + route, headers={"Authorization": f"Bearer {testnet.token}"}).json()
+    return web.request("GET", testnet.apis[0] + route, headers={"Authorization": f"Bearer {testnet.token}"}).json()
 
 
 def post(testnet: Testnet, route: str, body: dict[str, Any], token: str | None = None) -> Any:
     """As an agent."""
     headers = {"Authorization": f"Bearer {token or testnet.token}"}
-    answer = HTTP.post(testnet.apis[0] + route, content=json.dumps(body), headers=headers)
+    answer = web.request("POST", testnet.apis[0] + route, content=json.dumps(body), headers=headers)
     assert answer.is_success, answer.text
     return answer.json()
 

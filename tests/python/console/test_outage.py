@@ -4,9 +4,10 @@ import re
 from contextlib import contextmanager
 
 import pytest
-from browsing import HTTP, Tab, ask, eventually, send_all
+from browsing import Tab, ask, eventually, send_all
 from playwright.sync_api import expect
 
+import web
 from testnet import FACTS, TRUE
 
 NOT_ANSWERING = "This node is not answering"
@@ -46,7 +47,7 @@ def silence_alarm(tab):
 
 
 def wait_until_ready(testnet):
-    eventually("every node", lambda: all(HTTP.get(f"{api}/readyz").is_success for api in testnet.apis))
+    eventually("every node", lambda: all(web.request("GET", f"{api}/readyz").is_success for api in testnet.apis))
 
 
 def test_every_page_warns_of_a_frozen_node_and_keeps_no_old_rows_under_a_new_filter(testnet, open_tab):
@@ -94,7 +95,7 @@ def test_an_error_clears_once_the_hive_orders_the_decision_after_all(testnet, op
         expect(tab.warning).to_contain_text("too little of the hive")
         tab.page.get_by_label("Rationale").fill("An afterthought")
     # The node may have dropped it by now. If not, this copy changes nothing.
-    HTTP.post(sent.value.url, content=sent.value.post_data)
+    web.request("POST", sent.value.url, content=sent.value.post_data)
     expect(tab.panel("Your decision")).to_contain_text("Signed, and certified")
     expect(tab.panel("Your decision").locator(".notice.bad")).to_have_count(0)
     expect(tab.panel("Decisions").get_by_role("listitem")).to_have_count(1)

@@ -5,7 +5,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
+import web
 
 
 @contextmanager
@@ -16,7 +16,7 @@ def lying_node(api, alter):
         def relay(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             headers = {name: self.headers[name] for name in ["Authorization"] if name in self.headers}
-            real = http.request(self.command, api + self.path, content=body, headers=headers)
+            real = web.request(self.command, api + self.path, content=body, headers=headers)
             answer = real.json()
             if real.status_code == 200:
                 alter(answer, self.path)
@@ -29,7 +29,7 @@ def lying_node(api, alter):
         def log_message(self, *_):
             pass
 
-    with httpx.Client(timeout=60, trust_env=False) as http, ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
