@@ -20,8 +20,12 @@ hex_bytes!(
 
 /// Several times what one simulated schedule makes, in a few MiB.
 const CHECKS_REMEMBERED: usize = 1 << 14;
+/// More than a hive has nodes and hosted validators, whose keys sign nearly everything.
+const KEYS_KEPT: usize = 256;
 
 thread_local! {
+    /// Unpacking a key is a tenth of the work of checking a signature.
+    static UNPACKED: RefCell<BTreeMap<PublicKey, Option<VerifyingKey>>> = const { RefCell::new(BTreeMap::new()) };
     /// The result of each check, by the hash of all its inputs. `None` unless this thread has asked for it.
     static CHECKED: RefCell<Option<BTreeMap<Digest, bool>>> = const { RefCell::new(None) };
 }
@@ -50,15 +54,24 @@ impl PublicKey {
     #[must_use]
     pub fn verifies(&self, message: &[u8], signature: &Signature) -> bool {
         remembered(&[&self.0, &signature.0, message], || {
-            VerifyingKey::from_bytes(&self.0)
-                .and_then(|key| key.verify_strict(message, &ed25519_dalek::Signature::from_bytes(&signature.0)))
-                .is_ok()
+            let signature = ed25519_dalek::Signature::from_bytes(&signature.0);
+            self.unpacked().is_some_and(|key| key.verify_strict(message, &signature).is_ok())
         })
     }
 
     /// Whether any signature could ever verify under this key.
     pub fn is_usable(&self) -> bool {
-        remembered(&[&self.0], || VerifyingKey::from_bytes(&self.0).is_ok_and(|key| !key.is_weak()))
+        remembered(&[&self.0], || self.unpacked().is_some_and(|key| !key.is_weak()))
+    }
+
+    /// `None` if it is no point of the curve.
+    fn unpacked(&self) -> Option<VerifyingKey> {
+        UNPACKED.with_borrow_mut(|unpacked| {
+            if unpacked.len() >= KEYS_KEPT {
+                unpacked.clear();
+            }
+            *unpacked.entry(*self).or_insert_with(|| VerifyingKey::from_bytes(&self.0).ok())
+        })
     }
 }
 

@@ -56,6 +56,10 @@ pub(super) fn pack(contents: &Contents<&[Command]>) -> Option<Vec<u8>> {
     Some(codec::encode(&(MARK, Contents { hive, expires, nonce, commands })))
 }
 
+pub(super) fn is_packed(payload: &[u8]) -> bool {
+    payload.first() == Some(&MARK)
+}
+
 /// `None` if the payload is not in this form.
 pub(super) fn unpack(payload: &[u8]) -> Option<Result<Unpacked, DecodeError>> {
     let contents = codec::decode::<Contents<Vec<Packed<'_>>>>(payload.strip_prefix(&[MARK])?);
@@ -176,6 +180,24 @@ mod tests {
             let read: Vec<_> = envelope.commands(&hive).unwrap().commands.into_iter().flatten().collect();
             assert_eq!(serde_json::to_value(read).unwrap(), serde_json::to_value(commands).unwrap());
             assert!(envelope.commands(&belief).unwrap_err().to_string().contains("signed for the hive"));
+        }
+    }
+
+    #[test]
+    fn the_signature_covers_every_byte_and_the_signer() {
+        let commands = [Command::Submit(Submission::text("x").into())];
+        let contents = Contents { hive: Digest::ZERO, expires: Timestamp::ZERO, nonce: 1, commands: &commands[..] };
+        let envelope = Envelope::sign_briefly(&key(0), &contents);
+        let is_sound = |signer: u8, payload: Vec<u8>| {
+            Envelope::from_parts(key(signer).public(), envelope.signature(), payload.into()).check_signature().is_ok()
+        };
+        assert!(is_sound(0, envelope.payload().to_vec()));
+        assert!(!is_sound(1, envelope.payload().to_vec()));
+        assert!(!is_sound(0, envelope.digest().0.to_vec()));
+        for position in 0..envelope.payload().len() {
+            let mut altered = envelope.payload().to_vec();
+            altered[position] ^= 1;
+            assert!(!is_sound(0, altered));
         }
     }
 
