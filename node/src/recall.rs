@@ -22,6 +22,8 @@ const PAUSE: Duration = Duration::from_millis(250);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
 /// A node that takes in more beliefs than this in a pause has no time to spare.
 const BUSY_BELIEFS: u64 = 250;
+/// Nor has one with this much waiting to be ordered. It may have taken in few only because its disk stalled.
+const BUSY_BYTES: usize = 16 << 10;
 const WORDS_AT_ONCE: u64 = 4096;
 /// Also how many a query waits for. Beyond that, the newest beliefs are found by their words alone for a while.
 const MEANINGS_AT_ONCE: u64 = 32;
@@ -85,13 +87,13 @@ fn work(shared: &Shared, seen: u64, arrived: u64) -> Result<u64, Error> {
     shared.snapshots.index_erased.store(erased, Ordering::Release);
     let load = || {
         let pulse = shared.pulse.borrow();
-        (arrived + pulse.head.beliefs - seen, pulse.open_rounds)
+        (arrived + pulse.head.beliefs - seen, pulse.open_rounds, pulse.consensus.pool_bytes)
     };
     while Instant::now() < end {
         match load() {
-            (0..BUSY_BELIEFS, _) if words > 0 => words = index.update_words(now, WORDS_AT_ONCE)?,
+            (0..BUSY_BELIEFS, _, 0..BUSY_BYTES) if words > 0 => words = index.update_words(now, WORDS_AT_ONCE)?,
             // Judges may need the processor for their own models.
-            (0..=1, 0..=1) if meanings > 0 => meanings = index.update_meanings(now, MEANINGS_AT_ONCE)?,
+            (0..=1, 0..=1, 0..BUSY_BYTES) if meanings > 0 => meanings = index.update_meanings(now, MEANINGS_AT_ONCE)?,
             _ => break,
         }
     }
