@@ -19,6 +19,9 @@ const ASK_NEXT_AFTER: Duration = Duration::from_millis(500);
 pub(crate) const OVERDUE: Duration = Duration::from_secs(5);
 /// The least pause before going round the nodes again, so that a hive in trouble is not flooded.
 pub(crate) const RETRY_PAUSE: Duration = Duration::from_millis(100);
+/// Beyond this many requests in progress on one node, further ones go to the next. It is half of what a node allows an
+/// actor, which leaves room for large requests and for the actor's other programs.
+pub(crate) const REQUESTS_A_NODE: usize = 512;
 
 /// How one pass over the nodes ended.
 enum Pass<T> {
@@ -57,7 +60,7 @@ impl Client {
     where
         F: Future<Output = Result<T, Fault>>,
     {
-        let (count, first) = (self.shared.nodes.len(), self.preferred());
+        let (count, first) = (self.shared.nodes.len(), self.first_with_room());
         let mut unasked = (0..count).map(|offset| (first + offset) % count);
         let mut running = FuturesUnordered::new();
         let mut faults = Vec::new();
@@ -66,7 +69,12 @@ impl Client {
             let in_time = Instant::now() < deadline || soonest_retry(&faults).is_none();
             if in_time && let Some(node) = unasked.next() {
                 let answer = tokio::time::timeout(due + OVERDUE, attempt(node));
-                running.push(async move { (node, answer.await.unwrap_or(Err(Fault::stalled("it did not answer")))) });
+                let in_progress = self.shared.nodes[node].begin_request();
+                running.push(async move {
+                    let answer = answer.await.unwrap_or(Err(Fault::stalled("it did not answer")));
+                    drop(in_progress);
+                    (node, answer)
+                });
             } else if !in_time {
                 break;
             }
@@ -75,12 +83,8 @@ impl Client {
                 Err(_) => continue,
                 Ok(None) => break,
                 Ok(Some((node, Ok(answer)))) => {
-                    let earlier = self.shared.preferred.swap(node, Ordering::Relaxed);
-                    if node != first
-                        && node != earlier
-                        && let Some(last_node) = &self.shared.last_node
-                    {
-                        last_node.write(&self.shared.nodes[node].url);
+                    if node != first {
+                        self.prefer(node);
                     }
                     return Pass::Done(Ok((node, answer)));
                 }
@@ -160,6 +164,32 @@ impl Client {
 
     pub(crate) fn preferred(&self) -> usize {
         self.shared.preferred.load(Ordering::Relaxed)
+    }
+
+    /// The preferred node, or the next that this client has not filled. If all are full, the least busy.
+    fn first_with_room(&self) -> usize {
+        let (nodes, preferred) = (&self.shared.nodes, self.preferred());
+        let mut least_busy = preferred;
+        for offset in 0..nodes.len() {
+            let node = (preferred + offset) % nodes.len();
+            if nodes[node].in_progress() < REQUESTS_A_NODE {
+                return node;
+            }
+            if nodes[node].in_progress() < nodes[least_busy].in_progress() {
+                least_busy = node;
+            }
+        }
+        least_busy
+    }
+
+    /// Starts later requests at `node`, which answered where another did not.
+    fn prefer(&self, node: usize) {
+        let earlier = self.shared.preferred.swap(node, Ordering::Relaxed);
+        if node != earlier
+            && let Some(last_node) = &self.shared.last_node
+        {
+            last_node.write(&self.shared.nodes[node].url);
+        }
     }
 
     /// Starts the next request at the node after `node`, unless another request has already moved on.

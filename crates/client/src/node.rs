@@ -1,6 +1,7 @@
 //! One HTTP exchange with one node.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use credence_protocol::api::Problem;
@@ -24,6 +25,16 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 pub(crate) struct Node {
     pub url: Url,
     http: reqwest::Client,
+    in_progress: AtomicUsize,
+}
+
+/// Counts as one of a node's requests in progress until it is dropped.
+pub(crate) struct InProgress<'a>(&'a Node);
+
+impl Drop for InProgress<'_> {
+    fn drop(&mut self) {
+        self.0.in_progress.fetch_sub(1, Ordering::Relaxed);
+    }
 }
 
 /// Why one node's answer is of no use.
@@ -111,7 +122,18 @@ impl Node {
             _ => return Err(Error::Setup(format!("{url} must start with https://, or with http:// on loopback"))),
         };
         let http = if loopback { http.no_proxy() } else { http };
-        Ok(Self { url: url.clone(), http: http.connect_timeout(Duration::from_secs(5)).build().map_err(unusable)? })
+        let http = http.connect_timeout(Duration::from_secs(5)).build().map_err(unusable)?;
+        Ok(Self { url: url.clone(), http, in_progress: AtomicUsize::new(0) })
+    }
+
+    pub fn begin_request(&self) -> InProgress<'_> {
+        self.in_progress.fetch_add(1, Ordering::Relaxed);
+        InProgress(self)
+    }
+
+    /// How many of this client's requests it has yet to answer.
+    pub fn in_progress(&self) -> usize {
+        self.in_progress.load(Ordering::Relaxed)
     }
 
     /// `target` is the path and query, already percent-encoded.

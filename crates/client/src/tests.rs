@@ -69,6 +69,22 @@ async fn a_silent_node_is_passed_over_and_not_asked_first_again() {
 }
 
 #[tokio::test]
+async fn requests_that_one_node_has_no_room_for_go_to_the_next() {
+    let (client, full) = (client(&[GOOD, GOOD, GOOD]).await, failover::REQUESTS_A_NODE);
+    for (sent, expected) in [(full, [full, 0, 0]), (full + 9, [full, 9, 0]), (3 * full + 6, [full + 2; 3])] {
+        // Every request has chosen its node before any is answered.
+        let all_sent = tokio::sync::Barrier::new(sent);
+        let attempt = async |_| Ok(all_sent.wait().await);
+        let requests = (0..sent).map(|_| client.on_any_node(DEFAULT_WAIT, Instant::now() + DEFAULT_WAIT, attempt));
+        let mut answered = [0; 3];
+        for (node, _) in futures::future::try_join_all(requests).await.unwrap() {
+            answered[node] += 1;
+        }
+        assert_eq!((answered, client.preferred()), (expected, 0));
+    }
+}
+
+#[tokio::test]
 async fn the_next_client_of_a_folder_starts_with_the_node_that_answered() {
     let (scratch, name) = (tempfile::tempdir().unwrap(), Name::new("kim").unwrap());
     let folder = Folder::create(scratch.path(), target(&[SILENT, GOOD]).await, name.clone()).unwrap();
