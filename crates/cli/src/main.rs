@@ -31,6 +31,9 @@ use exit::Exit;
 /// Under load, the system's allocator takes a tenth of the processor.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+/// How long freed memory is kept for reuse. The allocator's default of a second makes a busy node a quarter larger,
+/// and a hundredth costs it 7% of its speed.
+const PURGE_DELAY_MILLIS: std::ffi::c_long = 120;
 
 /// Checks an AI agent's beliefs with independent validators, and certifies the verdict.
 #[derive(Parser)]
@@ -43,6 +46,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY_MILLIS);
     let matches = help::grouped(Cli::command()).get_matches();
     let Cli { context, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     command.run(&context, Cli::command).unwrap_or_else(|error| fail(&context, &error)).into()
