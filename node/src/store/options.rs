@@ -11,11 +11,12 @@ pub(super) const JOURNAL_BLOBS_COLLECTED: f64 = 0.0;
 /// In the state, long records that are replaced lie between leaves that live for ever.
 pub(super) const STATE_BLOBS_COLLECTED: f64 = 0.25;
 
-/// Nothing is compressed: a block is seldom read again, and goes at the next snapshot.
 pub(super) fn journal_options() -> Options {
     // Room for the blocks of a busy half second. The cache serves only peers that catch up.
     let mut options = options(2 << 20, 1 << 20, JOURNAL_BLOBS_COLLECTED);
     options.set_compression_type(DBCompressionType::None);
+    // Blocks are nearly all of it. They shrink by about half, and what is not written cannot hold up a vote's sync.
+    options.set_blob_compression_type(DBCompressionType::Lz4);
     options.set_level_zero_file_num_compaction_trigger(8);
     // Only a last write that is cut short may be dropped. The default would drop all that follows damage, votes included.
     options.set_wal_recovery_mode(DBRecoveryMode::TolerateCorruptedTailRecords);
