@@ -17,17 +17,21 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def digest(purpose: str, *fields: Field) -> str:
-    return sha256(b"".join(map(_encode, (purpose, *fields)))).hexdigest()
+    return sha256(_encode((purpose, *fields))).hexdigest()
 
 
-def _encode(field: Field) -> bytes:
-    if isinstance(field, str):
-        field = field.encode()
-    if isinstance(field, bytes):
-        return len(field).to_bytes(8) + field
-    if isinstance(field, int):
-        return field.to_bytes(8, signed=True)
-    return len(field).to_bytes(8) + b"".join(map(_encode, field))
+def _encode(fields: Sequence[Field]) -> bytes:
+    parts: list[bytes] = []
+    for field in fields:
+        if isinstance(field, str):
+            field = field.encode()
+        if isinstance(field, bytes):
+            parts += (len(field).to_bytes(8), field)
+        elif isinstance(field, int):
+            parts.append(field.to_bytes(8, signed=True))
+        else:
+            parts += (len(field).to_bytes(8), _encode(field))
+    return b"".join(parts)
 
 
 def raw(text: str, length: int = 32) -> bytes:

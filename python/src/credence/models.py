@@ -1,4 +1,8 @@
-"""The hive's records. Ids, keys and hashes are lower-case hex."""
+"""The hive's records. Ids, keys and hashes are lower-case hex.
+
+Those that come with every verdict can be in no cycle, and have `gc=False`. Otherwise the garbage collector would take a
+quarter of the time of a long `validate_many`.
+"""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -17,7 +21,7 @@ Fraction = Annotated[float, Meta(ge=0, le=1)]
 Weight = Annotated[float, Meta(ge=0, le=1000)]
 
 
-class Claim(Struct, frozen=True):
+class Claim(Struct, frozen=True, gc=False):
     subject: str
     predicate: str
     value: str
@@ -27,7 +31,7 @@ class Claim(Struct, frozen=True):
         return f"{self.subject} {self.predicate} {self.value}"
 
 
-class Statement(Struct, frozen=True, kw_only=True):
+class Statement(Struct, frozen=True, kw_only=True, gc=False):
     """What a belief says, in the one form that gives it its id."""
 
     content: str
@@ -39,20 +43,20 @@ class Statement(Struct, frozen=True, kw_only=True):
     valid_until: str | None = None
 
 
-class Member(Struct, frozen=True):
+class Member(Struct, frozen=True, gc=False):
     name: str
     owner: str
     key: str
     address: str
 
 
-class Membership(Struct, frozen=True):
+class Membership(Struct, frozen=True, gc=False):
     epoch: Count
     rules: Count
     members: tuple[Member, ...]
 
 
-class Checkpoint(Struct, frozen=True):
+class Checkpoint(Struct, frozen=True, gc=False):
     hive: str
     epoch: Count
     rules: Count
@@ -65,17 +69,17 @@ class Checkpoint(Struct, frozen=True):
     next: Membership | None
 
 
-class Endorsement(Struct, frozen=True):
+class Endorsement(Struct, frozen=True, gc=False):
     signer: str
     signature: str
 
 
-class Certified(Struct, frozen=True):
+class Certified(Struct, frozen=True, gc=False):
     checkpoint: Checkpoint
     signatures: tuple[Endorsement, ...]
 
 
-class Certificate(Struct, frozen=True):
+class Certificate(Struct, frozen=True, gc=False):
     """Proof of one entry of the log. `msgspec.json.encode` gives the file that `credence verify` reads."""
 
     format: Count
@@ -87,7 +91,7 @@ class Certificate(Struct, frozen=True):
     changes: tuple[Certified, ...]
 
 
-class Ballot(Struct, frozen=True):
+class Ballot(Struct, frozen=True, gc=False):
     validator: str
     vote: Vote
     confidence: Fraction
@@ -98,7 +102,7 @@ class Ballot(Struct, frozen=True):
     conflicts: tuple[str, ...]
 
 
-class Tally(Struct, frozen=True):
+class Tally(Struct, frozen=True, gc=False):
     """How a round ended, apart from its ballots."""
 
     round: Count
@@ -122,7 +126,7 @@ class Verdict(Tally, frozen=True):
     first_ballots: tuple[Ballot, ...]
 
 
-class Outcome(Struct, frozen=True):
+class Outcome(Struct, frozen=True, gc=False):
     """What oracles reported to have proved true. It overrides the verdict."""
 
     truth: bool
@@ -131,13 +135,13 @@ class Outcome(Struct, frozen=True):
     settled_at: datetime
 
 
-class Screening(Struct, frozen=True):
+class Screening(Struct, frozen=True, gc=False):
     score: Fraction
     recommendation: str
     factors: tuple[str, ...]
 
 
-class Sponsor(Struct, frozen=True):
+class Sponsor(Struct, frozen=True, gc=False):
     agent: str
     confidence: Fraction
     imported: bool = False
