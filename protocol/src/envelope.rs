@@ -16,8 +16,6 @@ use crate::{
 };
 
 const PAYLOAD_TYPE: &str = "application/vnd.credence.commands.v1+json";
-/// What a signature on the short form covers is the envelope's digest.
-const DIGEST_TYPE: &str = "application/vnd.credence.envelope-digest.v1";
 
 /// Signed bytes, cheap to clone. Holding one says nothing of its signature: see [`Envelope::check_signature`].
 #[derive(Clone, Debug)]
@@ -62,13 +60,14 @@ impl Envelope {
     }
 
     pub fn sign_payload(key: &SecretKey, payload: Vec<u8>) -> Self {
-        let (signer, digest) = (key.public(), digest_of(&key.public(), &payload));
-        let signature = key.sign(&signed_bytes(&payload, &digest));
-        Self(Arc::new((Parts { signer, signature, payload: payload.into() }, digest, OnceLock::from(true))))
+        let signature = key.sign(&pre_authentication(PAYLOAD_TYPE, &payload));
+        let envelope = Self::from_parts(key.public(), signature, payload.into());
+        envelope.0.2.get_or_init(|| true);
+        envelope
     }
 
     pub fn from_parts(signer: PublicKey, signature: Signature, payload: Bytes) -> Self {
-        let digest = digest_of(&signer, &payload);
+        let digest = Hasher::new("credence envelope v1").bytes(signer).bytes(&payload).finish();
         Self(Arc::new((Parts { signer, signature, payload }, digest, OnceLock::new())))
     }
 
@@ -100,7 +99,7 @@ impl Envelope {
         if self.payload().len() > limits::ENVELOPE_BYTES {
             return Err(EnvelopeError::TooLarge(self.payload().len()));
         }
-        let verify = || self.signer().verifies(&signed_bytes(self.payload(), &self.digest()), &self.signature());
+        let verify = || self.signer().verifies(&pre_authentication(PAYLOAD_TYPE, self.payload()), &self.signature());
         self.0.2.get_or_init(verify).then_some(()).ok_or(EnvelopeError::BadSignature)
     }
 
@@ -174,20 +173,6 @@ impl Serialize for Envelope {
 impl<'de> Deserialize<'de> for Envelope {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Parts::deserialize(deserializer).map(|parts| Self::from_parts(parts.signer, parts.signature, parts.payload))
-    }
-}
-
-fn digest_of(signer: &PublicKey, payload: &[u8]) -> Digest {
-    Hasher::new("credence envelope v1").bytes(signer).bytes(payload).finish()
-}
-
-/// Ed25519 hashes its message with SHA-512, which few processors speed up. Every node has the digest already, so the
-/// short form signs that.
-fn signed_bytes(payload: &[u8], digest: &Digest) -> Vec<u8> {
-    if packed::is_packed(payload) {
-        pre_authentication(DIGEST_TYPE, &digest.0)
-    } else {
-        pre_authentication(PAYLOAD_TYPE, payload)
     }
 }
 

@@ -56,10 +56,6 @@ pub(super) fn pack(contents: &Contents<&[Command]>) -> Option<Vec<u8>> {
     Some(codec::encode(&(MARK, Contents { hive, expires, nonce, commands })))
 }
 
-pub(super) fn is_packed(payload: &[u8]) -> bool {
-    payload.first() == Some(&MARK)
-}
-
 /// `None` if the payload is not in this form.
 pub(super) fn unpack(payload: &[u8]) -> Option<Result<Unpacked, DecodeError>> {
     let contents = codec::decode::<Contents<Vec<Packed<'_>>>>(payload.strip_prefix(&[MARK])?);
@@ -193,7 +189,6 @@ mod tests {
         };
         assert!(is_sound(0, envelope.payload().to_vec()));
         assert!(!is_sound(1, envelope.payload().to_vec()));
-        assert!(!is_sound(0, envelope.digest().0.to_vec()));
         for position in 0..envelope.payload().len() {
             let mut altered = envelope.payload().to_vec();
             altered[position] ^= 1;
