@@ -41,6 +41,8 @@ static UNASSERTING: Words = Words::new(
      e.g eg ex example examples like such say similar if unless whether consider may maybe either old wrong bad \
      create add introduce rename name named call-it prefix prefixed suffix optional optionally will becomes ported",
 );
+/// What is looked for need not be found.
+static SEEKING: Words = Words::new("look looks looking check checks checking search searches searching scan scans");
 /// A file that follows one of these comes to be when something runs.
 static MAKING: Words = Words::new(
     "creates created creating write writes written writing generate generates generated save saves saved output \
@@ -131,6 +133,7 @@ pub(crate) fn of(note: &Sentence, section: &Sentence, lead: &Sentence) -> Vec<Mo
             ")" => current = outer.pop().unwrap_or(current),
             ";" => current = opening,
             "default" if note.word_before(at, 1) == "(" => current = opening,
+            "for" if SEEKING.has(note.word_before(at, 1)) => current = Mood::Unasserted,
             _ if UNASSERTING.has(word) => current = Mood::Unasserted,
             _ if MAKING.has(word) && current == Mood::Asserted => current = Mood::Made,
             _ => {}

@@ -183,6 +183,8 @@ fn what_is_denied_planned_or_an_example_is_no_claim() {
         "~~`src/billing.rs`~~ is history",
         "No uses el archivo `src/billing.rs` para facturas.",
         "Closures need generics (Go 1.18+).",
+        "At the start, look for `docs/handover.md`.",
+        "The loader searches for `src/overrides.rs` first.",
     ]);
 }
 
@@ -248,6 +250,7 @@ fn what_need_not_be_in_the_repository_is_no_claim() {
         "It uses `actions/checkout` and Node.js.",
         "Set `RUST_LOG` to debug.",
         "Prefer `unwrap_or_default()`.",
+        "- Prefer `LazyLock` for globals.\n  - `LazyLock` needs a closure.",
         "An id is a UUID v4.",
         "| Client | Read | Write |\n|---|---|---|\n| Go | 1.2 | 4.5 |",
         "- `RAYON_NUM_THREADS`: how many cores it takes",

@@ -4,7 +4,7 @@ use super::{Check, Inquiry, paths};
 use crate::listing::Entry;
 use crate::repository::Case;
 use crate::role::{self, Role};
-use crate::sentence::{Form, Token};
+use crate::sentence::{Form, Sentence, Token};
 use crate::words::Words;
 use crate::{names, packages};
 
@@ -86,7 +86,9 @@ fn is_claimed(inquiry: &Inquiry<'_>, at: usize, symbol: &Symbol<'_>, has_heir: b
     let has_kind =
         KINDS.has(note.word(at + 1)) || KINDS.has(note.word_before(at, 1)) || CALLING.has(note.word_before(at, 1));
     let is_placed = is_beside_file || has_kind || symbol.owner.is_some();
-    let is_advice = (0..at).any(|before| ADVISING.has(note.word(before)));
+    // A remark under a piece of advice speaks of the same thing as the advice.
+    let in_lead = inquiry.lead.tokens.iter().position(|it| it.text == token.text);
+    let is_advice = is_advised(note, at) || in_lead.is_some_and(|at| is_advised(&inquiry.lead, at));
     // A short name in lower case may be a column, a key, or a field of another's API.
     let is_long = names::parts(name).len() >= 3;
     let is_distinct =
@@ -97,6 +99,10 @@ fn is_claimed(inquiry: &Inquiry<'_>, at: usize, symbol: &Symbol<'_>, has_heir: b
         (false, true) => is_placed || (is_listed && !inquiry.is_documented(name)),
         (false, false) => false,
     }
+}
+
+fn is_advised(sentence: &Sentence, at: usize) -> bool {
+    (0..at).any(|before| ADVISING.has(sentence.word(before)))
 }
 
 fn is_among_own_names(inquiry: &Inquiry<'_>) -> bool {
