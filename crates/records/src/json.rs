@@ -34,7 +34,12 @@ fn parse<J: DeserializeOwned>(text: &[u8]) -> Result<J, Invalid> {
     // The parser counts lines from the start of the row, which would contradict the line that the error names.
     from_json(text).map_err(|error| {
         let message = error.to_string();
-        explain(message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause).into())
+        let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+        // The parser's few words do not help someone who wrote Python's `False`, `None` or single quotes.
+        if cause.ends_with("expected value") {
+            return explain(format!("{cause}, such as `true`, `false`, `null`, a number or text in double quotes"));
+        }
+        explain(cause.into())
     })
 }
 

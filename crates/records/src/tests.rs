@@ -114,6 +114,7 @@ fn a_bad_csv_row_is_named_and_the_rest_are_read() {
 
 #[test]
 fn a_file_that_cannot_be_used_says_why() {
+    expect("a.jsonl", r#"{"content": None}"#, &[(1, "content: expected value, such as `true`, `false`, `null`")]);
     expect("a.csv", "content,stake\nx,high\n", &[(1, "unknown column `stake`")]);
     expect("a.csv", "content,domain,context.domain\n", &[(1, "twice")]);
     expect("a.csv", "text\nx\n", &[(0, "no header")]);
