@@ -29,7 +29,7 @@ build:
 
 # It has a target folder of its own, since it links RocksDB differently and would undo the other targets' work.
 dist:
-	BUNDLE_ROCKSDB=1 CARGO_TARGET_DIR="$(CACHE)/dist" $(CARGO) build --locked --profile dist --bin credence
+	BUNDLE_ROCKSDB=1 CARGO_TARGET_DIR="$(CACHE)/dist" packaging/binary.sh
 	$(MAKE) packages
 
 # Fills dist/ from a binary that is already built.
